@@ -1,0 +1,1 @@
+"""Everything Redis: keys, atomic transitions, chunks and the queue."""

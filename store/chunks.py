@@ -1,0 +1,96 @@
+"""Large values, in chunks small enough that no write stalls Redis's other clients."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from store.connection import Connection
+from store.errors import UNREACHABLE
+from store.keys import key
+from store.quota import Quota
+
+Bytes = bytes | bytearray | memoryview
+Parts = Mapping[str, Iterable[Bytes]]
+
+CHUNK = (1 << 20) - 1024  # With Redis's header, this fills one 1 MiB allocation.
+_BATCH = 4
+_ABANDONED_SECONDS = 120
+
+# Make staged chunks permanent. False when some have expired.
+KEEP = f"""
+local function keep_chunks(id, parts)
+  local expected = 0
+  for _, size in pairs(cjson.decode(parts)) do expected = expected + math.ceil(size / {CHUNK}) end
+  if redis.call('HLEN', key('chunks', id)) ~= expected then return false end
+  redis.call('PERSIST', key('chunks', id))
+  return true
+end
+"""
+
+_DISCARD = """
+if redis.call('TTL', key('chunks', ARGV[1])) >= 0 then redis.call('DEL', key('chunks', ARGV[1])) end
+"""
+
+
+@contextmanager
+def staged(
+    connection: Connection, quota: Quota, id_: str, parts: Parts
+) -> Iterator[dict[str, int]]:
+    """Write the parts and yield their sizes. They vanish unless the block publishes them."""
+    try:
+        yield _write(connection, quota, id_, parts)
+    finally:
+        with suppress(*UNREACHABLE):  # Then they expire.
+            connection.run(_DISCARD, id_)
+
+
+def _write(connection: Connection, quota: Quota, id_: str, parts: Parts) -> dict[str, int]:
+    sizes = dict.fromkeys(parts, 0)
+    batch: dict[str, Bytes] = {}
+
+    def flush() -> None:
+        quota.require(connection, sum(map(len, batch.values())))
+        pipe = connection.redis.pipeline()
+        pipe.hset(key("chunks", id_), mapping=batch)
+        pipe.expire(key("chunks", id_), _ABANDONED_SECONDS)
+        pipe.execute()
+        batch.clear()
+
+    for part, pieces in parts.items():
+        for number, chunk in enumerate(_rechunk(pieces)):
+            if len(batch) == _BATCH:
+                flush()
+            batch[f"{part}:{number}"] = chunk
+            sizes[part] += len(chunk)
+    flush()
+    return sizes
+
+
+def _rechunk(pieces: Iterable[Bytes]) -> Iterator[Bytes]:
+    """Cut a stream into whole chunks, copying only what straddles two pieces."""
+    rest = bytearray()
+    for piece in filter(len, pieces):
+        view = memoryview(piece).cast("B")
+        if rest:
+            room = CHUNK - len(rest)
+            rest += view[:room]
+            view = view[room:]
+            if len(rest) < CHUNK:
+                continue
+            yield memoryview(rest)
+        whole = len(view) - len(view) % CHUNK
+        for start in range(0, whole, CHUNK):
+            yield view[start : start + CHUNK]
+        rest = bytearray(view[whole:])
+    if rest:
+        yield memoryview(rest)
+
+
+def read(connection: Connection, id_: str, part: str, size: int) -> bytearray | None:
+    """One part, or None when it was deleted meanwhile."""
+    buffer = bytearray(size)
+    for number, start in enumerate(range(0, size, CHUNK)):
+        chunk = connection.redis.hget(key("chunks", id_), f"{part}:{number}")
+        if chunk is None:
+            return None
+        buffer[start : start + CHUNK] = chunk
+    return buffer

@@ -1,0 +1,155 @@
+"""A worker's hold on a job: the claim, its lease, and the one commit that ends it."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import orjson
+
+from store import chunks
+from store.connection import Connection
+from store.encoding import Document, new_id, to_json
+from store.jobs import TRANSITIONS, JobLimits, Order
+from store.names import MOVE, Names
+from store.quota import Quota
+from store.shelf import PUBLISH
+
+LEASE_SECONDS = 8
+
+# Any message claims the oldest job, so a lost or doubled one changes nothing but a count, and a
+# job that was taken back goes first.
+_CLAIM = f"""
+local token, worker = unpack(ARGV)
+local function claimed(id) return {{id, redis.call('HGET', key('job', id), 'order')}} end
+for _, id in ipairs(redis.call('ZRANGE', key('leases'), 0, -1)) do
+  if redis.call('HGET', key('job', id), 'token') == token then return claimed(id) end
+end
+if redis.call('EXISTS', key('retired', worker)) == 1 then return false end
+local id = redis.call('ZPOPMIN', key('queued'))[1]
+if not id then return false end
+local job = key('job', id)
+redis.call('HSET', job, 'status', 'running', 'token', token, 'worker', worker, 'started', now())
+redis.call('HDEL', job, 'history')
+redis.call('HINCRBY', job, 'attempts', 1)
+redis.call('ZADD', key('leases'), now() + {LEASE_SECONDS * 10**6}, id)
+return claimed(id)
+"""
+
+# The fence: a worker that was frozen, cut off or cancelled gets no further than this.
+_HELD = """
+local id, token = ARGV[1], ARGV[2]
+local job = key('job', id)
+local held = redis.call('HMGET', job, 'token', 'status')
+if held[1] ~= token or held[2] == 'cancelled' then return false end
+if held[2] ~= 'running' then return held[2] end
+if ARGV[3] ~= '' then redis.call('HSET', job, 'progress', ARGV[3]) end
+if ARGV[4] ~= '' then redis.call('HSET', job, 'history', ARGV[4]) end
+"""
+
+_RENEW = (
+    _HELD
+    + f"""
+redis.call('ZADD', key('leases'), now() + {LEASE_SECONDS * 10**6}, id)
+return 'running'
+"""
+)
+
+_FAIL = TRANSITIONS + _HELD + "finish(id, 'failed', 'error', ARGV[5])"
+
+_COMMIT = (
+    TRANSITIONS
+    + PUBLISH
+    + MOVE
+    + _HELD
+    + """
+local model, document, parts, result, judged, promote, reason = unpack(ARGV, 5)
+local name, turn = unpack(redis.call('HMGET', job, 'name', 'stamp'))
+local present = redis.call('HMGET', key('name', name), 'model', 'turn')
+if name ~= '' and (present[1] or '') ~= judged then return 'moved' end
+local refusal = publish('model', model, document, parts)
+if refusal then return refusal end
+if name ~= '' then
+  if tonumber(present[2] or 0) > tonumber(turn) then
+    promote, reason = '', 'A later job or PUT has moved the name since this job was submitted.'
+  end
+  if promote ~= '' then move(name, model, turn) end
+  redis.call('HSET', job, 'promotion', cjson.encode({name = name, promoted = promote ~= '',
+    reason = reason, previous = present[1] or cjson.null}))
+end
+finish(id, 'succeeded', 'model', model, 'result', result)
+return 'succeeded'
+"""
+)
+
+
+@dataclass(frozen=True)
+class Report:
+    """What watchers see of a running job. An empty field leaves the stored one as it is."""
+
+    progress: bytes = b""
+    history: bytes = b""
+
+
+@dataclass(frozen=True)
+class Product:
+    model: Document
+    parts: chunks.Parts
+    result: Document
+    """The fields that the job gains."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    promote: bool
+    reason: str
+
+
+@dataclass(frozen=True)
+class Claim:
+    connection: Connection
+    job: str
+    token: str
+    order: Order
+
+    def renew(self, report: Report) -> bool:
+        """False when the job is no longer this worker's."""
+        return bool(self._run(_RENEW, report))
+
+    def fail(self, report: Report, error: Document) -> None:
+        self._run(_FAIL, report, to_json(error))
+
+    def commit(
+        self, report: Report, product: Product, judge: Callable[[str | None], Verdict]
+    ) -> str | None:
+        """Store the model, move the name and end the job, in one step or not at all.
+
+        `judge` is given the name's present model, and is asked again should that change
+        before the commit. Returns the job's status, or None when it is no longer this worker's.
+        """
+        model, name = new_id("model"), self.order.spec["name"]
+        quota = Quota(self.order.limits.storage_bytes)
+        with chunks.staged(self.connection, quota, model, product.parts) as sizes:
+            stored = (model, to_json(product.model), to_json(sizes), to_json(product.result))
+            status: str | None = "moved"
+            while status == "moved":
+                present = Names(self.connection).target(name) if name else None
+                verdict = judge(present) if name else Verdict(False, "")
+                decision = (present or "", "yes" * verdict.promote, verdict.reason)
+                status = self._run(_COMMIT, report, *stored, *decision)
+        return status
+
+    def _run(self, source: str, report: Report, *arguments: str | bytes) -> str | None:
+        reply = self.connection.run(
+            source, self.job, self.token, report.progress, report.history, *arguments
+        )
+        return reply.decode() if reply else None
+
+
+def claim_next(connection: Connection, worker: str) -> Claim | None:
+    token = secrets.token_hex(16)
+    claimed = connection.run(_CLAIM, token, worker)
+    if not claimed:
+        return None
+    order = orjson.loads(claimed[1])
+    order["limits"] = JobLimits(**order["limits"])
+    return Claim(connection, claimed[0].decode(), token, Order(**order))

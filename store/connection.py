@@ -1,0 +1,66 @@
+"""A Redis client, and the Lua that every atomic step shares."""
+
+from functools import cache
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.commands.core import Script
+from redis.retry import Retry
+
+from store.errors import StoreError
+from store.keys import FORMAT, PREFIX
+
+# allow-oom: at maxmemory Redis would refuse even a delete. `store.quota` guards the writes.
+_PRELUDE = f"""#!lua flags=allow-oom
+local function key(...) return '{PREFIX}' .. table.concat({{...}}, ':') end
+local function refuse(code, detail)
+  return redis.error_reply('REFUSED ' .. code .. ' ' .. detail)
+end
+local function now()
+  local time = redis.call('TIME')
+  return time[1] * 1000000 + time[2]
+end
+local function stamp()
+  local next = math.max(now(), (redis.call('GET', key('clock')) or 0) + 1)
+  redis.call('SET', key('clock'), next)
+  redis.call('SETNX', key('format'), {FORMAT})
+  return next
+end
+local format = tonumber(redis.call('GET', key('format')) or {FORMAT})
+if format > {FORMAT} then
+  return refuse('newer_format', 'This store has format ' .. format ..
+    ', and this release of Halfspace reads format {FORMAT}. Upgrade Halfspace.')
+end
+"""
+
+
+class Connection:
+    """A thread-safe pool. A call is retried once, so every script is idempotent."""
+
+    def __init__(self, url: str, timeout: float = 5) -> None:
+        self.redis: Any = redis.Redis.from_url(
+            url,
+            socket_timeout=timeout,
+            socket_connect_timeout=min(timeout, 1),
+            retry=Retry(NoBackoff(), 1, supported_errors=(redis.ConnectionError,)),
+            max_connections=2048,
+            protocol=2,
+        )
+        self._script = cache(self._register)
+
+    def _register(self, source: str) -> Script:
+        return Script(self.redis, _PRELUDE + source)
+
+    def run(self, source: str, *arguments: str | bytes | float) -> Any:
+        """Run Lua atomically; its `refuse(code, detail)` becomes a StoreError."""
+        try:
+            return self._script(source)(args=arguments)
+        except redis.ResponseError as error:
+            if not str(error).startswith("REFUSED "):
+                raise
+            _, code, detail = str(error).split(" ", 2)
+            raise StoreError(code, detail) from None
+
+    def check_format(self) -> None:
+        self.run("return true")

@@ -1,0 +1,132 @@
+"""Names for models, and the promise that a move, once reported, is seen everywhere.
+
+Each move and each deleted model changes `version`. A process may trust what it has cached for
+TRUST_SECONDS from the moment it asked for the version. The same step sets `settling`, which
+expires when all such trust has run out, and no reply that could reveal the change goes out before.
+"""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from store import listing
+from store.connection import Connection
+from store.encoding import Document, is_model_id, timestamp
+from store.errors import UNREACHABLE, not_found
+from store.keys import key
+
+TRUST_SECONDS = 0.01
+_KEPT_TARGETS = 100
+_FIELDS = ("model", "stamp")
+
+ANNOUNCE = f"""
+local function announce()
+  redis.call('SET', key('version'), stamp())
+  redis.call('SET', key('settling'), 1, 'PX', {round(TRUST_SECONDS * 1000) + 1})
+end
+"""
+
+# `turn` is when the move was asked for: a job's submission, or now for a PUT.
+MOVE = (
+    ANNOUNCE
+    + f"""
+local function move(name, model, turn)
+  local present = redis.call('HMGET', key('name', name), 'model', 'stamp')
+  redis.call('HSET', key('name', name), 'turn', turn)
+  if present[1] == model then return end
+  if present[1] then
+    redis.call('LPUSH', key('earlier', name), present[2] .. ' ' .. present[1])
+    redis.call('LTRIM', key('earlier', name), 0, {_KEPT_TARGETS - 1})
+  end
+  local at = stamp()
+  redis.call('HSET', key('name', name), 'model', model, 'stamp', at)
+  redis.call('ZADD', key('index', 'name'), 'NX', at, name)
+  announce()
+end
+"""
+)
+
+_PUT = (
+    MOVE
+    + """
+if redis.call('EXISTS', key('model', ARGV[2])) == 0 then return false end
+move(ARGV[1], ARGV[2], stamp())
+return true
+"""
+)
+
+_DELETE = (
+    ANNOUNCE
+    + """
+redis.call('DEL', key('name', ARGV[1]), key('earlier', ARGV[1]))
+redis.call('ZREM', key('index', 'name'), ARGV[1])
+announce()
+"""
+)
+
+
+class Names:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._redis = connection.redis
+
+    def target(self, name: str) -> str | None:
+        model = self._redis.hget(key("name", name), "model")
+        return model.decode() if model else None
+
+    def resolve(self, ref: str) -> str:
+        """The id of the model that an id or a name stands for now."""
+        if is_model_id(ref):
+            found = ref if self._redis.exists(key("model", ref)) else None
+        else:
+            found = self.target(ref)
+        if found is None:
+            raise not_found("model", ref)
+        return found
+
+    def get(self, name: str) -> Document:
+        pipe = self._redis.pipeline()
+        pipe.hmget(key("name", name), _FIELDS)
+        pipe.lrange(key("earlier", name), 0, -1)
+        present, earlier = pipe.execute()
+        if present[0] is None:
+            raise not_found("name", name)
+        targets = [_target(entry.split()[::-1]) for entry in earlier]
+        return {**_document(name, present), "earlier": targets}
+
+    def page(self, limit: int, after: str | None = None) -> listing.Page:
+        return listing.page(self._connection, "name", _FIELDS, _document, limit, after)
+
+    def put(self, name: str, model: str) -> None:
+        if not self._connection.run(_PUT, name, model):
+            raise not_found("model", model)
+
+    def delete(self, name: str) -> None:
+        self.get(name)
+        self._connection.run(_DELETE, name)
+
+    def version(self) -> bytes:
+        return self._redis.get(key("version")) or b""
+
+    def settle(self) -> None:
+        """Wait until no process can still be using what a recent change replaced."""
+        try:
+            remaining = self._redis.pttl(key("settling")) / 1000
+        except UNREACHABLE:
+            remaining = TRUST_SECONDS
+        if remaining > 0:
+            time.sleep(min(remaining, TRUST_SECONDS))
+
+
+def would_shift(model: Document, inputs: Sequence[str]) -> bool:
+    """Whether array rows written for `model` would fit `inputs`, yet mean something else."""
+    present = [column["name"] for column in model["inputs"]]
+    return len(present) == len(inputs) and present != list(inputs)
+
+
+def _target(values: list[Any]) -> Document:
+    return {"model": values[0].decode(), "moved_at": timestamp(values[1])}
+
+
+def _document(name: str, values: list[Any]) -> Document:
+    return {"name": name, **_target(values)}

@@ -1,0 +1,34 @@
+"""The collections of one Redis, together."""
+
+from contextlib import suppress
+from functools import partial
+
+from store.connection import Connection
+from store.errors import StoreError
+from store.jobs import Jobs
+from store.listing import older_than
+from store.names import Names
+from store.shelf import Record, Shelf
+
+
+class Store:
+    def __init__(self, url: str) -> None:
+        self.connection = Connection(url)
+        self.datasets = Shelf(self.connection, "dataset")
+        self.models = Shelf(self.connection, "model")
+        self.jobs = Jobs(self.connection)
+        self.names = Names(self.connection)
+
+    def model(self, ref: str) -> Record:
+        return self.models.get(self.names.resolve(ref))
+
+    def expire(self, seconds: float) -> None:
+        """Delete what is older, but for what is in use and each name's last few targets."""
+        for kind, delete in (
+            ("job", self.jobs.delete),
+            ("dataset", self.datasets.delete),
+            ("model", partial(self.models.delete, spare_recent_targets=True)),
+        ):
+            for id_ in older_than(self.connection, kind, seconds):
+                with suppress(StoreError):
+                    delete(id_)
