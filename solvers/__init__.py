@@ -1,0 +1,1 @@
+"""The mathematics of linear discriminants: arrays in, weights and history out."""

@@ -1,0 +1,19 @@
+"""All that can be known of the solvers without running one. Loads neither numba nor scipy."""
+
+from solvers.capacity import Shape, check, working_bytes
+from solvers.methods import SOLVERS, Method, describe
+from solvers.options import OPTIONS, Option
+from solvers.spec import Spec, resolve
+
+__all__ = [
+    "OPTIONS",
+    "SOLVERS",
+    "Method",
+    "Option",
+    "Shape",
+    "Spec",
+    "check",
+    "describe",
+    "resolve",
+    "working_bytes",
+]
