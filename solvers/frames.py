@@ -1,0 +1,154 @@
+"""Changes of coordinates that leave scores and ‖w‖ as they are, but make the algebra sound.
+
+Only routes that do not depend on the coordinates use them. Plain descent sees X as it is given.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from solvers.capacity import in_sample_space
+from solvers.problem import EPSILON, Matrix, Problem, Tick, dense
+from solvers.results import Floats, Integers
+
+_SVD_ENTRIES = 1 << 22
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A problem in other coordinates, and the way back to the caller's for its weights."""
+
+    problem: Problem
+    lift: Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Shifted(Problem):
+    """A problem less an offset in each column. Dense blocks are shifted as they are read."""
+
+    offset: Floats = field(kw_only=True)
+    varies: Floats = field(kw_only=True)  # 0 for a column that is constant but for rounding
+
+    @property
+    def origin(self) -> Floats:
+        return self.offset
+
+    def take(self, rows: slice | Integers) -> Matrix:
+        if self.shape.nonzeros is not None:
+            return self.X[rows]
+        block = self.X[rows] - self.offset
+        block *= self.varies
+        return block
+
+
+def as_given(problem: Problem) -> Frame:
+    return Frame(problem, np.copy)
+
+
+def well_posed(problem: Problem, tick: Tick, *, exact: bool) -> Frame:
+    """The centred frame, reduced to the span of the rows where that is smaller."""
+    frame = centred(problem)
+    if not in_sample_space(problem.shape, exact=exact):
+        return frame
+    inner = problem.remember("row_space", lambda: _row_space(frame.problem, tick))
+    return Frame(inner.problem, lambda weights: frame.lift(inner.lift(weights)))
+
+
+def centred(problem: Problem) -> Frame:
+    """Move columns that lie far from zero, whose products would cancel, back to it."""
+    shifted = problem.remember("shifted", lambda: _shift(problem))
+    if shifted is None:
+        return as_given(problem)
+    return Frame(shifted, lambda weights: translated(weights, -shifted.origin))
+
+
+def translated(weights: Floats, origin: Floats) -> Floats:
+    """The weights that give x − origin the score that these give x."""
+    moved = weights.copy()
+    moved[:, 0] += weights[:, 1:] @ origin
+    return moved
+
+
+def _shift(problem: Problem) -> Shifted | None:
+    X, shape = problem.X, problem.shape
+    columns = _far_columns(problem)
+    if not len(columns):
+        return None
+    if shape.nonzeros is None:
+        low, high = X.min(axis=0)[columns], X.max(axis=0)[columns]
+    else:
+        part = X[:, columns]
+        low, high = dense(part.min(axis=0)), dense(part.max(axis=0))
+    # A column that also holds zeros stays: it is an indicator, or the zeros are not stored.
+    moved = (low > 0) | (high < 0)
+    if not moved.any():
+        return None
+    offset, varies = np.zeros(shape.features), np.ones(shape.features)
+    offset[columns[moved]] = dense(X[:1])[0, columns[moved]]
+    varies[columns] = high - low > 8 * EPSILON * np.abs(high)
+    if shape.nonzeros is not None:
+        values = (X.data - offset[X.indices]) * varies[X.indices]
+        X = csr_array((values, X.indices, X.indptr), shape=X.shape)
+    return Shifted(X, problem.y, problem.classes, problem.weights, offset=offset, varies=varies)
+
+
+def _far_columns(problem: Problem) -> Integers:
+    """The columns whose distance from zero is many times their range, in a few rows."""
+    sample = problem.X[:: max(1, problem.shape.rows // 32)]
+    if problem.shape.nonzeros is None:
+        columns = np.arange(problem.shape.features)
+    else:
+        columns, counts = np.unique(sample.indices, return_counts=True)
+        columns = columns[counts == sample.shape[0]]
+        sample = dense(sample[:, columns])
+    low, high = sample.min(axis=0), sample.max(axis=0)
+    far: Integers = columns[np.abs(low + high) > 16 * (high - low)]
+    return far
+
+
+def _row_space(problem: Problem, tick: Tick) -> Frame:
+    """Coordinates in an orthonormal basis of the centred rows: X − mean = U S Vᵀ becomes U S."""
+    shape = problem.shape
+    count = shape.rows
+    mean = problem.combine(np.full((count, 1), 1 / count), tick)[0, 1:]
+    basis = None
+    if count * shape.features <= _SVD_ENTRIES:
+        rows = dense(problem.take(slice(None))) - mean
+        left, lengths, right = np.linalg.svd(rows, full_matrices=False)
+        kept = lengths > 64 * EPSILON * lengths[0]
+        basis = right[kept]
+    else:
+        products = _row_products(problem, tick)
+        products -= products.mean(axis=0)
+        products -= products.mean(axis=1)[:, None]
+        squares, left = np.linalg.eigh(products)
+        lengths = np.sqrt(np.maximum(squares, 0))
+        kept = squares > count * EPSILON * squares[-1]
+    left, lengths = left[:, kept], lengths[kept]
+
+    def lift(weights: Floats) -> Floats:
+        if basis is not None:
+            normal = weights[:, 1:] @ basis
+        else:
+            amounts = left @ (weights[:, 1:] / lengths).T
+            normal = problem.combine(amounts - amounts.mean(axis=0), lambda: None)[:, 1:]
+        return translated(np.column_stack([weights[:, 0], normal]), -mean)
+
+    reduced = np.ascontiguousarray(left * lengths)
+    return Frame(Problem(reduced, problem.y, problem.classes, problem.weights), lift)
+
+
+def _row_products(problem: Problem, tick: Tick) -> Floats:
+    """X Xᵀ."""
+    count = problem.shape.rows
+    products = np.empty((count, count))
+    bands = [slice(start, start + 256) for start in range(0, count, 256)]
+    for index, rows in enumerate(bands):
+        block = problem.take(rows)
+        for others in bands[: index + 1]:
+            tick()
+            products[rows, others] = dense(block @ problem.take(others).T)
+            products[others, rows] = products[rows, others].T
+    return products

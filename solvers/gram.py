@@ -1,0 +1,165 @@
+"""Weighted Gram matrices Σ q (1, x)(1, x)ᵀ, and how to solve with them."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from scipy.linalg.blas import dtrsv
+
+from solvers.problem import EPSILON, Matrix, Problem, Tick, dense, squared
+from solvers.results import Floats
+
+# Applies an inverse matrix to each row of its argument.
+Solve = Callable[[Floats], Floats]
+
+# BLAS reaches its speed on a Gram product only with this many rows.
+BLOCK_ROWS = 1024
+# Below this share of its diagonal, a Gram matrix's eigenvalue is mostly rounding.
+_SUSPECT = 1e-8
+
+
+def gram(blocks: Iterable[tuple[Matrix, Floats | None]], features: int) -> Floats:
+    """Sum over blocks of rows, each with its weights q, or None for ones."""
+    total = np.zeros((features + 1, features + 1))
+    for block, amounts in blocks:
+        if amounts is None:
+            roots = np.ones(block.shape[0])
+        else:
+            roots = np.sqrt(amounts)
+            block = block * roots[:, None]
+        total[0, 0] += roots @ roots
+        total[0, 1:] += roots @ block
+        total[1:, 1:] += dense(block.T @ block)
+    total[1:, 0] = total[0, 1:]
+    return total
+
+
+def cholesky(matrix: Floats) -> Solve:
+    """Invert a positive semidefinite matrix, which is overwritten.
+
+    The ridge is at the level of rounding, and lets a singular matrix through.
+    """
+    scale = _equilibrate(matrix)
+    ridge = 16 * len(matrix) * EPSILON
+    while True:
+        matrix.flat[:: len(matrix) + 1] = 1 + ridge
+        try:
+            return _substitution(np.linalg.cholesky(matrix), scale)
+        except np.linalg.LinAlgError:
+            if ridge > 1:
+                raise FloatingPointError("the Hessian is not finite") from None
+            ridge *= 100
+
+
+def pseudoinverse(problem: Problem, amounts: Floats | None, ridge: float, tick: Tick) -> Solve:
+    """Solve (YᵀQY + ridge on w) a = g for the a of least ‖w‖, the bias left out of the norm."""
+
+    def accumulate() -> Floats:
+        blocks = problem.blocks(tick, BLOCK_ROWS)
+        weighted = ((block, None if amounts is None else amounts[rows]) for rows, block in blocks)
+        return gram(weighted, problem.shape.features)
+
+    moments = problem.remember("gram", accumulate) if amounts is None else accumulate()
+    mass = moments[0, 0]
+    mean = moments[0, 1:] / mass
+    scatter = moments[1:, 1:] - mass * mean[:, None] * mean
+    scatter.flat[:: len(mean) + 1] += ridge
+    scale = _equilibrate(scatter)
+    # The data is known only to the rounding of its distance from zero.
+    noise = 4 * EPSILON * np.abs(mean + problem.origin) * np.sqrt(mass) * scale
+    try:
+        factor = np.linalg.cholesky(scatter)
+        if (factor.diagonal() ** 2 > _SUSPECT + 100 * noise**2).all():
+            return _around(mean, mass, _substitution(factor, scale))
+    except np.linalg.LinAlgError:
+        pass
+
+    def remeasure(directions: Floats) -> Floats:
+        total = ridge * directions.T @ directions
+        for rows, block in problem.blocks(tick):
+            images = block @ directions - mean @ directions
+            total += images.T @ (images if amounts is None else images * amounts[rows, None])
+        return total
+
+    whitening = _whitening(scatter, scale, noise, remeasure)
+    return _around(mean, mass, lambda rows: rows @ whitening @ whitening.T)
+
+
+def diagonal(problem: Problem, amounts: Floats, ridge: float, tick: Tick) -> Solve:
+    """Invert only the diagonal of each centred Gram matrix, one for each column of amounts."""
+    sums = problem.combine(amounts, tick)
+    mass = np.where(sums[:, 0] > 0, sums[:, 0], 1.0)
+    mean = sums[:, 1:] / mass[:, None]
+    squares = sum(amounts[rows].T @ squared(block) for rows, block in problem.blocks(tick))
+    spread = np.maximum(squares - mean * sums[:, 1:], 1e-12 * squares)
+    used = spread > 0
+    typical = float(spread[used].mean()) if used.any() else 1.0
+    if problem.shape.features > problem.shape.rows:
+        # Scaling up rare columns would lead out of the span of the rows, where the answer lies.
+        spread = np.maximum(spread, 4 * typical)
+    elif not ridge:
+        spread[~used] = typical
+    spread += ridge
+    return _around(mean, mass, lambda rows: rows / spread)
+
+
+def uniform(problem: Problem, amounts: Floats, tick: Tick) -> Solve:
+    """Centre but do not scale, so that descent from zero ends at the solution of least ‖w‖."""
+    sums = problem.combine(amounts, tick)[0]
+    squares = float(amounts[:, 0] @ (problem.squared_lengths(tick) - 1))
+    typical = squares / problem.shape.rows or 1.0
+    return _around(sums[1:] / sums[0], sums[0], lambda rows: rows / typical)
+
+
+def _around(mean: Floats, mass: float | Floats, solve_scatter: Solve) -> Solve:
+    """Eliminate the bias, which leaves a system in the centred rows."""
+
+    def solve(gradient: Floats) -> Floats:
+        answer = np.empty_like(gradient)
+        answer[:, 1:] = normal = solve_scatter(gradient[:, 1:] - gradient[:, :1] * mean)
+        answer[:, 0] = gradient[:, 0] / mass - np.vecdot(normal, mean)
+        return answer
+
+    return solve
+
+
+def _equilibrate(matrix: Floats) -> Floats:
+    """Scale rows and columns in place to a unit diagonal, and return the scale."""
+    entries = matrix.diagonal()
+    scale: Floats = np.where(entries > 0, entries, 1.0) ** -0.5
+    matrix *= scale
+    matrix *= scale[:, None]
+    return scale
+
+
+def _substitution(factor: Floats, scale: Floats) -> Solve:
+    upper = factor.T
+
+    def solve(rows: Floats) -> Floats:
+        answer = rows * scale
+        for row in answer if len(scale) else ():
+            row[:] = dtrsv(upper, dtrsv(upper, row, trans=1))
+        answer *= scale
+        return answer
+
+    return solve
+
+
+def _whitening(
+    scatter: Floats, scale: Floats, noise: Floats, remeasure: Callable[[Floats], Floats]
+) -> Floats:
+    """T such that TTᵀ is the pseudoinverse of the scatter matrix before it was scaled.
+
+    Forming that matrix squared the condition number, so it cannot tell a small eigenvalue from
+    zero. The directions in doubt are measured again on the data itself.
+    """
+    values, vectors = np.linalg.eigh(scatter)
+    doubtful = values < _SUSPECT * max(values[-1], 1.0) + 100 * noise**2 @ vectors**2
+    if doubtful.any():
+        small, turn = np.linalg.eigh(remeasure(scale[:, None] * vectors[:, doubtful]))
+        values[doubtful], vectors[:, doubtful] = small, vectors[:, doubtful] @ turn
+    real = values > 1e-21 * max(values.max(), 1.0) + noise**2 @ vectors**2
+    vectors *= scale[:, None]
+    whitening: Floats = vectors[:, real] / np.sqrt(values[real])
+    null = np.linalg.qr(vectors[:, ~real])[0]
+    whitening -= null @ (null.T @ whitening)
+    return whitening

@@ -1,0 +1,347 @@
+"""Each sample's loss, and the compiled loops that apply it in batch and one sample at a time.
+
+The formulas share a file with the loops because numba's disk cache does not notice when a
+function in another file changes. Each loop has one signature, for dense and sparse data alike.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from solvers.results import Floats, Integers
+
+HINGE, SQUARED_HINGE, SQUARED_ERROR, LOGISTIC = range(4)
+# The columns of a tally.
+CRITERION, ERRORS, COST, LEAST, UPDATES = range(5)
+EMPTY_TALLY = np.array([0.0, 0.0, 0.0, math.inf, 0.0])
+# numba would compile a function once more for each of the literals True and False.
+EVERY_RIVAL, WORST_RIVAL = np.True_, np.False_
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Loss(NamedTuple):
+    """A sum of losses, one for each row. An empty array stands for the default."""
+
+    kind: int
+    margin: float
+    y: Integers
+    factors: Floats  # what each row's loss is multiplied by; 1
+    costs: Floats  # what an error on each row counts for; 1
+    targets: Floats  # each row's own b; `margin`
+
+
+class Rows(NamedTuple):
+    """A matrix in compressed rows. A dense one has only `values`."""
+
+    values: Floats
+    columns: NDArray[np.uint32]
+    starts: Integers
+
+
+class Schedule(NamedTuple):
+    """How single-sample descent steps."""
+
+    rate: float
+    decreasing: bool
+    shuffle: bool
+    l2: float
+
+
+class Walk(NamedTuple):
+    """The state that single-sample descent carries from call to call."""
+
+    weights: Floats  # [k, d + 1]
+    moments: Floats  # Σ t·Δa over the visits t, from which the mean follows; empty if unwanted
+    order: Integers
+    random: NDArray[np.uint64]
+    scratch: Floats  # [4, k]
+
+
+def _compiler(**options: Any) -> Callable[[Function], Function]:
+    # Nothing here allocates, and counting references would cost more than a short row does.
+    options.update(nogil=True, _nrt=False, fastmath={"reassoc", "contract"}, error_model="numpy")
+
+    def decorate(function: Function) -> Function:
+        try:
+            return cast(Function, numba.njit(cache=True, **options)(function))
+        except RuntimeError:  # numba found no folder that it may write to
+            return cast(Function, numba.njit(**options)(function))
+
+    return decorate
+
+
+kernel = _compiler()
+formula = _compiler(forceinline=True)
+
+
+@formula
+def margin_loss(kind: int, margin: float, b: float) -> tuple[float, float, float]:
+    """The loss of one margin a·y, with its first and second derivatives."""
+    shortfall = b - margin
+    active = 1.0 if shortfall >= 0.0 else 0.0
+    if kind == HINGE:
+        return active * shortfall, -active, 0.0
+    if kind == LOGISTIC:
+        odds = math.exp(-abs(margin))
+        likelier = 1.0 / (1.0 + odds)
+        miss = odds * likelier if margin > 0.0 else likelier
+        # log is much quicker than log1p, and as good until 1 + odds rounds odds away.
+        tail = math.log(1.0 + odds) if odds > 1e-8 else odds
+        return tail + max(-margin, 0.0), -miss, odds * likelier * likelier
+    if kind == SQUARED_ERROR:
+        active = 1.0
+    shortfall *= active
+    return shortfall * shortfall, -2.0 * shortfall, 2.0 * active
+
+
+@formula
+def _entry(values: Floats, row: int, default: float) -> float:
+    return values[row] if len(values) else default
+
+
+@formula
+def _two_class_terms(loss: Loss, row: int, score: float) -> tuple[float, float, float, float, bool]:
+    """A row's loss, its two derivatives by the score, its margin, and whether it is an error."""
+    sign = 2.0 * loss.y[row] - 1.0
+    factor = _entry(loss.factors, row, 1.0)
+    b = _entry(loss.targets, row, loss.margin)
+    value, slope, curvature = margin_loss(loss.kind, sign * score, b)
+    wrong = (score > 0.0) != (sign > 0.0)
+    return factor * value, factor * sign * slope, factor * curvature, sign * score, wrong
+
+
+@kernel
+def _machine_terms(
+    loss: Loss, row: int, scores: Floats, slopes: Floats, curvatures: Floats, all_rivals: np.bool
+) -> tuple[float, float, bool]:
+    """A row's loss under a linear machine, its least margin, and whether it is an error.
+
+    Fills `slopes` with the derivatives by each score. `curvatures` gets the second derivative
+    by each of Kesler's margins or, for softmax, the weighted probabilities.
+    """
+    own, classes = loss.y[row], len(scores)
+    factor = _entry(loss.factors, row, 1.0)
+    rival, strongest = 0, -math.inf
+    for j in range(classes):
+        score = -math.inf if j == own else scores[j]
+        rival = j if score > strongest else rival
+        strongest = max(strongest, score)
+    least = scores[own] - strongest
+    total = 0.0
+    if loss.kind == LOGISTIC:
+        top = max(strongest, scores[own])
+        for j in range(classes):
+            slopes[j] = math.exp(scores[j] - top)
+            total += slopes[j]
+        for j in range(classes):
+            slopes[j] = curvatures[j] = slopes[j] * (factor / total)
+        slopes[own] -= factor
+        total = math.log(total) + max(-least, 0.0)
+    elif loss.kind == SQUARED_ERROR:
+        for j in range(classes):
+            value, slope, curvature = margin_loss(SQUARED_ERROR, scores[j], 1.0 * (j == own))
+            slopes[j], curvatures[j] = factor * slope, factor * curvature
+            total += value
+    else:
+        pull, mine = 0.0, scores[own]
+        kind = HINGE if loss.kind == HINGE else SQUARED_HINGE
+        for j in range(classes):
+            value, slope, curvature = margin_loss(kind, mine - scores[j], loss.margin)
+            counts = 1.0 * (j != own and (all_rivals or j == rival))
+            slopes[j], curvatures[j] = -counts * factor * slope, counts * factor * curvature
+            pull += counts * factor * slope
+            total += counts * value
+        slopes[own] = pull
+    return factor * total, least, least < 0.0 or (least == 0.0 and rival < own)
+
+
+@formula
+def _count(tally: Floats, loss: Loss, row: int, value: float, margin: float, wrong: bool) -> None:
+    tally[CRITERION] += value
+    tally[ERRORS] += wrong
+    tally[COST] += wrong * _entry(loss.costs, row, 1.0)
+    tally[LEAST] = min(tally[LEAST], margin)
+
+
+@kernel
+def assess(
+    loss: Loss,
+    first: int,
+    products: Floats,
+    weights: Floats,
+    slopes: Floats,
+    curvatures: Floats,
+    gradient: Floats,
+    tally: Floats,
+) -> None:
+    """Add the rows from `first` on to the tally and to the bias's gradient.
+
+    `products` holds their w·x, as [rows, k]. `slopes` and `curvatures`, of that shape, are filled.
+    """
+    count, functions = products.shape
+    if functions == 1:
+        bias, pull = weights[0, 0], 0.0
+        for i in range(count):
+            value, slope, curvature, margin, wrong = _two_class_terms(
+                loss, first + i, products[i, 0] + bias
+            )
+            slopes[i, 0], curvatures[i, 0] = slope, curvature
+            pull += slope
+            _count(tally, loss, first + i, value, margin, wrong)
+        gradient[0, 0] += pull
+        return
+    for i in range(count):
+        for j in range(functions):
+            products[i, j] += weights[j, 0]
+        value, margin, wrong = _machine_terms(
+            loss, first + i, products[i], slopes[i], curvatures[i], EVERY_RIVAL
+        )
+        _count(tally, loss, first + i, value, margin, wrong)
+        for j in range(functions):
+            gradient[j, 0] += slopes[i, j]
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Ask the processor to start loading array[index]."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+        word = ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=shape)
+        builder.call(prefetch, [address, word(0), word(3), word(1)])
+        return context.get_dummy_value()
+
+    return numba.void(array, numba.int64), generate
+
+
+@formula
+def _span(rows: Rows, row: int, features: int) -> tuple[int, int]:
+    if len(rows.starts):
+        return rows.starts[row], rows.starts[row + 1]
+    return row * features, (row + 1) * features
+
+
+@formula
+def _scores(rows: Rows, row: int, one: Floats, other: Floats) -> tuple[float, float]:
+    """The scores that two weight vectors give a row, for one reading of it."""
+    start, stop = _span(rows, row, len(one) - 1)
+    x, u, v = rows.values[start:stop], one[1:], other[1:]
+    first = second = 0.0
+    if len(rows.starts):
+        columns = rows.columns[start:stop]
+        for j in range(len(x)):
+            first += x[j] * u[columns[j]]
+            second += x[j] * v[columns[j]]
+    else:
+        for j in range(len(x)):
+            first += x[j] * u[j]
+            second += x[j] * v[j]
+    return first + one[0], second + other[0]
+
+
+@kernel
+def _add_row(rows: Rows, row: int, amount: float, weights: Floats) -> None:
+    """a += amount · (1, x)."""
+    start, stop = _span(rows, row, len(weights) - 1)
+    x, w = rows.values[start:stop], weights[1:]
+    weights[0] += amount
+    if len(rows.starts):
+        columns = rows.columns[start:stop]
+        for j in range(len(x)):
+            w[columns[j]] += amount * x[j]
+    else:
+        for j in range(len(x)):
+            w[j] += amount * x[j]
+
+
+@kernel
+def shuffle(order: Integers, random: NDArray[np.uint64]) -> None:
+    """Fisher and Yates's shuffle, on the high bits of a linear congruential generator."""
+    state = random[0]
+    for i in range(len(order) - 1, 0, -1):
+        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        j = ((state >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
+        order[i], order[j] = order[j], order[i]
+    random[0] = state
+
+
+@kernel
+def _open_pass(walk: Walk, visits: int, decay: float, reached: Floats) -> None:
+    """Note the weights reached after so many visits, then take the penalty's step."""
+    weights, moments = walk.weights, walk.moments
+    for j in range(weights.shape[0]):
+        for i in range(weights.shape[1]):
+            reached[j, i] = weights[j, i]
+            change = -decay * weights[j, i] if i else 0.0
+            weights[j, i] += change
+            if len(moments):
+                reached[j, i] -= moments[j, i] / max(visits, 1)
+                moments[j, i] += visits * change
+
+
+@kernel
+def descend(
+    rows: Rows,
+    loss: Loss,
+    schedule: Schedule,
+    walk: Walk,
+    begin: int,
+    end: int,
+    path: Floats,
+    tallies: Floats,
+) -> None:
+    """Make the single-sample visits from `begin` to `end`, counted from the start of the run.
+
+    Each pass writes the weights that it started from into the next entry of `path`, and tallies
+    their loss as it goes: the history then needs no reading of the data for itself.
+    """
+    weights, order, count = walk.weights, walk.order, len(walk.order)
+    functions, features = weights.shape[0], weights.shape[1] - 1
+    scores, earlier = walk.scratch[0], walk.scratch[1]
+    slopes, curvatures = walk.scratch[2], walk.scratch[3]
+    for done in range(begin // count, (end - 1) // count + 1):
+        reached, tally = path[done - begin // count], tallies[done - begin // count]
+        rate = schedule.rate / (done + 1) if schedule.decreasing else schedule.rate
+        visits = done * count
+        if visits >= begin:
+            _open_pass(walk, visits, rate * schedule.l2, reached)
+            if schedule.shuffle:
+                shuffle(order, walk.random)
+        for place in range(max(begin - visits, 0), min(end - visits, count)):
+            if place + 8 < count and len(rows.values) > 100_000:
+                start, stop = _span(rows, order[place + 8], features)
+                _prefetch(loss.y, order[place + 8])
+                for ahead in range(start, min(stop + 7, start + 512), 8):
+                    _prefetch(rows.values, ahead)
+                    if len(rows.starts):
+                        _prefetch(rows.columns, ahead)
+            row = order[place]
+            for j in range(functions):
+                scores[j], earlier[j] = _scores(rows, row, weights[j], reached[j])
+            if functions == 1:
+                value, _, _, margin, wrong = _two_class_terms(loss, row, earlier[0])
+                slopes[0] = _two_class_terms(loss, row, scores[0])[1]
+            else:
+                value, margin, wrong = _machine_terms(
+                    loss, row, earlier, slopes, curvatures, EVERY_RIVAL
+                )
+                _machine_terms(loss, row, scores, slopes, curvatures, WORST_RIVAL)
+            _count(tally, loss, row, value, margin, wrong)
+            moved = False
+            for j in range(functions):
+                if slopes[j] != 0.0:
+                    moved = True
+                    _add_row(rows, row, -rate * slopes[j], weights[j])
+                    if len(walk.moments):
+                        _add_row(rows, row, -rate * slopes[j] * (visits + place), walk.moments[j])
+            tally[UPDATES] += moved

@@ -1,0 +1,122 @@
+"""The rules by which a run ends."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+from solvers.capacity import Shape
+from solvers.criteria import Criterion, Iterate
+from solvers.frames import well_posed
+from solvers.kernels import SQUARED_HINGE
+from solvers.max_margin import Verdict, separability
+from solvers.newton import minimise, rough_start
+from solvers.results import Stop
+
+
+def affordable_passes(shape: Shape, work: float, least: int, most: int) -> int:
+    """The passes that a budget of multiply-adds pays for. Unlike time, it is reproducible."""
+    return min(max(int(work / shape.work), least), most)
+
+
+class Rule:
+    """Stops at the limit, or where the route says that it has the answer."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self.verdict = Verdict(None)
+
+    def __call__(self, iteration: int, point: Iterate) -> Stop | None:
+        stop = self.reached(iteration, point)
+        return "max_iter" if stop is None and iteration >= self.limit else stop
+
+    def reached(self, iteration: int, point: Iterate) -> Stop | None:
+        return "separated" if point.gap == 0 else None
+
+    def stalled(self, point: Iterate) -> Stop | None:
+        """How the run ends if the route can take no further step."""
+        return None
+
+
+class Separation(Rule):
+    """For the procedures that end only on separable data: the perceptron and Ho-Kashyap.
+
+    A plateau proves nothing, since thinly separable data looks the same. With an `extension`, the
+    exact test is asked at the limit, and separable data gets that many passes in all. With a
+    `tol`, it is also asked when the criterion levels out.
+    """
+
+    def __init__(
+        self,
+        criterion: Criterion,
+        clears: Callable[[Iterate], bool],
+        limit: int,
+        *,
+        extension: int | None,
+        tol: float | None = None,
+    ) -> None:
+        super().__init__(limit)
+        self._criterion, self._clears = criterion, clears
+        self._extension, self._tol = extension, tol
+        self._previous = math.inf
+
+    def reached(self, iteration: int, point: Iterate) -> Stop | None:
+        if self._clears(point):
+            return "separated"
+        fall, self._previous = self._previous - point.criterion, point.criterion
+        level = self._tol is not None and fall <= self._tol * point.criterion
+        if level or (self._extension is not None and iteration >= self.limit):
+            self.verdict = separability(self._criterion)
+            if self.verdict.separable is False:
+                return "not_separable"
+            if self.verdict.separable and self._extension is not None:
+                self.limit = max(self.limit, self._extension)
+            self._extension = self._tol = None
+        return None
+
+
+class Optimality(Rule):
+    """For the smooth criteria: stops within `tol` of the minimum.
+
+    Second-order routes know their distance from it. Plain descent does not, and small steps prove
+    nothing, so once it slows down the minimum is found by the quasi-Newton route and compared.
+    """
+
+    def __init__(self, criterion: Criterion, inner: Criterion, limit: int, tol: float) -> None:
+        """`inner` is the criterion in the frame of the points."""
+        super().__init__(limit)
+        self._criterion, self._inner, self._tol = criterion, inner, max(tol, 1e-14)
+        self._previous = math.inf
+        loss = criterion.loss
+        hinged = criterion.vanishes and loss.kind == SQUARED_HINGE
+        self._unit = criterion.unit * (min(1.0, loss.margin**2) if hinged else 1.0)
+        # While J_q or J_r is on its way to zero, being small is not having converged.
+        self._floor = 0.0 if hinged else self._unit
+        self._marginless = hinged and loss.margin == 0
+
+    def reached(self, iteration: int, point: Iterate) -> Stop | None:
+        if self._marginless and iteration == 0:
+            self._floor = 1e-12 * point.criterion
+        change, self._previous = abs(self._previous - point.criterion), point.criterion
+        return self._within(self._tol, point, change)
+
+    def stalled(self, point: Iterate) -> Stop | None:
+        return self._within(max(self._tol, 1e-9), point, 0.0)
+
+    def _within(self, tol: float, point: Iterate, change: float) -> Stop | None:
+        inner = self._inner
+        small = inner.vanishes and point.least > 0 and point.criterion <= 2 * tol * self._unit
+        if small and point.least > inner.problem.rounding(point.weights, inner.tick):
+            return "separated"
+        allowed = tol * max(point.criterion, self._floor)
+        if point.gap is not None:
+            return "converged" if point.gap <= allowed else None
+        near = change <= allowed and point.criterion - self._minimum <= allowed
+        return "converged" if near else None
+
+    @cached_property
+    def _minimum(self) -> float:
+        """The least value of the criterion, or 0, which bounds it, if that cannot be found."""
+        criterion = self._criterion
+        posed = criterion.on(well_posed(criterion.problem, criterion.tick, exact=False).problem)
+        point, found = minimise(posed, rough_start(posed), max(self._tol / 100, 1e-14), 1000)
+        return point.criterion if found else 0.0
