@@ -1,0 +1,127 @@
+"""The rules for one cell: what is missing, what is a number, and how text is compared."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+# Squares of anything larger overflow a float64.
+LARGEST = 1e150
+# Integers from here on lose digits in a float64.
+EXACT_INTEGERS = 2**53
+
+MISSING_ANYWHERE = frozenset({"", "?", "#N/A"})
+_MISSING_AMONG_NUMBERS = frozenset(
+    {"", "?", "na", "n/a", "#n/a", "<na>", "null", "none", "nan", "-nan", "nat", "\\n"}
+)
+
+_PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_CODE = re.compile(r"0[0-9]+|[0-9]{16,}")
+_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿₫₴₦¢]|(?:USD|EUR|GBP|CHF|JPY|INR|Rs\.?)(?= ))"
+_UNIT = r"(?:[%‰]|°[CF]?|[kmμ]?g|[kcmμn]?m|m?[lLs]|lbs?|oz|ft|in|min|h|[kKMGT]B|px)"
+_DRESSED = re.compile(
+    rf"(?P<sign>[+-]?)(?:(?P<before>{_CURRENCY}) ?(?P<inner>[+-]?))?"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?(?:[eE][+-]?[0-9]+)?)(?P<minus>-?)"
+    rf"(?: ?(?P<after>{_CURRENCY}|{_UNIT})| (?P<word>[^\W\d][\w/]{{0,11}}))?"
+)
+_SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'"})
+_LONGEST_DRESSED = 64
+
+
+def _grouped(decimal: str, thousands: str) -> re.Pattern[str]:
+    # Groups of two before the last are the Indian lakh and crore.
+    groups = (
+        rf"[1-9][0-9]{{0,2}}(?:[{thousands}' ][0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}"
+    )
+    return re.compile(rf"(?:{groups}|[0-9]*)(?:[{decimal}][0-9]+)?(?:[eE][+-]?[0-9]+)?")
+
+
+_DIGITS = {".": _grouped(".", ","), ",": _grouped(",", ".")}
+_TO_PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
+
+
+def clean(text: str) -> str:
+    """Text without what never matters: outer spaces, Unicode form and the kind of line end."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).strip().strip("\ufeff\u200b")
+    return text.strip().replace("\r\n", "\n")
+
+
+def is_missing_number(text: str) -> bool:
+    return text.strip().lower() in _MISSING_AMONG_NUMBERS
+
+
+def is_plain_number(text: str) -> bool:
+    return _PLAIN.fullmatch(text) is not None
+
+
+def is_code(text: str) -> bool:
+    """Whether these digits would not survive being a number: `007`, or a 19-digit id."""
+    if _CODE.fullmatch(text) is None:
+        return False
+    return text[0] == "0" or float(text) >= EXACT_INTEGERS
+
+
+def read_quantity(text: str, decimal: str | None) -> tuple[float, str] | None:
+    """A cell's number and unit ("" for none), or None if it holds no usable number.
+
+    `decimal` only settles cells such as `1,234` that read both ways; the default is a point.
+    """
+    text = text.strip()
+    if (decimal != "," or "." not in text) and _PLAIN.fullmatch(text):
+        found: tuple[float, str] | None = float(text), ""
+    else:
+        first, second = (",", ".") if decimal == "," else (".", ",")
+        found = _read_dressed(text, first) or _read_dressed(text, second)
+        if found is None and _PLAIN.fullmatch(text):
+            found = float(text), ""
+    return found if found and abs(found[0]) <= LARGEST else None
+
+
+def _read_dressed(text: str, decimal: str) -> tuple[float, str] | None:
+    if len(text) > _LONGEST_DRESSED:
+        return None
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
+    bracketed = text.startswith("(") and text.endswith(")")
+    match = _DRESSED.fullmatch(text[1:-1] if bracketed else text)
+    if match is None or not _DIGITS[decimal].fullmatch(match["digits"]):
+        return None
+    signs = match["sign"] + (match["inner"] or "") + match["minus"] + "-" * bracketed
+    plain = match["digits"].translate(_TO_PLAIN[decimal])
+    if len(signs) > 1 or not _PLAIN.fullmatch(plain):
+        return None
+    unit = (match["before"] or "") + (match["after"] or match["word"] or "")
+    return (-float(plain) if signs == "-" else float(plain)), unit
+
+
+def decimal_mark(texts: Iterable[str], enough: int = 200) -> str | None:
+    """The decimal mark that most cells show beyond doubt, or None if none shows one."""
+    votes = {".": 0, ",": 0}
+    for text in texts:
+        if "." in text or "," in text:
+            point, comma = (_read_dressed(text.strip(), mark) is not None for mark in ".,")
+            if point != comma:
+                votes["." if point else ","] += 1
+                if votes["."] + votes[","] == enough:
+                    break
+    if not any(votes.values()):
+        return None
+    return "," if votes[","] > votes["."] else "."
+
+
+def reads_both_ways(text: str) -> bool:
+    """Whether the cell's value depends on the decimal mark, as that of `1,234` does."""
+    return ("." in text or "," in text) and read_quantity(text, ".") != read_quantity(text, ",")
+
+
+def json_number(value: float) -> int | float:
+    return int(value) if value.is_integer() and abs(value) < EXACT_INTEGERS else value
+
+
+def cell_text(value: object) -> str:
+    """The text that stands for a typed value wherever it is compared with text."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        return "" if value != value else str(json_number(value))
+    return "" if value is None else str(value)

@@ -1,0 +1,1 @@
+"""One module for each format. Each turns a file into a `Source`."""

@@ -1,0 +1,66 @@
+"""What is known of a table without its data."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    name: str
+    type: str  # number, category, date or sparse
+    missing: int = 0
+    distinct: int | None = None  # None where a column of numbers has too many to count
+    counts: dict[str, int] | None = None  # by value, where the column could be a label
+    written: str = "number"  # how its values return as labels: number, text or boolean
+    ignore: str | None = None  # why training leaves it out by default
+    problem: tuple[str, str] | None = None  # the code and detail of a refusal to use it as typed
+    width: int | None = None  # of a sparse block
+
+    def describe(self) -> dict[str, Any]:
+        public: dict[str, Any] = {"name": self.name, "type": self.type, "missing": self.missing}
+        if self.type == "category":
+            public["distinct"] = self.distinct
+        if self.width is not None:
+            public["width"] = self.width
+        return public
+
+
+@dataclass(frozen=True)
+class Profile:
+    rows: int
+    columns: tuple[ColumnProfile, ...]
+    read_as: dict[str, Any]
+    notes: tuple[str, ...] = ()
+    label: str | None = None  # the label that the format marks
+    nonzeros: int | None = None  # of a LIBSVM file; None for every other format
+    nonzeros_by_row: tuple[tuple[int, int], ...] = ()  # (non-zeros, rows that have so many)
+    first_index: int = 1  # of a LIBSVM file: 0 or 1
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "rows": self.rows,
+            "columns": [column.describe() for column in self.columns],
+            "read_as": dict(self.read_as),
+            "notes": list(self.notes),
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {
+            "columns": [
+                vars(column) | {"problem": list(column.problem or ())} for column in self.columns
+            ],
+            "notes": list(self.notes),
+            "nonzeros_by_row": [list(pair) for pair in self.nonzeros_by_row],
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        frozen: dict[str, Any] = {
+            "columns": tuple(
+                ColumnProfile(**column | {"problem": tuple(column["problem"]) or None})
+                for column in data["columns"]
+            ),
+            "notes": tuple(data["notes"]),
+            "nonzeros_by_row": tuple(tuple(pair) for pair in data["nonzeros_by_row"]),
+        }
+        return cls(**data | frozen)

@@ -1,0 +1,142 @@
+"""A typed table and its stored form.
+
+The stored form, version 1, is the 8 bytes `HSTABLE1`, the length of a JSON header as a
+little-endian uint64, the header, and then raw little-endian arrays. The header and each array are
+padded to a multiple of 8 bytes. The header holds `profile`, `columns` (name, levels, notation),
+`block_width`, and `arrays`: a [dtype, length] pair for each column, then for the data, indices and
+row pointers of a LIBSVM file's CSR block.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import orjson
+from scipy.sparse import csr_array
+
+from tabular.arrays import Sparse
+from tabular.cells import json_number
+from tabular.columns import Column, Notation
+from tabular.errors import TableError, quote, suggestion
+from tabular.profile import Profile
+from tabular.spelling import match_all
+
+__all__ = ["Profile", "Table", "find_columns"]
+
+_MAGIC = b"HSTABLE1"
+_PREFIX = 16
+
+
+def find_columns(wanted: list[str], present: list[str]) -> list[int]:
+    """The place of each wanted column among the present ones, or a refusal that names it."""
+    exact = {name: place for place, name in enumerate(present)}
+    if all(name in exact for name in wanted):
+        return [exact[name] for name in wanted]
+    places = match_all(wanted, present)
+    if None in places:
+        name = wanted[places.index(None)]
+        spare = [each for place, each in enumerate(present) if place not in places]
+        hint = suggestion(name, spare) if spare else "Add it, with empty cells if it is unknown."
+        raise TableError("missing_column", f"The column {quote(name)} is missing. {hint}")
+    return [place for place in places if place is not None]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Typed columns and, for LIBSVM, a CSR block whose column j holds the file's index j."""
+
+    profile: Profile
+    columns: tuple[Column, ...]
+    block: Sparse | None = None
+
+    @property
+    def rows(self) -> int:
+        return self.profile.rows
+
+    def find(self, names: list[str]) -> list[Column]:
+        """Columns by name. A LIBSVM index is a column too, and zero wherever it is absent."""
+        indexes = {} if self.block is None else {n: int(n) for n in names if n.isdecimal()}
+        named = [name for name in names if name not in indexes]
+        places = find_columns(named, [column.name for column in self.columns])
+        found = {name: self.columns[place] for name, place in zip(named, places, strict=True)}
+        return [found.get(name) or self._index_column(indexes[name]) for name in names]
+
+    @cached_property
+    def _block_by_column(self) -> Sparse:
+        return csr_array(self.block).tocsc()
+
+    def _index_column(self, index: int) -> Column:
+        block, values = self._block_by_column, np.zeros(self.rows)
+        if index < block.shape[1]:
+            span = slice(block.indptr[index], block.indptr[index + 1])
+            values[block.indices[span]] = block.data[span]
+        return Column(str(index), values)
+
+    def preview(self, start: int, count: int) -> list[dict[str, Any]]:
+        """Rows as JSON objects. A LIBSVM row gives only its non-zero indexes."""
+        rows = range(self.rows)[start : start + count]
+        shown = [{column.name: _shown(column, row) for column in self.columns} for row in rows]
+        if self.block is not None:
+            for row, cells in zip(rows, shown, strict=True):
+                span = slice(self.block.indptr[row], self.block.indptr[row + 1])
+                names = map(str, self.block.indices[span].tolist())
+                cells.update(zip(names, self.block.data[span].tolist(), strict=True))
+        return shown
+
+    def dump(self) -> Iterator[bytes | memoryview]:
+        arrays = [column.values for column in self.columns]
+        if self.block is not None:
+            arrays += [self.block.data, self.block.indices, self.block.indptr]
+        arrays = [np.ascontiguousarray(each, each.dtype.newbyteorder("<")) for each in arrays]
+        header = orjson.dumps(
+            {
+                "profile": self.profile.to_json(),
+                "columns": [[each.name, each.levels, each.notation] for each in self.columns],
+                "block_width": None if self.block is None else int(self.block.shape[1]),
+                "arrays": [[each.dtype.str, len(each)] for each in arrays],
+            }
+        )
+        header += b" " * (-len(header) % 8)
+        yield _MAGIC + len(header).to_bytes(8, "little") + header
+        for each in arrays:
+            yield each.view(np.uint8).data
+            if padding := -each.nbytes % 8:
+                yield bytes(padding)
+
+    @classmethod
+    def load(cls, buffer: bytearray) -> Self:
+        """The table that `dump` wrote. Its arrays are views of `buffer`."""
+        if buffer[: len(_MAGIC)] != _MAGIC:
+            raise TableError(
+                "unknown_stored_form",
+                "This dataset is stored in a form that this release cannot read. Upgrade "
+                "Halfspace, or upload the file again.",
+            )
+        offset = _PREFIX + int.from_bytes(buffer[len(_MAGIC) : _PREFIX], "little")
+        header = orjson.loads(memoryview(buffer)[_PREFIX:offset])
+        arrays = []
+        for dtype, length in header["arrays"]:
+            arrays.append(np.frombuffer(buffer, dtype, length, offset))
+            offset += arrays[-1].nbytes + -arrays[-1].nbytes % 8
+        profile = Profile.from_json(header["profile"])
+        columns = tuple(
+            Column(name, values, levels, Notation(**notation))
+            for (name, levels, notation), values in zip(header["columns"], arrays, strict=False)
+        )
+        if header["block_width"] is None:
+            return cls(profile, columns)
+        shape = profile.rows, header["block_width"]
+        return cls(profile, columns, csr_array(tuple(arrays[-3:]), shape=shape))
+
+
+def _shown(column: Column, row: int) -> float | str | None:
+    text = column.category(column.cell(row))
+    if text and column.notation.kind == "number":
+        cell = column.values[row].item()
+        value = cell if column.levels is None else column.notation.read(column.levels[cell])
+        if math.isfinite(value):
+            return json_number(value)
+    return text or None
