@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tabular.cells import clean
+from tabular.cells import as_index, clean
 from tabular.collecting import collect
 from tabular.columns import Column, Notation
 from tabular.encoder import Encoded, Encoder
@@ -17,10 +17,10 @@ from tabular.notation import own_notation
 from tabular.opening import open_source, refusing_damage
 from tabular.options import Limits, ReadOptions
 from tabular.profile import Profile
+from tabular.remarks import doubtful_comma
 from tabular.source import Expected, Request, Source
 from tabular.spelling import Spellings, loose
 from tabular.table import Table, find_columns
-from tabular.table_encoding import as_index
 from tabular.tidying import column_names, gather, is_empty
 
 
@@ -57,6 +57,10 @@ def read_batch(
         chosen = tuple(
             _marked(columns[place], name, decimal, options.dates) for name, place in used.items()
         )
+    unsettled = {e.name for e in encoder.columns if e.kind == "number" and e.decimal is None}
+    for column in chosen:
+        if column.name in unsettled and (doubt := doubtful_comma(column, source, columns)):
+            raise doubt
     table = Table(Profile(len(columns[0].values), (), source.read_as), chosen, source.block)
     return Batch(tuple(source.notes), cells, table, encoder)
 

@@ -24,6 +24,7 @@ _DRESSED = re.compile(
     rf"(?: ?(?P<after>{_CURRENCY}|{_UNIT})| (?P<word>[^\W\d][\w/]{{0,11}}))?"
 )
 _SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'"})
+_SPACES = str.maketrans("\u00a0\u202f", "  ", "\ufeff\u200b")
 _LONGEST_DRESSED = 64
 
 
@@ -40,9 +41,9 @@ _TO_PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".'
 
 
 def clean(text: str) -> str:
-    """Text without what never matters: outer spaces, Unicode form and the kind of line end."""
+    """Text without what never matters: outer spaces, Unicode form, kinds of space or line end."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text).strip().strip("\ufeff\u200b")
+        text = unicodedata.normalize("NFC", text).translate(_SPACES)
     return text.strip().replace("\r\n", "\n")
 
 
@@ -112,6 +113,11 @@ def decimal_mark(texts: Iterable[str], enough: int = 200) -> str | None:
 def reads_both_ways(text: str) -> bool:
     """Whether the cell's value depends on the decimal mark, as that of `1,234` does."""
     return ("." in text or "," in text) and read_quantity(text, ".") != read_quantity(text, ",")
+
+
+def as_index(name: str) -> int | None:
+    """The LIBSVM index that a column's name stands for."""
+    return int(name) if name.isdecimal() and len(name) < 10 else None
 
 
 def json_number(value: float) -> int | float:

@@ -9,6 +9,7 @@ from tabular.labels import Label, find_class, label_counts
 from tabular.options import Limits
 from tabular.profile import ColumnProfile, Profile
 
+_MANY_CLASSES = 20
 _LIKELY_NAME = re.compile(r"^y$|label|class|target|outcome|species|result|churn", re.IGNORECASE)
 
 
@@ -32,6 +33,25 @@ def class_index(value: object, classes: Sequence[Label]) -> int:
         hint = suggestion(cell_text(value), map(cell_text, classes))
         raise TableError("unknown_class", f"{quote(value)} is not one of the classes. {hint}")
     return index
+
+
+def check_label(column: ColumnProfile, profile: Profile) -> None:
+    """Refuse a label that is likelier a slip than meant. The job can insist on it."""
+    if column.problem and column.counts is not None:
+        raise TableError(*column.problem)
+    if column.type != "number" or column.written != "number" or not column.counts:
+        return
+    values, rarest = sorted(map(float, column.counts)), min(column.counts.values())
+    # Many classes are either numbered from 0 or 1, or each well attested; ages and weights are not.
+    are_numbered = values[0] in (0, 1) and values[-1] <= len(values)
+    all_differ = len(values) == profile.rows - column.missing > 4
+    if all_differ or (len(values) > _MANY_CLASSES and rarest < 5 and not are_numbered):
+        raise TableError(
+            "label_is_measurement",
+            f"The label {quote(column.name)} looks like a measurement: it has {len(values):,} "
+            f"values from {values[0]:g} to {values[-1]:g}. If each is a class, list the column in "
+            f"features.categorical. {likely_labels(profile)}",
+        )
 
 
 def find_classes(
@@ -70,14 +90,13 @@ def _too_many(name: str, count: int, limits: Limits) -> TableError:
 
 def _not_a_label(column: ColumnProfile, profile: Profile, limits: Limits) -> TableError:
     distinct, subject = column.distinct or 0, f"The label {quote(column.name)}"
-    recurs = 2 * distinct <= profile.rows - column.missing
-    if distinct > limits.classes and (column.type == "category" or distinct <= 10):
+    if distinct > limits.classes and (column.type == "category" or distinct <= _MANY_CLASSES):
         return _too_many(column.name, distinct, limits)
     if column.type == "category":
         detail = f"{subject} has {distinct:,} values in {profile.rows:,} rows, like an identifier."
         return TableError("label_is_identifier", f"{detail} {likely_labels(profile)}")
     detail = f"{subject} is a measurement, not a set of classes: it has too many distinct values"
-    if recurs and distinct > limits.classes:
+    if distinct > limits.classes:
         detail += f" ({distinct:,}, where HALFSPACE_MAX_CLASSES allows {limits.classes:,})"
     return TableError(
         "label_is_measurement",

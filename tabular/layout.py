@@ -64,10 +64,15 @@ def find_layout(sample: Sequence[Sequence[str]], request: Request) -> Layout:
         notes.append(f"Skipped the row under the header, which holds units or names: {shown}.")
         start += 1
     header = rows[first] if has_header else None
+    is_guess = header and request.options.header is None and request.expected is None
+    if is_guess and any(map(_is_value, rows[first][:_COLUMNS_JUDGED])):
+        notes.append(
+            "The first row is taken as the header, though it holds numbers. If it is data, send "
+            "the file with ?header=false."
+        )
     if header and header[0].startswith("# ") and first == top.commented_header:
         header[0] = header[0][2:]
-    start = places[start] if start < len(places) else len(sample)
-    return Layout(header, start, notes, bool(top.typed))
+    return Layout(header, places[start - 1] + 1 if start else 0, notes, bool(top.typed))
 
 
 class _Top:
@@ -173,10 +178,13 @@ class _Top:
             return 2 * sum(recurring) <= len(recurring)
         if len(words) >= len(values):
             return not (len(words) == 1 and len(recurring) > 1 and all(recurring))
-        return not any(recurring) and self._are_numeric_names(values, bool(words or recurring))
+        return not any(recurring) and self._are_names(values, bool(words), bool(recurring))
 
-    def _are_numeric_names(self, cells: list[str], beside_a_name: bool) -> bool:
-        """Whether numbers in the first row are years, wavelengths or pandas' 0, 1, 2."""
+    def _are_names(self, cells: list[str], over_numbers: bool, over_words: bool) -> bool:
+        """Whether numbers in the first row are years, wavelengths or pandas' 0, 1, 2.
+
+        The flags say whether the row also has a word over numbers, or a new word over words.
+        """
         if all(map(is_date, cells)):
             return not any(is_date(self.columns[place][-1]) for place in self.typed)
         if not all(map(is_plain_number, cells)):
@@ -189,13 +197,10 @@ class _Top:
         below = {cell for place in self.typed for cell in self.columns[place]}
         if years:
             return not below.intersection(cells) and not all(map(_is_year, below))
-        counts_up = cells[0] in ("0", "1") and cells[: len(cells[:10])] == [
-            str(int(cells[0]) + step) for step in range(len(cells[:10]))
-        ]
-        fractional = not all(cell.lstrip("-").isdigit() for cell in below if cell)
-        if counts_up:
-            return len(cells) > 4 or (len(cells) + beside_a_name > 2 and fractional)
-        return beside_a_name and len(cells) > 8
+        if cells == [str(number) for number in range(len(cells))]:
+            fractional = 2 * sum("." in cell for cell in below) > len(below)
+            return over_numbers or len(cells) > 4 or (len(cells) + over_words > 2 and fractional)
+        return len(cells) > 8 and (over_numbers or over_words or cells[:3] == ["1", "2", "3"])
 
 
 def _is_year(cell: str) -> bool:

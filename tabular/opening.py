@@ -45,7 +45,11 @@ _FOREIGN = {
     b"<html": "a web page",
     b"<?xml": "an XML document",
 }
-_JSON = re.compile(r'\s*+(?:\{\s*+["}\']|\[\s*+(?:[\[\]{"]|[-\d.]++\s*+,|null|true|false|NaN))')
+# JSON under a comment or a Markdown fence is not valid, but is best refused as JSON.
+_JSON = re.compile(
+    r"(?:\s*+(?:```|//|/\*|#)[^\n]*+)*+"
+    r'\s*+(?:\{\s*+["}\']|\[\s*+(?:[\[\]{"]|[-\d.]++\s*+,|null|true|false|NaN))'
+)
 _ARFF = re.compile(r"(?:\s*+%[^\n]*+)*+\s*+@(?:relation|attribute)\s", re.IGNORECASE)
 _OUR_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENOENT, errno.EIO, errno.EROFS)
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from tabular.classes import class_index, find_classes, likely_labels
+from tabular.cells import is_plain_number
+from tabular.classes import check_label, class_index, find_classes, likely_labels
 from tabular.errors import TableError, counted, listing, quote, suggestion
 from tabular.labels import Label, label_notes, match_labels
 from tabular.options import Limits
@@ -122,12 +123,14 @@ def make_plan(
         for field in ("drop", "keep", "categorical")
     )
     features = replace(features, drop=drop, keep=keep, categorical=categorical)
-    if target.problem and target.name not in categorical and classes is None:
-        raise TableError(*target.problem)
+    if target.name not in categorical and classes is None:
+        check_label(target, profile)
     counts = find_classes(target, classes, profile, limits)
     inputs, ignored, used, levels = _choose_inputs(profile, target, features)
     other = profile.rows - target.missing - sum(counts.values())
     notes = label_notes(target.name, target.counts or {}, target.missing, other)
+    in_use = {each.name for each in used}
+    notes += [column.note for column in profile.columns if column.note and column.name in in_use]
     if lone := [value for value, count in counts.items() if count == 1 and profile.rows > 20]:
         notes.append(f"Only one row has the label {listing(lone)}. Check that it is no slip.")
     plan = Plan(
@@ -215,10 +218,10 @@ def _check_columns(plan: Plan, profile: Profile) -> None:
     for wanted, column in zip(used, columns, strict=True):
         if wanted.type == "category" or column.missing == profile.rows:
             continue
-        # The training file may have settled what this one leaves open.
-        if column.problem and column.problem[0] == "bad_cell":
+        if column.problem:
             raise TableError(*column.problem)
-        if column.type != wanted.type and not (column.written == "number" and column.counts):
+        are_numbers = column.counts and all(map(is_plain_number, column.counts))
+        if column.type != wanted.type and not (are_numbers and wanted.type == "number"):
             detail = f"Column {quote(column.name)} is of type {column.type}"
             raise TableError("wrong_type", f"{detail}, where the model needs a {wanted.type}.")
     if target.counts is None:

@@ -15,6 +15,7 @@ class ColumnProfile:
     ignore: str | None = None  # why training leaves it out by default
     problem: tuple[str, str] | None = None  # the code and detail of a refusal to use it as typed
     width: int | None = None  # of a sparse block
+    note: str | None = None  # what a model that uses the column should say of it
 
     def describe(self) -> dict[str, Any]:
         public: dict[str, Any] = {"name": self.name, "type": self.type, "missing": self.missing}

@@ -10,7 +10,7 @@ from tabular.cells import cell_text, is_code, is_plain_number
 from tabular.columns import Column
 from tabular.errors import counted
 from tabular.profile import ColumnProfile
-from tabular.spelling import rare_spellings
+from tabular.spelling import joined_note, rare_spellings
 
 # Values whose spread is within this share of their size differ only by rounding.
 ROUNDING = 16 * float(np.finfo(np.float64).eps)
@@ -94,7 +94,8 @@ def _profile_categories(column: Column, most_classes: int) -> ColumnProfile:
     counts = column.counts()
     present = sum(counts.values())
     missing = len(column.values) - present
-    distinct = len(counts) - len(rare_spellings(counts))
+    joined = rare_spellings(counts)
+    distinct = len(counts) - len(joined)
     could_be_label = distinct <= min(most_classes, max(10, present // 2))
     numeric = could_be_label and all(is_plain_number(text) and not is_code(text) for text in counts)
     numeric = numeric and len({float(text) for text in counts}) == len(counts)
@@ -106,6 +107,7 @@ def _profile_categories(column: Column, most_classes: int) -> ColumnProfile:
         counts if could_be_label else None,
         "number" if numeric and all(np.isfinite(float(text)) for text in counts) else "text",
         _reason_to_ignore(column.name, counts, distinct, missing),
+        note=joined_note(column.name, joined) if joined else None,
     )
 
 

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from tabular.arrays import Sparse
-from tabular.cells import is_plain_number, read_quantity, reads_both_ways
 from tabular.columns import Column, Notation
-from tabular.errors import counted, quote
+from tabular.errors import counted
 from tabular.notation import find_notation
 from tabular.opening import open_source, refusing_damage
 from tabular.options import Limits, ReadOptions
 from tabular.profile import ColumnProfile, Profile
 from tabular.profiling import profile_column
+from tabular.remarks import doubtful_comma, remark
 from tabular.source import Request, Source, no_rows
 from tabular.table import Table
 from tabular.tidying import column_names, gather, is_empty
@@ -50,8 +50,11 @@ def _typed(source: Source, raw: list[Column], decimal: str | None, request: Requ
         if place in source.written:
             profile = replace(profile, written=source.written[place])
         if column.levels is not None:
-            profile, remarks = _remarks(column, profile, source, raw)
-            notes += remarks
+            doubt = doubtful_comma(column, source, raw)
+            if doubt and profile.type == "number" and not profile.problem:
+                profile = replace(profile, problem=(doubt.code, doubt.detail))
+            if note := remark(column, profile):
+                notes.append(note)
         columns.append(column)
         profiles.append(profile)
     if len(notes) > _MOST_COLUMN_NOTES:
@@ -76,43 +79,6 @@ def _kept_places(source: Source, columns: list[Column]) -> list[int]:
     if len(places) < len(columns):
         source.notes.append(f"Skipped {counted(len(columns) - len(places), 'empty column')}.")
     return places
-
-
-def _remarks(
-    column: Column, profile: ColumnProfile, source: Source, others: list[Column]
-) -> tuple[ColumnProfile, list[str]]:
-    """What the user should know about the reading of a column of text."""
-    notation, levels, subject = column.notation, column.levels or (), f"Column {quote(column.name)}"
-    if profile.problem:
-        return profile, [profile.problem[1]]
-    if notation.kind == "date":
-        first = {"dmy": " with the day first", "mdy": " with the month first"}
-        return profile, [f"{subject} holds dates{first[notation.order]}."] if notation.order else []
-    if notation.kind != "number":
-        sample = levels[:200]
-        mixed = 2 * sum(read_quantity(level, None) is not None for level in sample) > len(sample)
-        if notation.kind == "word" and mixed and not all(map(is_plain_number, sample)):
-            return profile, [f"{subject} mixes numbers with other text, so it is a category."]
-        return profile, []
-    doubtful = None if notation.decimal else next(filter(reads_both_ways, levels), None)
-    could_be_commas = "," in (doubtful or "") and source.read_as.get("delimiter", ",") != ","
-    if could_be_commas and not any(map(_has_fractions, others)):
-        detail = (
-            f"{subject}: the comma in {quote(doubtful)} could mark decimals or thousands. "
-            "Send the file with ?decimal=, or ?decimal=. to say which is the decimal mark."
-        )
-        return replace(profile, problem=("ambiguous_numbers", detail)), [detail]
-    dressed = (level for level in levels if not is_plain_number(level.strip()))
-    example = doubtful or next((each for each in dressed if read_quantity(each, None)), None)
-    if example is None:
-        return profile, []
-    value = f"{notation.read(example):.15g}"
-    remedy = " If that is wrong, name the decimal mark with ?decimal=." if doubtful else ""
-    return profile, [f"{subject} holds numbers: {quote(example)} is read as {value}.{remedy}"]
-
-
-def _has_fractions(column: Column) -> bool:
-    return column.levels is None and bool((column.values > np.floor(column.values)).any())
 
 
 def _with_block(table: Table, block: Sparse, limits: Limits) -> Table:

@@ -13,11 +13,10 @@ from scipy.sparse import csr_array
 
 from tabular.arrays import Floats
 from tabular.assembly import Assembly, Encoded
-from tabular.cells import LARGEST
+from tabular.cells import LARGEST, as_index
 from tabular.errors import TableError, counted, listing, quote
 from tabular.json_text import flatten
 from tabular.table import find_columns
-from tabular.table_encoding import as_index
 from tabular.used_columns import UNSEEN, UsedColumn, unseen_indexes_note
 
 _LARGEST_SQUARE = LARGEST**2
@@ -41,6 +40,7 @@ class RowEncoder:
         self.split = len(assembly.numeric)
         places = {name: place for place, name in enumerate(inputs)}
         self.places = [places[name] for name in self.names]
+        self.used_indexes = [int(name) for name in self.names] if indexes else []
         self.in_order = self.places == list(range(len(inputs)))
         # The repeated first key makes itemgetter return a tuple even for one column.
         self.by_name = itemgetter(*self.names, self.names[0])
@@ -109,7 +109,7 @@ class RowEncoder:
                 raise _wrong_shape(row, number, len(self.inputs), listing(self.inputs))
             elif self.indexes is not None:
                 pairs = _pairs(row, number, self.indexes, unseen)
-                cells.append([pairs.get(int(name), 0.0) for name in self.names])
+                cells.append([pairs.get(index, 0.0) for index in self.used_indexes])
             else:
                 try:
                     cells.append(self.by_name(row))

@@ -54,6 +54,8 @@ def match_all(wanted: Sequence[str], present: Sequence[str]) -> list[int | None]
 
 def rare_spellings(counts: Mapping[str, int]) -> dict[str, str]:
     """Each rare spelling that differs only in case from one common spelling, and that one."""
+    if len(set(map(str.casefold, counts))) == len(counts):
+        return {}
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for text in counts:
         groups[text.casefold()].append(text)

@@ -18,7 +18,7 @@ import orjson
 from scipy.sparse import csr_array
 
 from tabular.arrays import Sparse
-from tabular.cells import json_number
+from tabular.cells import as_index, json_number
 from tabular.columns import Column, Notation
 from tabular.errors import TableError, quote, suggestion
 from tabular.profile import Profile
@@ -58,11 +58,10 @@ class Table:
 
     def find(self, names: list[str]) -> list[Column]:
         """Columns by name. A LIBSVM index is a column too, and zero wherever it is absent."""
-        indexes = {} if self.block is None else {n: int(n) for n in names if n.isdecimal()}
-        named = [name for name in names if name not in indexes]
+        named = [name for name in names if self.block is None or as_index(name) is None]
         places = find_columns(named, [column.name for column in self.columns])
         found = {name: self.columns[place] for name, place in zip(named, places, strict=True)}
-        return [found.get(name) or self._index_column(indexes[name]) for name in names]
+        return [found.get(name) or self._index_column(int(name)) for name in names]
 
     @cached_property
     def _block_by_column(self) -> Sparse:

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array, vstack
 
 from tabular.arrays import Floats, Indices, Sparse
 from tabular.assembly import Assembly, Encoded
+from tabular.cells import as_index
 from tabular.columns import Column, Notation
 from tabular.table import Table
 from tabular.used_columns import MISSING, UNSEEN, UsedColumn, unseen_indexes_note
@@ -104,7 +105,3 @@ def _as_block(table: Table, indexes: range) -> Sparse:
     cells = np.concatenate(rows), np.concatenate(places)
     width = max(indexes.stop, int(cells[1].max(initial=0)) + 1)
     return csr_array((np.concatenate(values), cells), shape=(table.rows, width))
-
-
-def as_index(name: str) -> int | None:
-    return int(name) if name.isdecimal() and len(name) < 10 else None

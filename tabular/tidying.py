@@ -22,15 +22,13 @@ def gather(source: Source, request: Request, verbatim: Set[int]) -> tuple[list[C
     decimal = request.options.decimal or source.decimal
     if decimal is None and request.expected and source.read_as.get("delimiter", ",") != ",":
         decimal = request.expected.decimal
-    # Only in delimited text is a plain 1.234 open to doubt: other formats have typed numbers.
-    is_text = "delimiter" in source.read_as
-    columns = collect(source, decimal if is_text else None, verbatim, request.limits)
+    columns = collect(source, decimal, verbatim, request.limits)
     if not columns or not len(columns[0].values):
         raise no_rows()
     if decimal is None:
         levels = (islice(column.levels or (), _LEVELS_JUDGED) for column in columns)
         decimal = decimal_mark(chain.from_iterable(levels))
-        if decimal == "," and is_text:
+        if decimal == ",":
             columns = collect(source, decimal, verbatim, request.limits)
     if source.by_hand:
         columns = _without_closing_rows(columns, decimal, source.notes, request.expected is None)

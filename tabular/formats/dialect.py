@@ -7,7 +7,7 @@ from itertools import islice
 
 from tabular.cells import clean, read_quantity
 from tabular.errors import TableError, quote
-from tabular.layout import SAMPLE_ROWS, is_blank, is_comment, usual_width
+from tabular.layout import is_blank, is_comment, usual_width
 from tabular.source import Request
 from tabular.spelling import loose
 
@@ -53,7 +53,9 @@ def named_delimiter(name: str) -> str:
 
 def find_delimiter(lines: list[str], request: Request) -> str:
     """The delimiter that gives the most rows the same number of cells."""
-    if request.expected and loose(clean(lines[0]).strip('"')) in request.expected.names:
+    expected, first = request.expected, clean(lines[0]).strip('"')
+    is_level = expected and not first[:1].isdigit() and expected.is_value(first)
+    if expected and (is_level or loose(first) in expected.names):
         return "\t"  # One column, whose cells may well hold commas and spaces.
     text = "".join(lines)
     best, most, best_width = ",", 0, 1
@@ -75,7 +77,7 @@ def find_delimiter(lines: list[str], request: Request) -> str:
 def _sample(lines: list[str], delimiter: str) -> list[list[str]]:
     rows: list[list[str]] = []
     reader = split_rows(lines, delimiter)
-    for _ in range(SAMPLE_ROWS):
+    for _ in lines:
         try:
             rows.extend(islice(reader, 1))
         except csv.Error:

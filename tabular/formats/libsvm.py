@@ -99,7 +99,8 @@ def _parse(block: bytes, before: int, limits: Limits) -> tuple[pl.DataFrame, pl.
         raise TableError(
             "bad_cell",
             f"Line {before + line + 1:,}: {quote(text)} is not an index and a finite number, such "
-            "as 7:0.5. If this is not a LIBSVM file, name its format with ?format=.",
+            "as 7:0.5. If this is not a LIBSVM file, name its format with ?format=. With curl, "
+            "send it by --data-binary or -F, since -d strips line breaks.",
         )
     limits.check_features(int(pairs["index"].to_numpy().max(initial=0)), "The indexes go up to")
     labels = tokens["token"].gather(starts).scatter(np.flatnonzero(~labelled), "")

@@ -22,12 +22,14 @@ _BYTES_PER_CELL = 32
 
 
 def read_workbook(path: Path, request: Request) -> Source:
-    _check_size(path, request.limits)
+    has_errors = _inspect(path, request.limits)
     book = fastexcel.read_excel(path.read_bytes())
     sheet, notes = _choose_sheet(book, request.options.sheet)
     request.limits.check_shape(sheet.height, sheet.width)
     if not sheet.height:
         raise no_rows(f" The sheet {quote(sheet.name)} is empty; name another with ?sheet=.")
+    if has_errors:
+        notes.append("The workbook has error cells, such as #DIV/0!. They are missing values.")
     numbers = book.load_sheet(sheet.name, header_row=None, dtypes="float").to_polars()
     frame = _exact_text(sheet.to_polars(), numbers)
     layout = find_layout(frame.head(SAMPLE_ROWS).fill_null("").rows(), request)
@@ -44,7 +46,9 @@ def read_workbook(path: Path, request: Request) -> Source:
     )
 
 
-def _check_size(path: Path, limits: Limits) -> None:
+def _inspect(path: Path, limits: Limits) -> bool:
+    """Refuse a workbook that would not fit, and say whether it has error cells."""
+    has_errors = False
     with zipfile.ZipFile(path) as archive:
         if not any(name.lower().endswith("workbook.xml") for name in archive.namelist()):
             raise TableError(
@@ -60,9 +64,11 @@ def _check_size(path: Path, limits: Limits) -> None:
                         letters, numbers = zip(*cells, strict=True)
                         columns = max(columns, *map(_column_number, set(letters)))
                         rows = max(rows, *map(int, set(numbers)))
+                    has_errors = has_errors or b' t="e"' in chunk
                     tail = chunk[-512:]
             limits.check_columns(columns)
             limits.check_unpacked(rows * columns * _BYTES_PER_CELL)
+    return has_errors
 
 
 def _column_number(letters: bytes) -> int:
