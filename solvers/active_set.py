@@ -6,7 +6,7 @@ from scipy.linalg.blas import dtrsv
 
 from solvers.results import Floats
 
-# A normal lies in the span of the others if no more than this share of it is left over.
+# A normal lies in the span of the others if no more than this share of any coordinate is left.
 _DEPENDENT = 2e-13
 
 # A row, and the class that it must beat.
@@ -19,12 +19,15 @@ class ActiveSet:
     Their normals are kept as the columns of N = QR, so that x = N·multipliers.
     """
 
-    def __init__(self, unknowns: int, scale: float) -> None:
+    def __init__(self, sizes: Floats) -> None:
+        """`sizes` is how large each coordinate of a normal can be."""
+        unknowns = len(sizes)
         self.x = np.zeros(unknowns)
         self.constraints: list[Constraint] = []
         self.multipliers = np.empty(0)
-        self._scale = scale
+        self._sizes = sizes
         self._q = np.empty((unknowns, unknowns), order="F")
+        self._normals = np.empty((unknowns, unknowns))
         self._r = np.empty((0, 0), order="F")
 
     def enforce(self, constraint: Constraint, normal: Floats) -> dict[Constraint, float] | None:
@@ -37,8 +40,8 @@ class ActiveSet:
             inside, outside = self._split(normal)
             shares = dtrsv(self._r, inside) if len(inside) else inside
             distance = float(np.linalg.norm(outside))
-            floor = _DEPENDENT * self._scale * (1 + np.abs(shares).sum())
-            free = distance > floor and len(inside) < len(normal)
+            floor = _DEPENDENT * self._sizes * (1 + np.abs(shares).sum())
+            free = (np.abs(outside) > floor).any() and len(inside) < len(normal)
             full = max(1 - float(normal @ self.x), 0.0) / distance**2 if free else np.inf
             giving = np.flatnonzero(shares > 1e-13 * np.abs(shares).max(initial=0.0))
             limits = self.multipliers[giving] / shares[giving]
@@ -49,7 +52,9 @@ class ActiveSet:
             self.multipliers = np.maximum(self.multipliers - length * shares, 0.0)
             entering += length
             if length == full:
-                self._append(constraint, entering, inside, outside / distance, distance)
+                self._append(normal, inside, outside)
+                self.constraints.append(constraint)
+                self.multipliers = np.append(self.multipliers, entering)
                 return None
             if free:
                 self.x = self.x + length * outside
@@ -63,17 +68,17 @@ class ActiveSet:
         again = outside @ q
         return inside + again, outside - q @ again
 
-    def _append(
-        self, constraint: Constraint, multiplier: float, inside: Floats, unit: Floats, size: float
-    ) -> None:
-        held = len(self.constraints)
+    def _append(self, normal: Floats, inside: Floats, outside: Floats) -> None:
+        held, size = len(inside), np.linalg.norm(outside)
         r = np.zeros((held + 1, held + 1), order="F")
         r[:held, :held], r[:held, held], r[held, held] = self._r, inside, size
-        self._q[:, held], self._r = unit, r
-        self.constraints.append(constraint)
-        self.multipliers = np.append(self.multipliers, multiplier)
-        # Solving Nᵀx = 1 afresh keeps rounding from piling up in x.
-        self.x = self._q[:, : held + 1] @ dtrsv(r, np.ones(held + 1), trans=1)
+        self._normals[held], self._q[:, held], self._r = normal, outside / size, r
+        # Solving Nᵀx = 1 afresh keeps rounding from piling up in x. The second round recovers the
+        # coordinates that are tiny in x because they are huge in the normals.
+        self.x = np.zeros_like(normal)
+        for _ in range(2):
+            missing = 1 - self._normals[: held + 1] @ self.x
+            self.x += self._q[:, : held + 1] @ dtrsv(r, missing, trans=1)
 
     def _drop(self, index: int) -> None:
         held = len(self.constraints) - 1
@@ -81,5 +86,6 @@ class ActiveSet:
             self._q[:, : held + 1], self._r, index, 1, "col", overwrite_qr=True, check_finite=False
         )
         self._q[:, :held], self._r = q[:, :held], np.asfortranarray(r[:held])
+        self._normals[index:held] = self._normals[index + 1 : held + 1]
         del self.constraints[index]
         self.multipliers = np.delete(self.multipliers, index)

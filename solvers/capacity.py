@@ -9,8 +9,6 @@ from solvers.spec import Spec, invalid, resolve
 
 # The side of the largest square matrix that an exact route factors.
 MAX_ORDER = 5000
-# The pairs of vectors that the quasi-Newton route remembers.
-MEMORY = 8
 
 
 @dataclass(frozen=True)
@@ -57,6 +55,11 @@ def hessian_form(shape: Shape, *, shared: bool) -> Literal["full", "blocks", "di
     if shape.features > widest or shape.unknowns * shape.features > MAX_ORDER**2:
         return "diagonal"
     return "full" if shape.functions == 1 or shape.unknowns <= 1200 else "blocks"
+
+
+def memory_length(unknowns: int) -> int:
+    """The steps that L-BFGS remembers: fewer where reading them rivals a pass over the data."""
+    return 20 if unknowns < 50_000 else 5
 
 
 def check(spec: Spec, shape: Shape) -> None:
@@ -112,7 +115,7 @@ def working_bytes(spec: Spec, shape: Shape) -> int:
         numbers += 2 * reduced.unknowns * reduced.features
     if not is_exact(spec):
         subsample = shape.rows * shape.features // 7 if shape.nonzeros is None else 0
-        numbers += 2 * MEMORY * reduced.unknowns + subsample
+        numbers += 2 * memory_length(reduced.unknowns) * reduced.unknowns + subsample
     return 8 * numbers
 
 

@@ -35,6 +35,7 @@ class Iterate(NamedTuple):
     step: float = 0.0
     updates: int = 0
     gap: float | None = None  # how far the route puts the criterion above its minimum
+    doubt: float = 1.0  # how many times larger the gap may really be
     clock: float | None = None  # when it was reached, if not just now
 
 

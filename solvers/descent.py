@@ -9,7 +9,7 @@ import numpy as np
 from solvers import kernels
 from solvers.criteria import Criterion, Iterate, frozen
 from solvers.kernels import LOGISTIC, SQUARED_ERROR, Rows, Schedule, Walk
-from solvers.newton import backtrack
+from solvers.line_search import backtrack
 from solvers.problem import Problem
 from solvers.results import Floats
 from solvers.spec import Spec
@@ -23,7 +23,7 @@ def batch(criterion: Criterion, start: Floats, spec: Spec, rate: float) -> Itera
     here, mean = criterion.evaluate(start), start
     yield here.at
     for k in count(1):
-        step = _step(spec, rate, k)
+        step = _step(rate, spec.step == "decreasing", k)
         here = criterion.evaluate(here.at.weights - step * here.gradient)
         point = here.at
         if spec.keep == "average":
@@ -41,7 +41,7 @@ def optimal(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
         steepness = float(np.vdot(here.gradient, here.gradient))
         # Far out, the logistic loss is straight to the last bit.
         step = steepness / curvature if curvature > 1e-100 * steepness else 1.0
-        if (found := backtrack(criterion, here, -step * here.gradient)) is None:
+        if (found := backtrack(criterion, here, -step * here.gradient, halve=True)) is None:
             return
         here, step = found[0], step * found[1]
 
@@ -50,38 +50,48 @@ def single(
     criterion: Criterion, start: Floats, spec: Spec, rate: float, seed: int
 ) -> Iterator[Iterate]:
     """A step for each sample, and one for the penalty at the start of each pass."""
+    walk = begin_walk(criterion, start, seed)
+    if spec.keep == "average":
+        walk = walk._replace(moments=np.zeros_like(start))
+    schedule = Schedule(rate, spec.step == "decreasing", bool(spec.shuffle), criterion.l2)
+    return passes(criterion, schedule, walk, ahead=True)
+
+
+def begin_walk(criterion: Criterion, start: Floats, seed: int) -> Walk:
+    shape, unused = criterion.problem.shape, np.empty((0, 0))
+    random = np.array([(int(seed) + 1) * 0x9E3779B97F4A7C15 % 2**64], dtype=np.uint64)
+    scratch = np.empty((4, shape.functions))
+    return Walk(start.copy(), unused, unused, np.arange(shape.rows), random, scratch)
+
+
+def passes(
+    criterion: Criterion, schedule: Schedule, walk: Walk, *, ahead: bool
+) -> Iterator[Iterate]:
+    """Yield the start of each pass once it is over. With `ahead`, make many short ones at once."""
     shape = criterion.problem.shape
     rows = criterion.problem.remember("rows", lambda: _rows(criterion.problem))
-    schedule = Schedule(rate, spec.step == "decreasing", bool(spec.shuffle), criterion.l2)
-    moments = np.zeros_like(start) if spec.keep == "average" else np.empty((0, 0))
-    scratch = np.empty((4, shape.functions))
-    walk = Walk(start.copy(), moments, np.arange(shape.rows), random_state(seed), scratch)
     visits = max(1, _CALL_WORK * shape.rows // shape.work)
-    most = max(1, min(visits // shape.rows, 4096, 250_000 // shape.unknowns))
+    most = max(1, min(visits // shape.rows, 4096, 250_000 // shape.unknowns)) if ahead else 1
     done = updates = 0
     while True:
         # Passes made beyond the end of the run are wasted, so look ahead only by a share of it.
-        passes = min(most, max(done // 4, 100_000 // shape.work, 1))
-        path = np.empty((passes, *start.shape))
-        tallies = np.repeat(kernels.EMPTY_TALLY[None], passes, axis=0)
-        began, end = time.perf_counter(), (done + passes) * shape.rows
+        many = min(most, max(done // 4, 100_000 // shape.work, 1))
+        path = np.empty((many, *walk.weights.shape))
+        tallies = np.repeat(kernels.EMPTY_TALLY[None], many, axis=0)
+        began, end = time.perf_counter(), (done + many) * shape.rows
         for begin in range(done * shape.rows, end, visits):
             criterion.tick()
             stop = min(begin + visits, end)
             kernels.descend(rows, criterion.loss, schedule, walk, begin, stop, path, tallies)
-        pace = (time.perf_counter() - began) / passes
+        pace = (time.perf_counter() - began) / many
         for weights, (value, errors, cost, least, moves) in zip(
             path, tallies.tolist(), strict=True
         ):
             value += criterion.penalty(weights)
-            step = _step(spec, rate, done) if done else 0.0
+            step = _step(schedule.rate, schedule.decreasing, done) if done else 0.0
             began += pace
-            yield Iterate(weights, value, int(errors), cost, least, step, updates, None, began)
+            yield Iterate(weights, value, int(errors), cost, least, step, updates, clock=began)
             done, updates = done + 1, updates + int(moves)
-
-
-def random_state(seed: int) -> np.typing.NDArray[np.uint64]:
-    return np.array([(seed + 1) * 0x9E3779B97F4A7C15 % 2**64], dtype=np.uint64)
 
 
 def safe_rate(criterion: Criterion, update: str | None) -> float:
@@ -103,8 +113,8 @@ def safe_rate(criterion: Criterion, update: str | None) -> float:
     return 1 / (bend * float(np.linalg.norm(vector)) + criterion.l2)
 
 
-def _step(spec: Spec, rate: float, k: int) -> float:
-    return rate / k if spec.step == "decreasing" else rate
+def _step(rate: float, decreasing: bool, k: int) -> float:
+    return rate / k if decreasing else rate
 
 
 def _rows(problem: Problem) -> Rows:

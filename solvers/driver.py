@@ -13,6 +13,8 @@ from solvers.stopping import Rule
 Watch = Callable[[Callable[[], History]], None]
 
 _WATCH_SECONDS = 0.02
+# How far the first step may overrun max_seconds, so that there is a model to return.
+_GRACE_SECONDS = 1.0
 # No criterion that is still of use is this large, and its square is still finite.
 _BLOWN_UP = 1e150
 
@@ -36,7 +38,6 @@ class Driver:
     def __init__(self, max_seconds: float | None, watch: Watch | None) -> None:
         self._began = time.perf_counter()
         self._allowed = math.inf if max_seconds is None else max_seconds
-        # Time runs out only once there is a model to return.
         self._deadline = math.inf
         self._watch, self._watched = watch, self._began
         self._recorder = Recorder(None)
@@ -71,14 +72,13 @@ class Driver:
                 # Zero weights are no model, however few errors their tie-break makes.
                 if last.cost <= best.cost or (iteration == 1 and not first.weights.any()):
                     best, best_iteration = last, iteration
-                if self._watch is not None and (iteration < 100 or last.clock is None):
+                if self._watch is not None:
                     self._watch(self.history)
                 if stop := rule(iteration, last):
                     break
-                if iteration:
-                    self._deadline = self._began + self._allowed
-                    if now > self._deadline:
-                        raise _OutOfTime
+                self._deadline = self._began + self._allowed + (0 if iteration else _GRACE_SECONDS)
+                if now > self._deadline:
+                    raise _OutOfTime
                 if (point := next(points, None)) is None:
                     stop = rule.stalled(last) or "stalled"
                     break

@@ -10,7 +10,7 @@ from solvers.errors import SolverError
 from solvers.max_margin import MarginSearch, certify, separability
 from solvers.notes import notes_on
 from solvers.plans import Plan, margin_plan, plan
-from solvers.problem import Problem, margins
+from solvers.problem import Problem, finite, margins
 from solvers.recorder import MAX_PATH_WEIGHTS, Recorder
 from solvers.results import Fit, Floats
 from solvers.spec import Spec, resolve
@@ -136,9 +136,7 @@ def _result(
     quick: bool,
 ) -> Fit:
     point = run.best if spec.keep == "best" else run.last
-    weights = chosen.frame.lift(point.weights)
-    if not np.isfinite(weights).all():
-        raise _overflow()
+    weights = finite(chosen.frame.lift(point.weights))
     separable, certificate = chosen.rule.verdict
     if point.least > 0 and point.least > chosen.frame.problem.rounding(point.weights, driver.tick):
         separable = True

@@ -113,19 +113,19 @@ def _row_space(problem: Problem, tick: Tick) -> Frame:
     shape = problem.shape
     count = shape.rows
     mean = problem.combine(np.full((count, 1), 1 / count), tick)[0, 1:]
-    basis = None
-    if count * shape.features <= _SVD_ENTRIES:
+    products = _row_products(problem, tick)
+    products -= products.mean(axis=0)
+    products -= products.mean(axis=1)[:, None]
+    squares, left = np.linalg.eigh(products)
+    lengths, basis = np.sqrt(np.maximum(squares, 0)), None
+    kept = squares > count * EPSILON * squares[-1]
+    kept[0] = False  # centring removes one dimension
+    # The products square the condition number. Where that tells, the slower SVD is sound.
+    if squares[1] <= 1e-6 * squares[-1] and count * shape.features <= _SVD_ENTRIES:
         rows = dense(problem.take(slice(None))) - mean
         left, lengths, right = np.linalg.svd(rows, full_matrices=False)
-        kept = lengths > 64 * EPSILON * lengths[0]
+        kept = lengths > 64 * EPSILON * max(lengths[0], np.linalg.norm(mean))
         basis = right[kept]
-    else:
-        products = _row_products(problem, tick)
-        products -= products.mean(axis=0)
-        products -= products.mean(axis=1)[:, None]
-        squares, left = np.linalg.eigh(products)
-        lengths = np.sqrt(np.maximum(squares, 0))
-        kept = squares > count * EPSILON * squares[-1]
     left, lengths = left[:, kept], lengths[kept]
 
     def lift(weights: Floats) -> Floats:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg.blas import dtrsv
 
-from solvers.problem import EPSILON, Matrix, Problem, Tick, dense, squared
+from solvers.problem import EPSILON, Matrix, Problem, Tick, dense, finite, squared
 from solvers.results import Floats
 
 # Applies an inverse matrix to each row of its argument.
@@ -90,7 +91,7 @@ def diagonal(problem: Problem, amounts: Floats, ridge: float, tick: Tick) -> Sol
     mass = np.where(sums[:, 0] > 0, sums[:, 0], 1.0)
     mean = sums[:, 1:] / mass[:, None]
     squares = sum(amounts[rows].T @ squared(block) for rows, block in problem.blocks(tick))
-    spread = np.maximum(squares - mean * sums[:, 1:], 1e-12 * squares)
+    spread = finite(np.maximum(squares - mean * sums[:, 1:], 1e-12 * squares))
     used = spread > 0
     typical = float(spread[used].mean()) if used.any() else 1.0
     if problem.shape.features > problem.shape.rows:
@@ -124,14 +125,14 @@ def _around(mean: Floats, mass: float | Floats, solve_scatter: Solve) -> Solve:
 
 def _equilibrate(matrix: Floats) -> Floats:
     """Scale rows and columns in place to a unit diagonal, and return the scale."""
-    entries = matrix.diagonal()
+    entries = finite(matrix.diagonal())
     scale: Floats = np.where(entries > 0, entries, 1.0) ** -0.5
     matrix *= scale
     matrix *= scale[:, None]
     return scale
 
 
-def _substitution(factor: Floats, scale: Floats) -> Solve:
+def _substitution(factor: NDArray[np.floating], scale: Floats) -> Solve:
     upper = factor.T
 
     def solve(rows: Floats) -> Floats:
@@ -153,11 +154,11 @@ def _whitening(
     zero. The directions in doubt are measured again on the data itself.
     """
     values, vectors = np.linalg.eigh(scatter)
-    doubtful = values < _SUSPECT * max(values[-1], 1.0) + 100 * noise**2 @ vectors**2
+    doubtful = values < _SUSPECT * max(values.max(initial=0.0), 1.0) + 100 * noise**2 @ vectors**2
     if doubtful.any():
         small, turn = np.linalg.eigh(remeasure(scale[:, None] * vectors[:, doubtful]))
         values[doubtful], vectors[:, doubtful] = small, vectors[:, doubtful] @ turn
-    real = values > 1e-21 * max(values.max(), 1.0) + noise**2 @ vectors**2
+    real = values > 1e-21 * max(values.max(initial=0.0), 1.0) + noise**2 @ vectors**2
     vectors *= scale[:, None]
     whitening: Floats = vectors[:, real] / np.sqrt(values[real])
     null = np.linalg.qr(vectors[:, ~real])[0]

@@ -45,7 +45,7 @@ def affordable_metric(criterion: Criterion, curvatures: Floats, effort: int) -> 
         return Metric(gram.diagonal(problem, curvatures[:, :1], l2, tick), False, np.inf)
     if form == "diagonal":
         solve = gram.diagonal(problem, _own_curvatures(criterion, curvatures), l2, tick)
-        return Metric(_balanced(solve, criterion), False, 10)
+        return Metric(_balanced(solve, criterion), False, 20)
     order = shape.unknowns if form == "full" else shape.features
     # With no penalty, a sample's Hessian may be singular where the true one is not.
     size = effort * max(1500, 8 * order, shape.rows // 10) if l2 else shape.rows
@@ -120,7 +120,8 @@ def _own_curvatures(criterion: Criterion, curvatures: Floats) -> Floats:
         return curvatures
     total = curvatures.sum(axis=1)
     if criterion.loss.kind == LOGISTIC:
-        return curvatures * (1 - curvatures / np.maximum(total, 1e-300)[:, None])
+        others: Floats = 1 - curvatures / np.maximum(total, 1e-300)[:, None]
+        return curvatures * others
     own = curvatures.copy()
     own[np.arange(len(own)), criterion.loss.y] = total
     return own

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
-from llvmlite import ir
+from numba.core.cgutils import ir
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -59,6 +59,7 @@ class Walk(NamedTuple):
 
     weights: Floats  # [k, d + 1]
     moments: Floats  # Σ t·Δa over the visits t, from which the mean follows; empty if unwanted
+    duals: Floats  # each row's α above its ‖y‖², in dual ascent; else empty
     order: Integers
     random: NDArray[np.uint64]
     scratch: Floats  # [4, k]
@@ -264,6 +265,17 @@ def _add_row(rows: Rows, row: int, amount: float, weights: Floats) -> None:
             w[j] += amount * x[j]
 
 
+@formula
+def _dual_step(loss: Loss, row: int, score: float, rate: float, duals: Floats) -> float:
+    """Move a row's α to its best value, the others held. Returns the slope that this amounts to."""
+    sign, alpha = 2.0 * loss.y[row] - 1.0, duals[0, row]
+    bend = 2.0 * _entry(loss.factors, row, 1.0)
+    ascent = bend * (loss.margin - sign * score) - alpha
+    change = max(ascent / (1.0 + bend * rate * duals[1, row]), -alpha)
+    duals[0, row] += change
+    return float(-sign * change)
+
+
 @kernel
 def shuffle(order: Integers, random: NDArray[np.uint64]) -> None:
     """Fisher and Yates's shuffle, on the high bits of a linear congruential generator."""
@@ -330,7 +342,10 @@ def descend(
                 scores[j], earlier[j] = _scores(rows, row, weights[j], reached[j])
             if functions == 1:
                 value, _, _, margin, wrong = _two_class_terms(loss, row, earlier[0])
-                slopes[0] = _two_class_terms(loss, row, scores[0])[1]
+                if len(walk.duals):
+                    slopes[0] = _dual_step(loss, row, scores[0], rate, walk.duals)
+                else:
+                    slopes[0] = _two_class_terms(loss, row, scores[0])[1]
             else:
                 value, margin, wrong = _machine_terms(
                     loss, row, earlier, slopes, curvatures, EVERY_RIVAL

@@ -44,7 +44,8 @@ class MarginSearch:
         # The functions of a machine sum to zero at the optimum, so c − 1 of them are unknown.
         binary = problem.classes == 2
         self._basis = np.ones((1, 1)) if binary else helmert(problem.classes).T
-        self._active = ActiveSet(self._basis.shape[1] * len(self._stretch), radius)
+        reach = np.concatenate([self._stretch[:1], np.where(sizes > 0, sizes / units, radius)])
+        self._active = ActiveSet(np.tile(reach, self._basis.shape[1]))
         self.proof: dict[Constraint, float] | None = None
 
     def __iter__(self) -> Iterator[Iterate]:
@@ -73,7 +74,9 @@ class MarginSearch:
         return np.unique(np.array([row for row, _ in self._active.constraints], dtype=np.int64))
 
     def _weights(self) -> Floats:
-        return self._basis @ self._active.x.reshape(-1, len(self._stretch)) * self._stretch
+        unknowns = self._active.x.reshape(-1, len(self._stretch))
+        weights: Floats = self._basis @ unknowns * self._stretch
+        return weights
 
     def _satisfy(self, rows: Integers, slack: float) -> int:
         """Enforce the worst constraint among these rows until none is violated."""

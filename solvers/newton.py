@@ -1,32 +1,30 @@
 """Second-order routes: Newton's method, and the quasi-Newton route behind `step: auto`."""
 
-from collections import deque
 from collections.abc import Iterator
 from itertools import count, islice
 
 import numpy as np
 
-from solvers.capacity import MEMORY
 from solvers.criteria import Criterion, Evaluation, Iterate
-from solvers.hessians import Metric, affordable_metric, exact_metric
+from solvers.hessians import affordable_metric, exact_metric
 from solvers.kernels import SQUARED_ERROR, SQUARED_HINGE
-from solvers.problem import EPSILON
+from solvers.lbfgs import Memory
+from solvers.line_search import backtrack
 from solvers.results import Floats
-
-# A step s, the change y that it made in the gradient, and s·y.
-Pair = tuple[Floats, Floats, float]
 
 
 def newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
     """a ← a − H⁻¹∇J, halving the step where J would rise."""
     here, length = criterion.evaluate(start), 0.0
     metric = exact_metric(criterion, here.curvatures)
+    before = here
     for updates in count():
         direction = -metric.solve(here.gradient)
-        yield here.at._replace(step=length, updates=updates, gap=_decrement(here, direction))
-        if (found := backtrack(criterion, here, direction)) is None:
+        gap, doubt = _decrement(here, direction), _doubt(criterion, before, here)
+        yield here.at._replace(step=length, updates=updates, gap=gap, doubt=doubt)
+        if (found := backtrack(criterion, here, direction, halve=True)) is None:
             return
-        here, length = found
+        before, (here, length) = here, found
         if criterion.loss.kind != SQUARED_ERROR:
             metric = exact_metric(criterion, here.curvatures)
 
@@ -38,48 +36,50 @@ def quasi_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
     pseudoinverse, and any others are iterative refinement.
     """
     here, length = criterion.evaluate(start), 0.0
-    pairs: deque[Pair] = deque(maxlen=MEMORY)
+    memory = Memory(start.size)
     metric = affordable_metric(criterion, here.curvatures, 1)
-    age, effort, previous = 0, 1, np.inf
+    before, age, effort, previous = here, 0, 1, np.inf
     for updates in count():
-        direction = _two_loop(metric, pairs, here.gradient)
+        direction = memory.direction(metric, here.gradient)
         gap = _decrement(here, direction)
         slow = age >= metric.passes and gap > previous / 100
-        # With no penalty, the curvature may have collapsed since the metric was made.
-        unconfirmed = criterion.vanishes and metric.whole and age and gap < 1e-5 * here.at.criterion
+        ending = metric.whole and age and gap < 1e-4 * here.at.criterion
+        # In these cases the curvature may have collapsed since the metric was made.
+        unconfirmed = ending and (criterion.vanishes or _brittle(criterion, here))
         if slow or unconfirmed:
-            effort *= 2 if metric.whole and (length < 1 or updates > 8) and effort < 1024 else 1
+            if metric.whole and (length < 1 or updates > 8):  # the sample was too small
+                effort = min(2 * effort, len(here.curvatures))
             metric, age = affordable_metric(criterion, here.curvatures, effort), 0
             if metric.whole:
-                pairs.clear()
-            direction = _two_loop(metric, pairs, here.gradient)
+                memory.clear()
+            direction = memory.direction(metric, here.gradient)
             gap = _decrement(here, direction)
-        yield here.at._replace(step=length, updates=updates, gap=gap)
+        doubt = _doubt(criterion, before, here) if metric.whole else 1.0
+        yield here.at._replace(step=length, updates=updates, gap=gap, doubt=doubt)
 
         if (solution := _stretched(criterion, here.at)) is not None:
             yield solution._replace(updates=updates + 1, gap=0.0)
             return
-        found = backtrack(criterion, here, direction, interpolate=True)
-        if found is None and (age or pairs):
-            pairs.clear()
+        found = backtrack(criterion, here, direction, halve=False)
+        if found is None and (age or len(memory)):
+            memory.clear()
             metric, age = affordable_metric(criterion, here.curvatures, effort), 0
             direction = -metric.solve(here.gradient)
-            found = backtrack(criterion, here, direction, interpolate=True)
+            found = backtrack(criterion, here, direction, halve=False)
         if found is None:
             return
         there, length = found
-        step, change = length * direction, there.gradient - here.gradient
-        if (bend := float(np.vdot(step, change))) > 0:
-            pairs.append((step, change, bend))
-        here, age, previous = there, age + 1, gap
+        memory.add(length * direction, there.gradient - here.gradient)
+        before, here, age, previous = here, there, age + 1, gap
 
 
 def minimise(criterion: Criterion, start: Floats, tol: float, limit: int) -> tuple[Iterate, bool]:
     """Run the quasi-Newton route out of sight. Also returns whether it reached the minimum."""
     for point in islice(quasi_newton(criterion, start), limit):
-        if point.gap is not None and point.gap <= tol * max(point.criterion, criterion.unit):
+        allowed = tol * max(point.criterion, 1e-9 * criterion.unit)
+        if point.gap is not None and point.gap * point.doubt <= allowed:
             return point, True
-    return point, False
+    return point, point.gap is not None and point.gap <= 1e-9 * point.criterion
 
 
 def rough_start(criterion: Criterion) -> Floats:
@@ -97,41 +97,29 @@ def rough_start(criterion: Criterion) -> Floats:
     return criterion.zero() if part.vanishes and point.least > 0 else point.weights
 
 
-def backtrack(
-    criterion: Criterion, here: Evaluation, direction: Floats, *, interpolate: bool = False
-) -> tuple[Evaluation, float] | None:
-    """Shorten a step until J falls. Returns the share taken, or None if rounding hides any fall."""
-    value = here.at.criterion
-    slope, length = float(np.vdot(here.gradient, direction)), 1.0
-    while -slope * length > EPSILON * value:
-        there = criterion.evaluate(here.at.weights + length * direction)
-        rise = there.at.criterion - value
-        if rise < (1e-4 * length * slope if interpolate else 0.0):
-            return there, length
-        # The minimum of the parabola through both values and the first slope.
-        vertex = -slope * length / (2 * (rise - slope * length)) if interpolate else 0.5
-        length *= min(vertex, 0.5) if vertex > 0.1 else 0.1
-    return None
-
-
 def _decrement(here: Evaluation, direction: Floats) -> float:
     """½ ∇JᵀH⁻¹∇J: what the step would gain if J were quadratic."""
     return abs(float(np.vdot(here.gradient, direction))) / 2
 
 
-def _two_loop(metric: Metric, pairs: deque[Pair], gradient: Floats) -> Floats:
-    """The L-BFGS direction."""
-    residual, shares = -gradient, []
-    for step, change, bend in reversed(pairs):
-        shares.append(np.vdot(step, residual) / bend)
-        residual -= shares[-1] * change
-    direction = metric.solve(residual)
-    if pairs and not metric.whole:
-        _, change, bend = pairs[-1]
-        direction *= bend / np.vdot(change, metric.solve(change))
-    for step, change, bend in pairs:
-        direction += (shares.pop() - np.vdot(change, direction) / bend) * step
-    return direction
+def _brittle(criterion: Criterion, here: Evaluation) -> bool:
+    """Whether so few margins are violated, or so slightly, that the Hessian turns on each one."""
+    if criterion.loss.kind != SQUARED_HINGE:
+        return False
+    few = np.count_nonzero(here.curvatures) < 100 + 5 * here.gradient.size
+    return bool(few or here.at.criterion < 0.05 * criterion.loss.margin**2 * here.curvatures.sum())
+
+
+def _doubt(criterion: Criterion, before: Evaluation, here: Evaluation) -> float:
+    """How far the decrement may understate the distance from the minimum.
+
+    A row just inside its margin adds curvature that the next step takes away. The decrement is
+    exact only once a step leaves the same rows inside.
+    """
+    if not _brittle(criterion, here):
+        return 1.0
+    settled = before is not here and np.array_equal(before.curvatures, here.curvatures)
+    return 1.0 if settled else 1e6
 
 
 def _stretched(criterion: Criterion, point: Iterate) -> Iterate | None:

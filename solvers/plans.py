@@ -8,6 +8,7 @@ import numpy as np
 from solvers import descent
 from solvers.capacity import Shape, in_sample_space, is_exact
 from solvers.criteria import Criterion, Iterate
+from solvers.dual import dual_ascent, suits_dual
 from solvers.frames import Frame, as_given, centred, translated, well_posed
 from solvers.ho_kashyap import ho_kashyap
 from solvers.max_margin import MarginSearch
@@ -54,6 +55,9 @@ def _second_order(spec: Spec, criterion: Criterion, tol: float, warm: Fit | None
     frame = well_posed(problem, criterion.tick, exact=exact) if spec.init is None else None
     frame = frame or centred(problem)
     inner = criterion.on(frame.problem)
+    rule = Optimality(criterion, inner, spec.max_iter or _SECOND_ORDER_PASSES, tol)
+    if spec.init is None and not exact and suits_dual(inner):
+        return Plan(dual_ascent(inner), frame, rule)
     if spec.init is not None:
         start = translated(np.array(spec.init), frame.problem.origin)
     elif exact:
@@ -62,7 +66,6 @@ def _second_order(spec: Spec, criterion: Criterion, tol: float, warm: Fit | None
         start = translated(hint, frame.problem.origin)
     else:
         start = rough_start(inner)
-    rule = Optimality(criterion, inner, spec.max_iter or _SECOND_ORDER_PASSES, tol)
     return Plan((newton if exact else quasi_newton)(inner, start), frame, rule)
 
 
@@ -123,5 +126,5 @@ def _ho_kashyap(spec: Spec, criterion: Criterion, tol: float, quick: bool) -> Pl
 
 def _extension(shape: Shape, most: int, quick: bool) -> int:
     """The passes granted to data that is known to be separable."""
-    share = 0.1 if quick else 1.0
+    share = 0.02 if quick else 1.0
     return affordable_passes(shape, share * 1e10, 0, int(share * most))

@@ -91,7 +91,8 @@ class Problem:
 
         def measure() -> Floats:
             ones = np.ones(self.shape.features)
-            return 1 + np.concatenate([squared(block) @ ones for _, block in self.blocks(tick)])
+            parts = [squared(block) @ ones for _, block in self.blocks(tick)]
+            return finite(1 + np.concatenate(parts))
 
         return self.remember("squared_lengths", measure)
 
@@ -100,6 +101,13 @@ class Problem:
         longest = self.remember("longest", lambda: self.squared_lengths(tick).max() - 1)
         reach = np.sqrt(longest) * np.linalg.norm(weights[:, 1:]) + np.abs(weights[:, 0]).max()
         return float(4 * EPSILON * reach)
+
+
+def finite(values: Floats) -> Floats:
+    """Pass the values on, unless they have overflowed."""
+    if not np.isfinite(values).all():
+        raise FloatingPointError("overflow")
+    return values
 
 
 def squared(block: Matrix) -> Matrix:

@@ -7,7 +7,7 @@ from functools import cached_property
 from solvers.capacity import Shape
 from solvers.criteria import Criterion, Iterate
 from solvers.frames import well_posed
-from solvers.kernels import SQUARED_HINGE
+from solvers.kernels import SQUARED_ERROR, SQUARED_HINGE
 from solvers.max_margin import Verdict, separability
 from solvers.newton import minimise, rough_start
 from solvers.results import Stop
@@ -89,8 +89,9 @@ class Optimality(Rule):
         loss = criterion.loss
         hinged = criterion.vanishes and loss.kind == SQUARED_HINGE
         self._unit = criterion.unit * (min(1.0, loss.margin**2) if hinged else 1.0)
-        # While J_q or J_r is on its way to zero, being small is not having converged.
-        self._floor = 0.0 if hinged else self._unit
+        # Only least squares can have an optimum of zero that is not a separating vector. For the
+        # others, a small criterion may still be many times the least.
+        self._floor = self._unit if loss.kind == SQUARED_ERROR and not criterion.l2 else 0.0
         self._marginless = hinged and loss.margin == 0
 
     def reached(self, iteration: int, point: Iterate) -> Stop | None:
@@ -100,7 +101,10 @@ class Optimality(Rule):
         return self._within(self._tol, point, change)
 
     def stalled(self, point: Iterate) -> Stop | None:
-        return self._within(max(self._tol, 1e-9), point, 0.0)
+        # A second-order route stalls only where its step would gain less than rounding.
+        tol = max(self._tol, 1e-7)
+        negligible = self._criterion.l2 > 0 and point.criterion <= tol * self._unit
+        return "converged" if negligible else self._within(tol, point._replace(doubt=1), 0.0)
 
     def _within(self, tol: float, point: Iterate, change: float) -> Stop | None:
         inner = self._inner
@@ -109,7 +113,7 @@ class Optimality(Rule):
             return "separated"
         allowed = tol * max(point.criterion, self._floor)
         if point.gap is not None:
-            return "converged" if point.gap <= allowed else None
+            return "converged" if point.gap * point.doubt <= allowed else None
         near = change <= allowed and point.criterion - self._minimum <= allowed
         return "converged" if near else None
 
