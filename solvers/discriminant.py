@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array, issparse
 from scipy.special import expit
 
 Floats = NDArray[np.float64]
@@ -70,6 +71,19 @@ class Discriminant:
                     (rows[:, [chosen]] - rows) / norms, axis=1
                 )
             return distances
+
+    def contributions(self, X: Any, shares: Any) -> Floats:
+        """Each score less its bias, split among groups of features: [rows, functions, groups].
+
+        `shares` is a sparse [features, groups] matrix whose rows sum to 1.
+        """
+        shares, functions, groups = shares.tocoo(), len(self.bias), shares.shape[1]
+        columns = shares.col + groups * np.arange(functions)[:, None]
+        values = shares.data * self.weights[:, shares.row]
+        places = (np.tile(shares.row, functions), columns.ravel())
+        parts = X @ csr_array((values.ravel(), places), (shares.shape[0], functions * groups))
+        dense = np.asarray(parts.toarray() if issparse(parts) else parts)
+        return np.asarray(dense.reshape(-1, functions, groups))
 
     @cached_property
     def _sides(self) -> Floats:

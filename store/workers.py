@@ -42,9 +42,11 @@ def retire(connection: Connection, worker: str) -> None:
     connection.run(_RETIRE, worker)
 
 
-def alive(connection: Connection) -> int:
-    return int(connection.run("return redis.call('ZCOUNT', key('workers'), now(), '+inf')"))
+def alive(connection: Connection) -> list[str]:
+    members = connection.run("return redis.call('ZRANGEBYSCORE', key('workers'), now(), '+inf')")
+    return [member.decode() for member in members]
 
 
 def forget_all(connection: Connection) -> None:
+    """For a private Redis that has just started, whose workers are all gone."""
     connection.redis.delete(key("workers"))

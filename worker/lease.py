@@ -1,0 +1,100 @@
+"""The thread that keeps a claim alive, publishes progress and enforces the job's limits."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Self
+
+import psutil
+from redis import RedisError
+
+from store.claims import Claim, Report
+from store.encoding import Document, to_json
+
+log = logging.getLogger(__name__)
+
+_PERIOD = 0.25
+# One long matrix operation cannot be interrupted, so after this the process ends instead.
+_GRACE_SECONDS = 1
+
+
+class Released(Exception):
+    """The job is no longer this worker's: cancelled, handed back, taken over or past a limit."""
+
+
+class Lease:
+    def __init__(self, claim: Claim) -> None:
+        self._claim = claim
+        self._progress: Document = {"phase": "loading", "fraction": 0.0}
+        self._history = b""
+        self._report_due = False
+        self._released = False
+        self._done = threading.Event()
+
+    def __enter__(self) -> Self:
+        self._started = time.monotonic()
+        self._process = psutil.Process()
+        self._memory_at_start = self._process.memory_info().rss
+        threading.Thread(target=self._keep, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+
+    def update(self, **progress: Any) -> None:
+        """Note progress. The job stops here once it has been released."""
+        if self._released:
+            raise Released
+        self._progress = self._progress | progress
+
+    def offer(self, history: Callable[[], Document]) -> None:
+        """Record the history if a report is due; making one costs more than most iterations."""
+        self.update()
+        if self._report_due:
+            self._report_due = False
+            self.record(history())
+
+    def record(self, history: Document) -> None:
+        self._history = to_json(history)
+        if len(history["iteration"]):
+            self.update(**{n: history[n][-1].item() for n in ("iteration", "criterion", "errors")})
+
+    def report(self) -> Report:
+        return Report(to_json(self._progress), self._history)
+
+    def _keep(self) -> None:
+        sent = b""
+        while not self._released and not self._done.wait(_PERIOD):
+            self._report_due = True
+            report = self.report()
+            # While Redis is away the work goes on; the fence decides later whether it counts.
+            with suppress(RedisError):
+                if excess := self._excess():
+                    self._claim.fail(report, excess)
+                    log.warning("job=%s failed: %s", self._claim.job, excess["code"])
+                news = Report(report.progress) if report.history is sent else report
+                self._released = bool(excess) or not self._claim.renew(news)
+                sent = report.history
+        if not self._done.wait(_GRACE_SECONDS):
+            log.warning("job=%s did not stop in time; replacing its process", self._claim.job)
+            os._exit(1)
+
+    def _excess(self) -> Document | None:
+        limits = self._claim.order.limits
+        if time.monotonic() - self._started > limits.seconds:
+            return {
+                "code": "time_limit",
+                "detail": f"The job ran past its limit of {limits.seconds:g} s "
+                "(HALFSPACE_MAX_JOB_SECONDS). Give the solver max_seconds or max_iter to get the "
+                "model that it has by then.",
+            }
+        if self._process.memory_info().rss - self._memory_at_start > limits.memory_bytes:
+            return {
+                "code": "memory_limit",
+                "detail": f"The job used more than its {limits.memory_bytes:,} bytes of memory "
+                "(HALFSPACE_MAX_JOB_MEMORY_BYTES). Use fewer rows or features.",
+            }
+        return None
