@@ -1,0 +1,14 @@
+FROM python:3.12-slim
+
+RUN useradd --create-home --uid 10001 halfspace
+COPY . /source
+RUN pip install --no-cache-dir --constraint /source/constraints.txt /source && rm -r /source
+
+USER halfspace
+WORKDIR /home/halfspace
+# Compile the solvers' loops now, so that a new worker is ready at once.
+ENV NUMBA_CACHE_DIR=/home/halfspace/numba
+RUN python -c "from solvers.fit import warm_up; warm_up()"
+
+EXPOSE 8000
+CMD ["halfspace", "api", "--host", "0.0.0.0"]

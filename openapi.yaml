@@ -1,0 +1,2391 @@
+info:
+  description: POST a table, get a linear classifier.
+  title: Halfspace
+  version: 0.1.0
+security:
+- {}
+- bearer: []
+- basic: []
+paths:
+  /datasets:
+    post:
+      responses:
+        '201':
+          description: Created
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Upload a table
+      description: Delimited text, JSON, JSON Lines, Parquet, xlsx, ARFF or LIBSVM, each also gzipped.
+      tags:
+      - datasets
+      parameters:
+      - in: query
+        name: format
+        description: The file's format; csv is any delimited text.
+        schema:
+          type: string
+          enum:
+          - csv
+          - json
+          - jsonl
+          - parquet
+          - xlsx
+          - arff
+          - libsvm
+        required: false
+      - in: query
+        name: header
+        description: Whether the table's first row names the columns.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: delimiter
+        description: 'What separates cells: one character, or comma, semicolon, tab, bar or whitespace.'
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 200
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark.
+        schema:
+          type: string
+          enum:
+          - .
+          - ','
+        required: false
+      - in: query
+        name: encoding
+        description: The text's encoding, such as cp1252. A byte-order mark overrides it.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 200
+        required: false
+      - in: query
+        name: sheet
+        description: A workbook's sheet, by name or by number from 1.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 200
+        required: false
+      - in: query
+        name: dates
+        description: Whether 01/02/2024 has the day (dmy) or the month (mdy) first.
+        schema:
+          type: string
+          enum:
+          - dmy
+          - mdy
+        required: false
+      - in: query
+        name: name
+        description: By default, the file's own name.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 255
+        required: false
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+          maxLength: 255
+        description: For 24 hours, a repeat with the same key returns what the first request made.
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          multipart/form-data:
+            schema:
+              type: object
+              required:
+              - file
+              properties:
+                file:
+                  type: string
+                  format: binary
+    get:
+      parameters:
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          default: 100
+          minimum: 1
+          maximum: 1000
+        required: false
+      - in: query
+        name: after
+        description: The `next` of the page before.
+        schema:
+          type:
+          - string
+          - 'null'
+          default: null
+          pattern: ^[0-9]{1,18}(?!\n)$
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DatasetPage'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: List datasets
+      tags:
+      - datasets
+  /datasets/{id}:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Describe a dataset
+      tags:
+      - datasets
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    delete:
+      responses:
+        '204':
+          description: No Content
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Delete a dataset
+      description: Refused while a queued or running job uses it. Its models live on.
+      tags:
+      - datasets
+  /datasets/{id}/rows:
+    get:
+      parameters:
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          default: 20
+          minimum: 1
+          maximum: 100
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Preview'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Preview the first rows, as they were read
+      tags:
+      - datasets
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /jobs:
+    post:
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+          maxLength: 255
+        description: For 24 hours, a repeat with the same key returns what the first request made.
+      responses:
+        '202':
+          description: Accepted
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/JobSpec'
+      summary: Train a model
+      description: Whatever can be known to be wrong is refused here, with 422.
+      tags:
+      - jobs
+    get:
+      parameters:
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          default: 100
+          minimum: 1
+          maximum: 1000
+        required: false
+      - in: query
+        name: after
+        description: The `next` of the page before.
+        schema:
+          type:
+          - string
+          - 'null'
+          default: null
+          pattern: ^[0-9]{1,18}(?!\n)$
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobPage'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: List jobs
+      tags:
+      - jobs
+  /jobs/{id}:
+    get:
+      parameters:
+      - in: query
+        name: wait
+        description: Answer as soon as the job ends, or after this many seconds (50 at most).
+        schema:
+          type: number
+          default: 0.0
+          minimum: 0.0
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Show a job, or wait for it
+      tags:
+      - jobs
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    delete:
+      responses:
+        '204':
+          description: No Content
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Delete a job that has ended
+      description: Its model and that model's history live on.
+      tags:
+      - jobs
+  /jobs/{id}/cancel:
+    post:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Cancel a queued or running job
+      tags:
+      - jobs
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /jobs/{id}/history:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            text/csv:
+              schema:
+                type: string
+            application/json:
+              schema:
+                $ref: '#/components/schemas/History'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: The final fit's history so far
+      tags:
+      - jobs
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /solvers:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                - items
+                - next
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Describe every solver and its options
+      tags:
+      - jobs
+  /models:
+    get:
+      parameters:
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          default: 100
+          minimum: 1
+          maximum: 1000
+        required: false
+      - in: query
+        name: after
+        description: The `next` of the page before.
+        schema:
+          type:
+          - string
+          - 'null'
+          default: null
+          pattern: ^[0-9]{1,18}(?!\n)$
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelSummaryPage'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: List models, without their weights
+      tags:
+      - models
+    post:
+      responses:
+        '201':
+          description: Created
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Import a model that another instance exported as JSON
+      tags:
+      - models
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PortableModel'
+  /models/{ref}:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Show a model, with its weights
+      tags:
+      - models
+    parameters:
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    delete:
+      responses:
+        '204':
+          description: No Content
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Delete a model
+      description: Refused while a name points at it.
+      tags:
+      - models
+  /models/{ref}/history:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            text/csv:
+              schema:
+                type: string
+            application/json:
+              schema:
+                $ref: '#/components/schemas/History'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: How the model's fit went
+      tags:
+      - models
+    parameters:
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /models/{ref}/export:
+    get:
+      parameters:
+      - in: query
+        name: format
+        schema:
+          type: string
+          default: json
+          enum:
+          - json
+          - onnx
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PortableModel'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Export a model as self-contained JSON, or as ONNX with its preprocessing
+      tags:
+      - models
+    parameters:
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /models/{ref}/plots/{plot}.{format}:
+    get:
+      parameters:
+      - in: query
+        name: compare
+        description: 'For `convergence`: other jobs or models to overlay, separated by commas.'
+        schema:
+          type: array
+          maxItems: 8
+          items:
+            type: string
+        required: false
+        explode: false
+        style: form
+      - in: query
+        name: x
+        description: 'For `regions`: a numeric input.'
+        schema:
+          type:
+          - string
+          - 'null'
+          default: null
+        required: false
+      - in: query
+        name: y
+        description: 'For `regions`: another, with `x`.'
+        schema:
+          type:
+          - string
+          - 'null'
+          default: null
+        required: false
+      responses:
+        '200':
+          content:
+            image/svg+xml:
+              schema:
+                type: string
+                format: binary
+            image/png:
+              schema:
+                type: string
+                format: binary
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Draw a model
+      tags:
+      - models
+    parameters:
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    - in: path
+      name: plot
+      required: true
+      schema:
+        type: string
+        enum:
+        - convergence
+        - regions
+        - path
+        - weights
+        - confusion
+    - in: path
+      name: format
+      required: true
+      schema:
+        type: string
+        enum:
+        - svg
+        - png
+  /names:
+    get:
+      parameters:
+      - in: query
+        name: limit
+        schema:
+          type: integer
+          default: 100
+          minimum: 1
+          maximum: 1000
+        required: false
+      - in: query
+        name: after
+        description: The `next` of the page before.
+        schema:
+          type:
+          - string
+          - 'null'
+          default: null
+          pattern: ^[0-9]{1,18}(?!\n)$
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/NamePage'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: List names
+      tags:
+      - names
+  /names/{name}:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Name'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Show a name's model and its earlier ones
+      tags:
+      - names
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    put:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Name'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NameMove'
+      summary: Promote or roll back
+      description: Once this has answered, no prediction uses the name's earlier model.
+      tags:
+      - names
+    delete:
+      responses:
+        '204':
+          description: No Content
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Delete a name; its models stay
+      tags:
+      - names
+  /predict:
+    post:
+      responses:
+        '200':
+          description: OK
+          content:
+            text/csv:
+              schema:
+                type: string
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Prediction'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Classify rows
+      description: Send JSON with `model` and `rows` and no query, or a file with its options in the query.
+      tags:
+      - predictions
+      parameters:
+      - in: query
+        name: format
+        description: The file's format; csv is any delimited text.
+        schema:
+          type: string
+          enum:
+          - csv
+          - json
+          - jsonl
+          - parquet
+          - xlsx
+          - arff
+          - libsvm
+        required: false
+      - in: query
+        name: header
+        description: Whether the table's first row names the columns.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: delimiter
+        description: 'What separates cells: one character, or comma, semicolon, tab, bar or whitespace.'
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 200
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark.
+        schema:
+          type: string
+          enum:
+          - .
+          - ','
+        required: false
+      - in: query
+        name: encoding
+        description: The text's encoding, such as cp1252. A byte-order mark overrides it.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 200
+        required: false
+      - in: query
+        name: sheet
+        description: A workbook's sheet, by name or by number from 1.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 200
+        required: false
+      - in: query
+        name: dates
+        description: Whether 01/02/2024 has the day (dmy) or the month (mdy) first.
+        schema:
+          type: string
+          enum:
+          - dmy
+          - mdy
+        required: false
+      - in: query
+        name: model
+        description: An id or a name.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 64
+        required: false
+      - in: query
+        name: include
+        schema:
+          type: array
+          items:
+            type: string
+            enum:
+            - scores
+            - distances
+            - contributions
+        required: false
+        explode: true
+        style: form
+      - in: query
+        name: threshold
+        description: For two classes, the probability from which the label is the positive one.
+        schema:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+        required: false
+      - in: query
+        name: echo
+        description: Columns to return as they came.
+        schema:
+          type: array
+          items:
+            type: string
+        required: false
+        explode: true
+        style: form
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PredictRequest'
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          multipart/form-data:
+            schema:
+              type: object
+              required:
+              - file
+              properties:
+                file:
+                  type: string
+                  format: binary
+  /v2:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Server metadata
+      tags:
+      - predictions
+  /v2/health/ready:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: The server is live, and ready to answer from its cached models
+      tags:
+      - predictions
+      security: []
+  /v2/health/live:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: The server is live, and ready to answer from its cached models
+      tags:
+      - predictions
+      security: []
+  /v2/models/{ref}/versions/{version}:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Model metadata
+      tags:
+      - predictions
+    parameters:
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v2/models/{ref}:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Model metadata
+      tags:
+      - predictions
+    parameters:
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v2/models/{ref}/versions/{version}/ready:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: The model is ready
+      tags:
+      - predictions
+    parameters:
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v2/models/{ref}/ready:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: The model is ready
+      tags:
+      - predictions
+    parameters:
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v2/models/{ref}/versions/{version}/infer:
+    post:
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                - outputs
+                properties:
+                  outputs:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                      - name
+                      - shape
+                      - datatype
+                      properties:
+                        name:
+                          type: string
+                        shape:
+                          type: array
+                          items:
+                            type: integer
+                            minimum: 0
+                        datatype:
+                          type: string
+                        data:
+                          type: array
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Classify one `[rows, inputs]` tensor, or one tensor per column
+      tags:
+      - predictions
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required:
+              - inputs
+              properties:
+                inputs:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                    - name
+                    - shape
+                    - datatype
+                    properties:
+                      name:
+                        type: string
+                      shape:
+                        type: array
+                        items:
+                          type: integer
+                          minimum: 0
+                      datatype:
+                        type: string
+                      data:
+                        type: array
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+        required: true
+    parameters:
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    - in: path
+      name: version
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /v2/models/{ref}/infer:
+    post:
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                - outputs
+                properties:
+                  outputs:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                      - name
+                      - shape
+                      - datatype
+                      properties:
+                        name:
+                          type: string
+                        shape:
+                          type: array
+                          items:
+                            type: integer
+                            minimum: 0
+                        datatype:
+                          type: string
+                        data:
+                          type: array
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Classify one `[rows, inputs]` tensor, or one tensor per column
+      tags:
+      - predictions
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required:
+              - inputs
+              properties:
+                inputs:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                    - name
+                    - shape
+                    - datatype
+                    properties:
+                      name:
+                        type: string
+                      shape:
+                        type: array
+                        items:
+                          type: integer
+                          minimum: 0
+                      datatype:
+                        type: string
+                      data:
+                        type: array
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+        required: true
+    parameters:
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /healthz:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: The process lives
+      description: Route traffic by this, since cached models predict without Redis.
+      tags:
+      - operations
+      security: []
+  /readyz:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Readiness'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Redis answers
+      tags:
+      - operations
+      security: []
+  /metrics:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            text/plain:
+              schema:
+                type: string
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Prometheus metrics
+      tags:
+      - operations
+  /openapi.yaml:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/yaml:
+              schema:
+                type: object
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: This description
+      tags:
+      - operations
+tags:
+- name: datasets
+  description: Tables to train on.
+- name: jobs
+  description: Training.
+- name: models
+  description: Trained models. `ref` is an id or a name.
+- name: names
+  description: Stable names for changing models.
+- name: predictions
+  description: Prediction, also by the Open Inference Protocol v2.
+- name: operations
+  description: Running the service.
+openapi: 3.1.0
+components:
+  schemas:
+    Problem:
+      type: object
+      properties:
+        title:
+          type: string
+        status:
+          type: integer
+        code:
+          type: string
+          description: Stable, for programs.
+        detail:
+          type: string
+          description: The cause and the remedy.
+      required:
+      - code
+      - detail
+      - status
+      - title
+      additionalProperties: false
+    PaginationMetadata:
+      type: object
+      properties:
+        total:
+          type: integer
+          description: Total number of items.
+        total_pages:
+          type: integer
+          description: Total number of pages.
+        first_page:
+          type: integer
+          description: First available page number.
+        last_page:
+          type: integer
+          description: Last available page number.
+        page:
+          type: integer
+          description: Current page number.
+        previous_page:
+          type: integer
+          description: Previous page number.
+        next_page:
+          type: integer
+          description: Next page number.
+      additionalProperties: false
+    Dataset:
+      type: object
+      properties:
+        id:
+          type: string
+        name:
+          type:
+          - string
+          - 'null'
+        rows:
+          type: integer
+        created_at:
+          type: string
+        columns:
+          description: Each has `name`, `type` and `missing`; a category also has `distinct`.
+          type: array
+          items:
+            type: object
+            required:
+            - name
+            - type
+        read_as:
+          type: object
+          description: How the file was read.
+          additionalProperties: {}
+        notes:
+          type: array
+          items:
+            type: string
+      required:
+      - columns
+      - created_at
+      - id
+      - name
+      - notes
+      - read_as
+      - rows
+      additionalProperties: false
+    DatasetPage:
+      type: object
+      properties:
+        items:
+          type: array
+          description: Newest first.
+          items:
+            $ref: '#/components/schemas/Dataset'
+        next:
+          type:
+          - string
+          - 'null'
+      required:
+      - items
+      - next
+      additionalProperties: false
+    Preview:
+      type: object
+      properties:
+        rows:
+          description: The first rows.
+          type: array
+          items:
+            type: object
+      required:
+      - rows
+      additionalProperties: false
+    SolverSpec:
+      type: object
+      properties:
+        name:
+          type: string
+          enum:
+          - perceptron
+          - squared_perceptron
+          - relaxation
+          - least_squares
+          - ho_kashyap
+          - max_margin
+          - svm
+          - logistic
+        update:
+          type:
+          - string
+          - 'null'
+          enum:
+          - batch
+          - single
+          - null
+          description: Move by the sum over all samples (batch), or after each sample (single).
+        step:
+          type:
+          - string
+          - 'null'
+          enum:
+          - auto
+          - fixed
+          - decreasing
+          - optimal
+          - newton
+          - null
+          description: 'The step rule: η = rate (fixed), rate/k in pass k (decreasing), ‖∇J‖²/∇JᵀH∇J (optimal),
+            a ← a − H⁻¹∇J (newton), or the fastest sound route to the optimum (auto).'
+        rate:
+          type:
+          - number
+          - 'null'
+          description: The learning rate η of fixed and decreasing steps. If omitted, a safe one is derived.
+          exclusiveMinimum: 0
+        shuffle:
+          type:
+          - boolean
+          - 'null'
+          description: Visit single samples in a new random order each pass; false is file order.
+        keep:
+          type:
+          - string
+          - 'null'
+          enum:
+          - best
+          - last
+          - average
+          - null
+          description: Return the weights with the fewest training errors (best), the final ones (last),
+            or the mean over all steps (average).
+        init:
+          type:
+          - array
+          - 'null'
+          description: The start vector, bias first; one per class for three classes or more.
+          items:
+            anyOf:
+            - type: number
+            - type: number
+            - type: array
+              items:
+                type: number
+        max_iter:
+          type:
+          - integer
+          - 'null'
+          minimum: 1
+          maximum: 1000000000
+          description: The most passes over the data. If omitted, it follows from the size of the data.
+        max_seconds:
+          type:
+          - number
+          - 'null'
+          description: The longest that one fit may run.
+          exclusiveMinimum: 0
+        tol:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          maximum: 1.0
+          description: How near the optimum counts as reaching it, as a share of the criterion.
+        margin:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          description: The margin b that every a·y should exceed.
+        targets:
+          description: 'The vector b: ones, fisher (n/n_class), or a positive number per row. The last
+            two need two classes.'
+          anyOf:
+          - type: string
+            enum:
+            - ones
+            - fisher
+          - type: array
+            items:
+              type: number
+          - type: 'null'
+        l2:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          description: Adds (l2/2)‖w‖², so it is 1/C. The bias is never penalised.
+      required:
+      - name
+      additionalProperties: false
+    FeaturesSpec:
+      type: object
+      properties:
+        drop:
+          type: array
+          description: Columns to leave out; they are no inputs of the model.
+          items:
+            type: string
+        keep:
+          type: array
+          description: Columns to use though they would be ignored.
+          items:
+            type: string
+        categorical:
+          type: array
+          description: Columns of numbers to treat as categories.
+          items:
+            type: string
+        degree:
+          type:
+          - integer
+          - 'null'
+          default: null
+          minimum: 1
+          maximum: 10
+          description: Use all products up to this degree. By default 1, or `auto` chooses.
+        standardize:
+          type: boolean
+          default: true
+          description: Centre numbers and divide by their standard deviation.
+      additionalProperties: false
+    ValidationSpec:
+      type: object
+      properties:
+        folds:
+          type: integer
+          minimum: 2
+          maximum: 100
+        holdout:
+          type: number
+          description: The share of rows to score, below 1.
+          exclusiveMinimum: 0
+        dataset:
+          type: string
+          description: A second dataset to score.
+      additionalProperties: false
+    PromoteIf:
+      type: object
+      properties:
+        metric:
+          type: string
+          default: accuracy
+          enum:
+          - accuracy
+          - balanced_accuracy
+          - auc
+          - log_loss
+        min:
+          type: number
+          description: The least acceptable figure.
+        max:
+          type: number
+          description: The greatest acceptable log_loss.
+        max_drop:
+          type: number
+          minimum: 0.0
+          description: How much worse than the name's present model, on the validation dataset.
+      additionalProperties: false
+    JobSpec:
+      type: object
+      properties:
+        dataset:
+          type: string
+          minLength: 1
+          maxLength: 64
+        label:
+          type:
+          - string
+          - 'null'
+          default: null
+          description: The column to predict, unless the format marks one.
+        name:
+          type:
+          - string
+          - 'null'
+          default: null
+          pattern: ^(?!mdl_)[A-Za-z0-9][A-Za-z0-9._-]{0,63}(?!\n)$
+          description: Moves to the model when the job succeeds.
+        solver:
+          default: auto
+          description: One solver, a list to compare, or `auto`. See GET /solvers.
+          anyOf:
+          - type: string
+            enum:
+            - auto
+            - perceptron
+            - squared_perceptron
+            - relaxation
+            - least_squares
+            - ho_kashyap
+            - max_margin
+            - svm
+            - logistic
+          - $ref: '#/components/schemas/SolverSpec'
+          - type: array
+            minItems: 1
+            maxItems: 50
+            items:
+              anyOf:
+              - type: string
+                enum:
+                - perceptron
+                - squared_perceptron
+                - relaxation
+                - least_squares
+                - ho_kashyap
+                - max_margin
+                - svm
+                - logistic
+              - $ref: '#/components/schemas/SolverSpec'
+        features:
+          $ref: '#/components/schemas/FeaturesSpec'
+        classes:
+          type:
+          - array
+          - 'null'
+          default: null
+          description: Train on the rows of these classes only.
+          items:
+            description: A class, as in the data.
+            type:
+            - string
+            - number
+            - boolean
+        positive:
+          default: null
+          description: Of two classes, the one on the g(x) > 0 side.
+          type:
+          - string
+          - number
+          - boolean
+          - 'null'
+          - 'null'
+        class_weight:
+          default: null
+          anyOf:
+          - type: string
+            enum:
+            - balanced
+          - type: object
+            additionalProperties:
+              type: number
+              minimum: 1.0e-09
+              maximum: 1000000000.0
+          - type: 'null'
+        validation:
+          default: auto
+          anyOf:
+          - type: string
+            enum:
+            - auto
+          - $ref: '#/components/schemas/ValidationSpec'
+          - type: 'null'
+        promote_if:
+          default: null
+          description: Guards the move of `name`.
+          anyOf:
+          - $ref: '#/components/schemas/PromoteIf'
+          - type: 'null'
+        seed:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 4294967295
+      required:
+      - dataset
+      additionalProperties: false
+    Progress:
+      type: object
+      properties:
+        phase:
+          type: string
+        fraction:
+          type: number
+          description: The share of the job's fits that are done.
+        iteration:
+          type:
+          - integer
+          - 'null'
+        criterion:
+          type:
+          - number
+          - 'null'
+        errors:
+          type:
+          - integer
+          - 'null'
+      required:
+      - phase
+      additionalProperties: false
+    Training:
+      type: object
+      properties:
+        solver:
+          type: string
+        stop:
+          type: string
+          enum:
+          - separated
+          - converged
+          - not_separable
+          - max_iter
+          - max_seconds
+        separable:
+          type:
+          - boolean
+          - 'null'
+          description: Null unless proved.
+        iterations:
+          type: integer
+        updates:
+          type:
+          - integer
+          - 'null'
+        errors:
+          type: integer
+          description: Training rows that the model predicts wrongly.
+        criterion:
+          type:
+          - number
+          - 'null'
+        margin:
+          type:
+          - number
+          - 'null'
+        seconds:
+          type: number
+          description: The final fit alone.
+        rows:
+          type: integer
+        options:
+          type: object
+          description: The solver's options, with the rate that it used.
+          additionalProperties: {}
+        certificate:
+          type: object
+          description: Proof that no linear machine separates the rows.
+          additionalProperties: {}
+      required:
+      - solver
+      - stop
+      additionalProperties: false
+    ClassFigures:
+      type: object
+      properties:
+        precision:
+          type:
+          - number
+          - 'null'
+        recall:
+          type:
+          - number
+          - 'null'
+        f1:
+          type:
+          - number
+          - 'null'
+        rows:
+          type: integer
+      required:
+      - f1
+      - precision
+      - recall
+      - rows
+      additionalProperties: false
+    Threshold:
+      type: object
+      properties:
+        threshold:
+          type: number
+        flagged:
+          type: number
+          description: The share of rows called positive.
+        precision:
+          type:
+          - number
+          - 'null'
+        recall:
+          type:
+          - number
+          - 'null'
+      required:
+      - flagged
+      - precision
+      - recall
+      - threshold
+      additionalProperties: false
+    Validation:
+      type: object
+      properties:
+        method:
+          type: string
+          enum:
+          - folds
+          - holdout
+          - dataset
+        rows:
+          type: integer
+          description: Rows scored.
+        accuracy:
+          type: number
+        baseline_accuracy:
+          type: number
+          description: Of always choosing the commonest class.
+        balanced_accuracy:
+          type: number
+        log_loss:
+          type:
+          - number
+          - 'null'
+        auc:
+          type:
+          - number
+          - 'null'
+        confusion:
+          description: True class by row, predicted by column.
+          type: array
+          items:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+        per_class:
+          type: object
+          additionalProperties:
+            $ref: '#/components/schemas/ClassFigures'
+        thresholds:
+          type: array
+          description: For two classes.
+          items:
+            $ref: '#/components/schemas/Threshold'
+      required:
+      - accuracy
+      - confusion
+      - method
+      additionalProperties: false
+    Promotion:
+      type: object
+      properties:
+        name:
+          type: string
+        promoted:
+          type: boolean
+        reason:
+          type: string
+        previous:
+          type:
+          - string
+          - 'null'
+          description: The name's model until then.
+      required:
+      - name
+      - promoted
+      - reason
+      additionalProperties: false
+    JobError:
+      type: object
+      properties:
+        code:
+          type: string
+        detail:
+          type: string
+        certificate:
+          type: object
+          description: 'With `not_separable`: `rows` and `weights`.'
+          additionalProperties: {}
+      required:
+      - code
+      - detail
+      additionalProperties: false
+    Job:
+      type: object
+      properties:
+        id:
+          type: string
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+        model:
+          type:
+          - string
+          - 'null'
+        spec:
+          type: object
+          description: The request, with defaults filled in.
+          additionalProperties: {}
+        attempts:
+          type: integer
+        progress:
+          anyOf:
+          - $ref: '#/components/schemas/Progress'
+          - type: 'null'
+        training:
+          anyOf:
+          - $ref: '#/components/schemas/Training'
+          - type: 'null'
+        validation:
+          anyOf:
+          - $ref: '#/components/schemas/Validation'
+          - type: 'null'
+        leaderboard:
+          description: Of a comparison, best first.
+          type: array
+          items:
+            type: object
+            required:
+            - solver
+            - degree
+            - status
+        promotion:
+          anyOf:
+          - $ref: '#/components/schemas/Promotion'
+          - type: 'null'
+        notes:
+          type: array
+          items:
+            type: string
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/JobError'
+          - type: 'null'
+        created_at:
+          type: string
+        started_at:
+          type:
+          - string
+          - 'null'
+        finished_at:
+          type:
+          - string
+          - 'null'
+      required:
+      - attempts
+      - created_at
+      - id
+      - model
+      - spec
+      - status
+      additionalProperties: false
+    JobPage:
+      type: object
+      properties:
+        items:
+          type: array
+          description: Newest first.
+          items:
+            $ref: '#/components/schemas/Job'
+        next:
+          type:
+          - string
+          - 'null'
+      required:
+      - items
+      - next
+      additionalProperties: false
+    History:
+      type: object
+      properties:
+        iteration:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+        criterion:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+        errors:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+        step:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+        seconds:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+        weights:
+          description: 'Of small models, in the data''s units, bias first: a vector for each point with
+            two classes, and a vector per class with more.'
+          type: array
+      required:
+      - criterion
+      - errors
+      - iteration
+      - seconds
+      - step
+      additionalProperties: false
+    ModelSummary:
+      type: object
+      properties:
+        id:
+          type: string
+        job:
+          type:
+          - string
+          - 'null'
+          description: Null for an imported model.
+        dataset:
+          type:
+          - string
+          - 'null'
+        label:
+          type: string
+        classes:
+          type: array
+          items:
+            type:
+            - string
+            - number
+            - boolean
+        positive:
+          description: Of two classes, the one on the g(x) > 0 side.
+          type:
+          - string
+          - number
+          - boolean
+          - 'null'
+          - 'null'
+        degree:
+          type: integer
+        training:
+          $ref: '#/components/schemas/Training'
+        validation:
+          anyOf:
+          - $ref: '#/components/schemas/Validation'
+          - type: 'null'
+        notes:
+          type: array
+          items:
+            type: string
+        created_at:
+          type: string
+      required:
+      - classes
+      - created_at
+      - degree
+      - id
+      - label
+      - training
+      additionalProperties: false
+    ModelSummaryPage:
+      type: object
+      properties:
+        items:
+          type: array
+          description: Newest first.
+          items:
+            $ref: '#/components/schemas/ModelSummary'
+        next:
+          type:
+          - string
+          - 'null'
+      required:
+      - items
+      - next
+      additionalProperties: false
+    Importance:
+      type: object
+      properties:
+        name:
+          type: string
+        importance:
+          type: number
+      required:
+      - importance
+      - name
+      additionalProperties: false
+    PortableModel:
+      type: object
+      properties:
+        format:
+          type: string
+          enum:
+          - halfspace-model
+        version:
+          type: integer
+          enum:
+          - 1
+        classes:
+          type: array
+          minItems: 2
+          items:
+            description: A class, as in the data.
+            type:
+            - string
+            - number
+            - boolean
+        positive:
+          description: Of two classes, the one on the g(x) > 0 side.
+          type:
+          - string
+          - number
+          - boolean
+          - 'null'
+          - 'null'
+        encoder:
+          type: object
+          description: How a row becomes features.
+          additionalProperties: {}
+        weights:
+          description: On the encoder's features.
+          type: array
+          items:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+        bias:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+        temperature:
+          type: number
+          minimum: 1.0e-150
+          maximum: 1.0e+150
+        training:
+          $ref: '#/components/schemas/Training'
+        validation:
+          anyOf:
+          - $ref: '#/components/schemas/Validation'
+          - type: 'null'
+        importance:
+          type: array
+          items:
+            $ref: '#/components/schemas/Importance'
+        notes:
+          type: array
+          items:
+            type: string
+      required:
+      - bias
+      - classes
+      - encoder
+      - format
+      - importance
+      - notes
+      - positive
+      - temperature
+      - training
+      - validation
+      - version
+      - weights
+      additionalProperties: false
+    Model:
+      type: object
+      properties:
+        id:
+          type: string
+        job:
+          type:
+          - string
+          - 'null'
+          description: Null for an imported model.
+        dataset:
+          type:
+          - string
+          - 'null'
+        label:
+          type: string
+        classes:
+          type: array
+          items:
+            type:
+            - string
+            - number
+            - boolean
+        positive:
+          description: Of two classes, the one on the g(x) > 0 side.
+          type:
+          - string
+          - number
+          - boolean
+          - 'null'
+          - 'null'
+        degree:
+          type: integer
+        training:
+          $ref: '#/components/schemas/Training'
+        validation:
+          anyOf:
+          - $ref: '#/components/schemas/Validation'
+          - type: 'null'
+        notes:
+          type: array
+          items:
+            type: string
+        created_at:
+          type: string
+        inputs:
+          description: Every column but the label and `drop`, in file order.
+          type: array
+          items:
+            type: object
+            required:
+            - name
+            - type
+        ignored:
+          description: Inputs that do not affect the score.
+          type: array
+          items:
+            type: object
+            required:
+            - name
+            - reason
+        importance:
+          type: array
+          description: Inputs by their share of the scores' spread.
+          items:
+            $ref: '#/components/schemas/Importance'
+        features:
+          type: array
+          items:
+            type: string
+        weights:
+          description: One row for two classes, else one per class.
+          type: array
+          items:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+        bias:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+        scaling:
+          type: object
+          description: 'Above degree 1: what comes before the products.'
+          additionalProperties: {}
+        temperature:
+          type: number
+          description: Probabilities are softmax(scores / temperature).
+      required:
+      - classes
+      - created_at
+      - degree
+      - id
+      - label
+      - training
+      additionalProperties: false
+    Target:
+      type: object
+      properties:
+        model:
+          type: string
+        moved_at:
+          type: string
+      required:
+      - model
+      - moved_at
+      additionalProperties: false
+    Name:
+      type: object
+      properties:
+        name:
+          type: string
+        model:
+          type: string
+        moved_at:
+          type: string
+        earlier:
+          type: array
+          description: Newest first; not in lists.
+          items:
+            $ref: '#/components/schemas/Target'
+      required:
+      - model
+      - moved_at
+      - name
+      additionalProperties: false
+    NamePage:
+      type: object
+      properties:
+        items:
+          type: array
+          description: Newest first.
+          items:
+            $ref: '#/components/schemas/Name'
+        next:
+          type:
+          - string
+          - 'null'
+      required:
+      - items
+      - next
+      additionalProperties: false
+    NameMove:
+      type: object
+      properties:
+        model:
+          type: string
+          minLength: 1
+          maxLength: 64
+      required:
+      - model
+      additionalProperties: false
+    PredictRequest:
+      type: object
+      properties:
+        model:
+          type: string
+          minLength: 1
+          maxLength: 64
+          description: An id or a name.
+        include:
+          type: array
+          items:
+            type: string
+            enum:
+            - scores
+            - distances
+            - contributions
+        threshold:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+          description: For two classes, the probability from which the label is the positive one.
+        echo:
+          type: array
+          description: Columns to return as they came.
+          items:
+            type: string
+        rows:
+          description: Each is an object, matched by name, or an array in the order of the model's `inputs`.
+          type: array
+          items:
+            type:
+            - object
+            - array
+      required:
+      - model
+      - rows
+      additionalProperties: false
+    Prediction:
+      type: object
+      properties:
+        model:
+          type: string
+        classes:
+          type: array
+          items:
+            type:
+            - string
+            - number
+            - boolean
+        labels:
+          type: array
+          items:
+            type:
+            - string
+            - number
+            - boolean
+        probabilities:
+          description: In the order of `classes`.
+          type: array
+          items:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+        scores:
+          description: 'g(x): one value a row for two classes.'
+          type: array
+          items:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+        distances:
+          description: To the nearest boundary.
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+        contributions:
+          description: For each row and score, a `base` and a value by input in `columns`; they sum to
+            it.
+          type: array
+          items:
+            type: array
+            items:
+              type: object
+              required:
+              - base
+              - columns
+        echo:
+          type: object
+          description: The echoed columns by name.
+          additionalProperties: {}
+        notes:
+          type: array
+          items:
+            type: string
+      required:
+      - classes
+      - labels
+      - model
+      - notes
+      - probabilities
+      additionalProperties: false
+    Readiness:
+      type: object
+      properties:
+        ready:
+          type: boolean
+        workers:
+          type: integer
+          description: Live worker processes.
+        queued:
+          type: integer
+        running:
+          type: integer
+      required:
+      - queued
+      - ready
+      - running
+      - workers
+      additionalProperties: false
+  responses:
+    DEFAULT_ERROR:
+      description: What went wrong. Routes under /v2 give `error` alone, as their protocol says.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+        application/json:
+          schema:
+            type: object
+            required:
+            - error
+  securitySchemes:
+    bearer:
+      type: http
+      scheme: bearer
+    basic:
+      type: http
+      scheme: basic

@@ -1,0 +1,50 @@
+"""What one API process shares among its requests."""
+
+import threading
+
+from flask import current_app
+
+from service.http.stalls import Stalls
+from service.http.uploads import Uploads
+from service.plots.studio import Studio
+from service.serving.cache import ModelCache
+from service.settings import Settings
+from service.sweeper import sweep_for_ever
+from service.waiting import Waiting
+from store.queue import Queue
+from store.quota import Quota
+from store.store import Store
+from tabular.options import Limits
+
+
+class Backend:
+    def __init__(self, settings: Settings) -> None:
+        url = str(settings.redis_url)
+        self.settings = settings
+        self.limits = Limits(
+            unpacked_bytes=settings.max_unpacked_bytes,
+            columns=settings.max_columns,
+            classes=settings.max_classes,
+            json_depth=settings.max_json_depth,
+        )
+        self.quota = Quota(
+            settings.max_storage_bytes, settings.redis_folder, settings.min_free_disk_bytes
+        )
+        self.store = Store(url)
+        self.queue = Queue(url, self.store.connection)
+        self.models = ModelCache(self.store, url, settings.model_cache_bytes)
+        self.uploads = Uploads(settings, self.quota)
+        self.waiting = Waiting(self.store.jobs, settings.max_waiters)
+        self.stalls = Stalls(settings.port, settings.stall_seconds)
+        self.studio = Studio(url)
+
+    def start(self) -> None:
+        sweeper = (self.store, self.queue, self.settings)
+        threading.Thread(target=sweep_for_ever, args=sweeper, daemon=True).start()
+        for task in (self.waiting.listen, self.stalls.watch):
+            threading.Thread(target=task, daemon=True).start()
+
+
+def backend() -> Backend:
+    found: Backend = current_app.extensions["halfspace"]
+    return found

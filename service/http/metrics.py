@@ -1,0 +1,73 @@
+"""Prometheus metrics. Requests are summed over the API's processes; the rest comes from Redis."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+
+from store import workers
+from store.errors import UNREACHABLE
+from store.quota import Quota
+from store.store import Store
+
+_METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"}
+_REQUESTS = Counter("halfspace_requests", "Requests answered.", ("method", "route", "status"))
+_LATENCY = Histogram(
+    "halfspace_request_seconds",
+    "Time to answer a request.",
+    ("method", "route"),
+    buckets=(0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60),
+)
+
+
+@cache
+def _series(method: str, route: str, status: int) -> tuple[Any, Any]:
+    return _REQUESTS.labels(method, route, status), _LATENCY.labels(method, route)
+
+
+def count_request(method: str, route: str, status: int, seconds: float) -> None:
+    requests, latency = _series(method if method in _METHODS else "other", route, status)
+    requests.inc()
+    latency.observe(seconds)
+
+
+class _StoreCollector(Collector):
+    def __init__(self, store: Store, quota: Quota) -> None:
+        self._store = store
+        self._quota = quota
+
+    def collect(self) -> Iterator[Metric]:
+        up = GaugeMetricFamily("halfspace_redis_up", "Whether Redis answers.")
+        try:
+            counts = self._store.jobs.counts()
+            usage = self._quota.usage(self._store.connection)
+            alive = len(workers.alive(self._store.connection))
+        except UNREACHABLE:
+            up.add_metric([], 0)
+            yield up
+            return
+        up.add_metric([], 1)
+        yield up
+        for name, about, value in (
+            ("queue_depth", "Jobs waiting for a worker.", counts.queued),
+            ("jobs_running", "Jobs being worked on.", counts.running),
+            ("workers", "Live worker processes.", alive),
+            ("storage_bytes", "Bytes stored.", usage.used),
+            ("storage_limit_bytes", "Bytes that may be stored.", usage.limit),
+        ):
+            yield GaugeMetricFamily(f"halfspace_{name}", about, value)
+        ended = CounterMetricFamily("halfspace_jobs", "Jobs ended.", labels=["status"])
+        for status, count in counts.ended.items():
+            ended.add_metric([status], count)
+        yield ended
+
+
+def exposition(store: Store, quota: Quota) -> bytes:
+    registry = CollectorRegistry()
+    MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    registry.register(_StoreCollector(store, quota))
+    return generate_latest(registry)

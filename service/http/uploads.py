@@ -1,0 +1,115 @@
+"""Spooling a raw or multipart upload to disk."""
+
+import hashlib
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Any, cast
+
+from marshmallow import Schema, fields
+from werkzeug.datastructures import MultiDict
+from werkzeug.formparser import MultiPartParser
+from werkzeug.http import parse_options_header
+from werkzeug.wrappers import Request
+
+from service.http import scratch
+from service.http.bodies import Body
+from service.http.problems import Problem
+from service.http.replies import Environ
+from service.http.slots import Slots
+from service.settings import MIB, Settings
+from store.quota import Quota
+from tabular.options import ReadOptions
+
+_PIECE = 1 << 18
+_LARGE_BYTES = 16 * MIB
+_LARGE_AT_ONCE = 2
+
+
+@dataclass(frozen=True)
+class Upload:
+    path: Path
+    filename: str | None
+    charset: str | None
+    options: MultiDict[str, str]
+    """The query, and any other fields of the form."""
+
+    def digest(self) -> str:
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def read_options(self, given: dict[str, Any]) -> ReadOptions:
+        options = ReadOptions(**{k: v for k, v in given.items() if hasattr(ReadOptions, k)})
+        return replace(options, encoding=options.encoding or self.charset)
+
+
+def is_multipart(environ: Environ) -> bool:
+    return bool(environ.get("CONTENT_TYPE", "")[:19].lower() == "multipart/form-data")
+
+
+class Uploads:
+    def __init__(self, settings: Settings, quota: Quota) -> None:
+        self._settings = settings
+        self._quota = quota
+        self._slots = Slots(settings.max_uploads, "uploads in progress (HALFSPACE_MAX_UPLOADS)")
+        self._large = threading.Semaphore(_LARGE_AT_ONCE)
+
+    @contextmanager
+    def receive(self, environ: Environ) -> Iterator[Upload]:
+        """The whole upload, on disk until the block ends. Large ones take turns at the memory."""
+        body = Body(environ, self._settings, "max_upload_bytes")
+        multipart = is_multipart(environ)
+        if body.length is None and not multipart:
+            raise Problem(
+                411,
+                "length_required",
+                "Without Content-Length a file that was cut short would look whole. "
+                "Send it with curl -F file=@FILE or --data-binary @FILE.",
+            )
+        with (
+            self._slots.take(),
+            scratch.folder(self._settings.scratch) as folder,
+            ExitStack() as turn,
+        ):
+            self._quota.require_disk(folder, body.length or 0)
+            spool = _spool_form if multipart else _spool_raw
+            upload = spool(Request(environ), body, folder / "upload")
+            if upload.path.stat().st_size > _LARGE_BYTES:
+                turn.enter_context(self._large)
+            yield upload
+
+
+def _spool_raw(request: Request, body: Body, path: Path) -> Upload:
+    with path.open("wb") as file:
+        shutil.copyfileobj(body, file, _PIECE)
+    return Upload(path, None, request.mimetype_params.get("charset"), MultiDict(request.args))
+
+
+def _spool_form(request: Request, body: Body, path: Path) -> Upload:
+    remedy = "Send one file, as curl -F file=@FILE does."
+    boundary = parse_options_header(request.content_type)[1].get("boundary", "")
+    with path.open("w+b") as file:
+        parser = MultiPartParser(
+            lambda *_, **__: file, max_form_memory_size=MIB, buffer_size=_PIECE, max_form_parts=100
+        )
+        try:
+            form, files = parser.parse(cast(IO[bytes], body), boundary.encode(), body.length)
+        except ValueError:
+            detail = f"The multipart body is malformed or was cut short. {remedy}"
+            raise Problem(400, "incomplete_body", detail) from None
+    parts = [part for _, part in files.items(multi=True)]
+    if len(parts) != 1:
+        raise Problem(422, "one_file_expected", f"The form has {len(parts)} files. {remedy}")
+    options = MultiDict([*request.args.items(multi=True), *form.items(multi=True)])
+    return Upload(path, parts[0].filename, parts[0].mimetype_params.get("charset"), options)
+
+
+def load_options(schema: Schema, options: MultiDict[str, str]) -> dict[str, Any]:
+    """From a query or a form, where a list is given by repeating its name."""
+    lists = {name for name, field in schema.fields.items() if isinstance(field, fields.List)}
+    given = {name: values if name in lists else values[0] for name, values in options.lists()}
+    loaded: dict[str, Any] = schema.load(given)
+    return loaded

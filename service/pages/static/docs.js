@@ -1,0 +1,1 @@
+SwaggerUIBundle({ url: location.origin + "/openapi.yaml", dom_id: "#reference", validatorUrl: null });

@@ -1,0 +1,1 @@
+"""Pictures of models, drawn with matplotlib in a process of their own."""

@@ -1,0 +1,132 @@
+"""Running one part of the service: the API under granian, or a worker."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from service.http import scratch
+from service.processes.orphans import end_with_parent
+from service.settings import Settings, SettingsError, cores
+
+# -P: a `service` or `worker` in the user's own folder must not stand in for ours.
+PYTHON = (sys.executable, "-P", "-m")
+DRAIN_SECONDS = 30
+
+_SPARE_THREADS = 512  # For quick requests, however many slow ones there are.
+_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"line": {"format": "%(asctime)s %(levelname)s api %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"service": {"level": "INFO"}, "_granian": {"level": "ERROR"}},
+}
+
+
+def require_free_port(settings: Settings) -> str:
+    """Return the address to bind. Granian itself would share the port with another granian."""
+    try:
+        family, kind, *_, address = socket.getaddrinfo(
+            "127.0.0.1" if settings.host == "localhost" else settings.host,
+            settings.port,
+            type=socket.SOCK_STREAM,
+        )[0]
+        with socket.socket(family, kind) as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            probe.bind(address)
+    except (OSError, OverflowError) as error:
+        raise SettingsError(
+            f"Cannot listen on {settings.host} port {settings.port} ({error}). "
+            "Stop what uses it, or choose another with --port."
+        ) from None
+    return str(address[0])
+
+
+def require_known_format(url: str) -> None:
+    """A Redis that is not up yet is no reason to stop: every later write checks again."""
+    from redis import AuthenticationError
+
+    from store.connection import Connection
+    from store.errors import UNREACHABLE, StoreError
+
+    try:
+        connection = Connection(url)
+    except ValueError:
+        # The library's message could quote the password.
+        raise SettingsError(
+            "The Redis URL must look like redis://:PASSWORD@HOST:6379/0, with any special "
+            "characters in the password percent-encoded."
+        ) from None
+    with suppress(*UNREACHABLE):
+        try:
+            connection.check_format()
+        except AuthenticationError:
+            raise SettingsError("Redis refused the password in the Redis URL.") from None
+        except StoreError as error:
+            raise SettingsError(error.detail) from None
+
+
+def run_worker(settings: Settings) -> None:
+    """Become the worker, which the API's package may not import."""
+    require_known_format(str(settings.redis_url))
+    threads = str(settings.job_threads or max(1, cores() // settings.workers))
+    limits = dict.fromkeys((*_THREAD_VARIABLES, "POLARS_MAX_THREADS"), threads)
+    os.execve(sys.executable, [*PYTHON, "worker"], settings.environment() | limits)
+
+
+def run_api(settings: Settings) -> None:
+    from granian.constants import HTTPModes, Interfaces
+    from granian.log import LogLevels
+    from granian.server import Server
+
+    settings.check()
+    address = require_free_port(settings)
+    require_known_format(str(settings.redis_url))
+    # Scoring is many small products on many threads, which BLAS's own threads only slow.
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    with scratch.folder(settings.scratch) as metrics:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(metrics)
+        Server(
+            "halfspace",
+            address=address,
+            port=settings.port,
+            interface=Interfaces.WSGI,
+            http=HTTPModes.http1,
+            workers=settings.api_processes,
+            blocking_threads=settings.max_uploads + settings.max_waiters + _SPARE_THREADS,
+            backpressure=4096,
+            respawn_failed_workers=True,
+            workers_kill_timeout=DRAIN_SECONDS,
+            log_level=LogLevels.error,
+            log_dictconfig=_LOGGING,
+        ).serve(target_loader=partial(_load, settings), wrap_loader=False)
+
+
+def _load(settings: Settings) -> Any:
+    """Build the application inside an API process."""
+    end_with_parent()  # An orphan would keep the port.
+    from service.app import create_app
+    from service.backend import Backend
+
+    logging.captureWarnings(True)
+    backend = Backend(settings)
+    backend.start()
+    # Granian installs its own signal handlers after this, but they too write to the wakeup pipe.
+    signals, wakeup = os.pipe()
+    os.set_blocking(wakeup, False)
+    signal.set_wakeup_fd(wakeup)
+
+    def release_waiters_on_stop() -> None:
+        while os.read(signals, 1)[0] not in (signal.SIGTERM, signal.SIGINT):
+            pass
+        backend.waiting.drain()
+
+    threading.Thread(target=release_waiters_on_stop, daemon=True).start()
+    return create_app(backend)

@@ -1,0 +1,89 @@
+"""/datasets"""
+
+from typing import Any
+
+from flask import request
+
+from service.backend import backend
+from service.http.uploads import Upload, load_options
+from service.routes.base import FILE_BODY, IDEMPOTENCY_KEY, blueprint, once
+from service.schemas.base import PageQuery, page_of
+from service.schemas.datasets import Dataset, Preview, PreviewQuery, UploadQuery
+from store.encoding import to_json
+from store.idempotency import first_id
+from store.shelf import Record
+from tabular.reading import read_table
+
+routes = blueprint("datasets", "Tables to train on.")
+
+_PREVIEW_ROWS = 100
+_PREVIEW_CELLS = 50_000
+
+
+@routes.post("/datasets")
+@routes.doc(
+    parameters=[{"in": "query", "schema": UploadQuery}, IDEMPOTENCY_KEY],
+    requestBody={"required": True, "content": FILE_BODY},
+)
+@routes.response(201, Dataset)
+def upload() -> Any:
+    """Upload a table
+
+    Delimited text, JSON, JSON Lines, Parquet, xlsx, ARFF or LIBSVM, each also gzipped.
+    """
+    load_options(UploadQuery(), request.args)  # Refuse a mistyped option before the upload.
+    with backend().uploads.receive(request.environ) as received:
+        record = _store(received)
+    return record.document, {"Location": f"/datasets/{record.id}"}
+
+
+def _store(upload: Upload) -> Record:
+    store, quota = backend().store, backend().quota
+    options = load_options(UploadQuery(), upload.options)
+    repeat = once(lambda: (upload.digest(), options))
+    if earlier := first_id(store.connection, "dataset", repeat):
+        return store.datasets.get(earlier)
+    quota.require(store.connection, 0)
+    table = read_table(upload.path, upload.read_options(options), backend().limits)
+    document = {"name": options.get("name", upload.filename), **table.profile.describe()}
+    shown = max(1, min(_PREVIEW_ROWS, _PREVIEW_CELLS // len(document["columns"])))
+    parts = {
+        "profile": [to_json(table.profile.to_json())],
+        "preview": [to_json(table.preview(0, shown))],
+        "table": table.dump(),
+    }
+    return store.datasets.add(document, parts, quota, repeat)
+
+
+@routes.get("/datasets")
+@routes.arguments(PageQuery, location="query", as_kwargs=True)
+@routes.response(200, page_of(Dataset))
+def list_datasets(limit: int, after: str | None) -> Any:
+    """List datasets"""
+    return backend().store.datasets.page(limit, after)
+
+
+@routes.get("/datasets/<id>")
+@routes.response(200, Dataset)
+def show(id: str) -> Any:
+    """Describe a dataset"""
+    return backend().store.datasets.get(id).document
+
+
+@routes.get("/datasets/<id>/rows")
+@routes.arguments(PreviewQuery, location="query", as_kwargs=True)
+@routes.response(200, Preview)
+def preview(id: str, limit: int) -> Any:
+    """Preview the first rows, as they were read"""
+    datasets = backend().store.datasets
+    return {"rows": datasets.read_json(datasets.get(id), "preview")[:limit]}
+
+
+@routes.delete("/datasets/<id>")
+@routes.response(204)
+def delete(id: str) -> None:
+    """Delete a dataset
+
+    Refused while a queued or running job uses it. Its models live on.
+    """
+    backend().store.datasets.delete(id)

@@ -1,0 +1,81 @@
+"""/jobs and /solvers"""
+
+from typing import Any
+
+from flask import request
+
+from service.backend import backend
+from service.histories import history_reply
+from service.http.replies import json_reply
+from service.routes.base import CSV, IDEMPOTENCY_KEY, blueprint, once
+from service.schemas.base import PageQuery, page_of
+from service.schemas.results import History, Job
+from service.schemas.specs import JobSpec, WaitQuery
+from service.submission import submit
+from solvers.catalog import describe
+
+routes = blueprint("jobs", "Training.")
+
+
+@routes.post("/jobs")
+@routes.doc(parameters=[IDEMPOTENCY_KEY])
+@routes.arguments(JobSpec)
+@routes.arguments(WaitQuery, location="query", as_kwargs=True)
+@routes.response(202, Job)
+def create(spec: dict[str, Any], wait: float) -> Any:
+    """Train a model
+
+    Whatever can be known to be wrong is refused here, with 422.
+    """
+    repeat, request_id = once(lambda: spec), request.environ["halfspace.request"]
+    job = backend().waiting.job(lambda: submit(backend(), spec, repeat, request_id), wait)
+    return job, {"Location": f"/jobs/{job['id']}"}
+
+
+@routes.get("/jobs")
+@routes.arguments(PageQuery, location="query", as_kwargs=True)
+@routes.response(200, page_of(Job))
+def list_jobs(limit: int, after: str | None) -> Any:
+    """List jobs"""
+    return backend().store.jobs.page(limit, after)
+
+
+@routes.get("/jobs/<id>")
+@routes.arguments(WaitQuery, location="query", as_kwargs=True)
+@routes.response(200, Job)
+def show(id: str, wait: float) -> Any:
+    """Show a job, or wait for it"""
+    return backend().waiting.job(lambda: id, wait)
+
+
+@routes.post("/jobs/<id>/cancel")
+@routes.response(200, Job)
+def cancel(id: str) -> Any:
+    """Cancel a queued or running job"""
+    backend().store.jobs.cancel(id)
+    return backend().store.jobs.get(id)
+
+
+@routes.delete("/jobs/<id>")
+@routes.response(204)
+def delete(id: str) -> None:
+    """Delete a job that has ended
+
+    Its model and that model's history live on.
+    """
+    backend().store.jobs.delete(id)
+
+
+@routes.get("/jobs/<id>/history")
+@routes.alt_response(200, **CSV)
+@routes.response(200, History)
+def history(id: str) -> Any:
+    """The final fit's history so far"""
+    return history_reply(backend().store.jobs.history(id), request.environ).for_flask()
+
+
+@routes.get("/solvers")
+@routes.response(200, {"type": "object", "required": ["items", "next"]})
+def solvers() -> Any:
+    """Describe every solver and its options"""
+    return json_reply({"items": describe(), "next": None}).for_flask()

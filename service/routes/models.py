@@ -1,0 +1,105 @@
+"""/models"""
+
+from typing import Any
+
+from flask import Response, request
+
+from service.backend import backend
+from service.histories import history_reply
+from service.http.bodies import parse_object
+from service.http.replies import json_reply
+from service.routes.base import BINARY, CSV, blueprint
+from service.schemas.base import PageQuery, page_of
+from service.schemas.portable import PortableModel
+from service.schemas.results import ExportQuery, History, Model, ModelSummary, PlotQuery
+from service.serving.portable import export_model, import_model
+from store.encoding import Document
+from store.shelf import Record
+
+routes = blueprint("models", "Trained models. `ref` is an id or a name.")
+
+PLOTS = ("convergence", "regions", "path", "weights", "confusion")
+_IMAGES = {"svg": "image/svg+xml", "png": "image/png"}
+
+
+def _in_full(record: Record) -> Document:
+    return record.document | backend().models.get(record.id)[0].weights_document()
+
+
+@routes.get("/models")
+@routes.arguments(PageQuery, location="query", as_kwargs=True)
+@routes.response(200, page_of(ModelSummary))
+def list_models(limit: int, after: str | None) -> Any:
+    """List models, without their weights"""
+    return backend().store.models.page(limit, after)
+
+
+@routes.post("/models")
+@routes.doc(
+    requestBody={"required": True, "content": {"application/json": {"schema": PortableModel}}}
+)
+@routes.response(201, Model)
+def add() -> Any:
+    """Import a model that another instance exported as JSON"""
+    with backend().uploads.receive(request.environ) as upload:
+        given = parse_object(upload.path.read_bytes(), backend().settings)
+        document, parts = import_model(given, backend().limits)
+        record = backend().store.models.add(document, parts, backend().quota)
+    return _in_full(record), {"Location": f"/models/{record.id}"}
+
+
+@routes.get("/models/<ref>")
+@routes.response(200, Model)
+def show(ref: str) -> Any:
+    """Show a model, with its weights"""
+    return _in_full(backend().store.model(ref))
+
+
+@routes.delete("/models/<ref>")
+@routes.response(204)
+def delete(ref: str) -> None:
+    """Delete a model
+
+    Refused while a name points at it.
+    """
+    store = backend().store
+    store.models.delete(store.names.resolve(ref))
+
+
+@routes.get("/models/<ref>/history")
+@routes.alt_response(200, **CSV)
+@routes.response(200, History)
+def history(ref: str) -> Response:
+    """How the model's fit went"""
+    store = backend().store
+    found = store.models.read_json(store.model(ref), "history")
+    return history_reply(found, request.environ).for_flask()
+
+
+@routes.get("/models/<ref>/export")
+@routes.alt_response(200, **BINARY, content_type="application/octet-stream", success=True)
+@routes.arguments(ExportQuery, location="query", as_kwargs=True)
+@routes.response(200, PortableModel)
+def export(ref: str, format: str) -> Response:
+    """Export a model as self-contained JSON, or as ONNX with its preprocessing"""
+    store = backend().store
+    record = store.model(ref)
+    classifier = backend().models.get(record.id)[0]
+    if format == "json":
+        response = json_reply(export_model(record, classifier)).for_flask()
+    else:
+        from service.serving.onnx_graph import to_onnx  # Slow to import, and seldom needed.
+
+        response = Response(to_onnx(classifier), mimetype="application/octet-stream")
+    response.headers["Content-Disposition"] = f"attachment; filename={record.id}.{format}"
+    return response
+
+
+@routes.get(f"/models/<ref>/plots/<any({','.join(PLOTS)}):plot>.<any({','.join(_IMAGES)}):format>")
+@routes.doc(responses={"200": {"content": dict.fromkeys(_IMAGES.values(), BINARY)}})
+@routes.arguments(PlotQuery, location="query")
+@routes.response(200)
+def plot(options: Document, ref: str, plot: str, format: str) -> Response:
+    """Draw a model"""
+    image = backend().studio.draw(backend().store.names.resolve(ref), plot, format, options)
+    return Response(image, mimetype=_IMAGES[format])

@@ -1,0 +1,53 @@
+"""Health, metrics and the API's own description."""
+
+from typing import Any
+
+from flask import Response, current_app
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from service.backend import backend
+from service.http.metrics import exposition
+from service.routes.base import blueprint
+from service.schemas.results import Readiness
+from store import workers
+
+routes = blueprint("operations", "Running the service.")
+
+_TEXT = {"type": "string"}
+
+
+@routes.get("/healthz")
+@routes.doc(security=[])
+@routes.response(200, {"type": "object"})
+def healthz() -> Any:
+    """The process lives
+
+    Route traffic by this, since cached models predict without Redis.
+    """
+    return current_app.json.response({"status": "ok"})
+
+
+@routes.get("/readyz")
+@routes.doc(security=[])
+@routes.response(200, Readiness)
+def readyz() -> Any:
+    """Redis answers"""
+    store = backend().store
+    counts = store.jobs.counts()
+    alive = len(workers.alive(store.connection))
+    return {"ready": True, "workers": alive, "queued": counts.queued, "running": counts.running}
+
+
+@routes.get("/metrics")
+@routes.response(200, _TEXT, content_type="text/plain")
+def metrics() -> Response:
+    """Prometheus metrics"""
+    text = exposition(backend().store, backend().quota)
+    return Response(text, content_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@routes.get("/openapi.yaml")
+@routes.response(200, {"type": "object"}, content_type="application/yaml")
+def openapi() -> Response:
+    """This description"""
+    return Response(current_app.extensions["openapi"](), mimetype="application/yaml")

@@ -1,0 +1,99 @@
+"""/predict and /v2. The gate calls the two busiest handlers itself, to spare them Flask's cost."""
+
+from importlib.metadata import version as release
+from typing import Any
+
+from flask import Response, request
+
+from service.backend import backend
+from service.http.replies import json_reply
+from service.routes.base import BINARY, CSV, FILE_BODY, blueprint
+from service.schemas.predictions import Prediction, PredictQuery, PredictRequest
+from service.serving import inference, predict
+
+routes = blueprint("predictions", "Prediction, also by the Open Inference Protocol v2.")
+
+_OBJECT = {"type": "object"}
+_TENSOR = {
+    "type": "object",
+    "required": ["name", "shape", "datatype"],
+    "properties": {
+        "name": {"type": "string"},
+        "shape": {"type": "array", "items": {"type": "integer", "minimum": 0}},
+        "datatype": {"type": "string"},
+        "data": {"type": "array"},
+    },
+}
+
+
+def _tensors(field: str) -> dict[str, Any]:
+    members = {field: {"type": "array", "items": _TENSOR}}
+    schema = {"type": "object", "required": [field], "properties": members}
+    return {"content": {"application/json": {"schema": schema}, "application/octet-stream": BINARY}}
+
+
+def _json(value: object) -> Response:
+    return json_reply(value).for_flask()
+
+
+@routes.post("/predict")
+@routes.doc(
+    parameters=[{"in": "query", "schema": PredictQuery(partial=True)}],
+    requestBody={
+        "required": True,
+        "content": {"application/json": {"schema": PredictRequest}, **FILE_BODY},
+    },
+)
+@routes.alt_response(200, **CSV)
+@routes.response(200, Prediction)
+def predict_rows() -> Response:
+    """Classify rows
+
+    Send JSON with `model` and `rows` and no query, or a file with its options in the query.
+    """
+    return predict.handle(backend(), request.environ).for_flask()
+
+
+@routes.get("/v2")
+@routes.response(200, _OBJECT)
+def server() -> Response:
+    """Server metadata"""
+    extensions = ["binary_tensor_data"]
+    return _json({"name": "halfspace", "version": release("halfspace"), "extensions": extensions})
+
+
+@routes.get("/v2/health/live")
+@routes.get("/v2/health/ready")
+@routes.doc(security=[])
+@routes.response(200, _OBJECT)
+def health() -> Response:
+    """The server is live, and ready to answer from its cached models"""
+    return _json({"live": True, "ready": True})
+
+
+@routes.get("/v2/models/<ref>")
+@routes.get("/v2/models/<ref>/versions/<version>")
+@routes.response(200, _OBJECT)
+def metadata(ref: str, version: str | None = None) -> Response:
+    """Model metadata"""
+    return _json(inference.describe(inference.find(backend(), ref, version)[0], ref))
+
+
+@routes.get("/v2/models/<ref>/ready")
+@routes.get("/v2/models/<ref>/versions/<version>/ready")
+@routes.response(200, _OBJECT)
+def model_ready(ref: str, version: str | None = None) -> Response:
+    """The model is ready"""
+    inference.find(backend(), ref, version)
+    return _json({"name": ref, "ready": True})
+
+
+@routes.post("/v2/models/<ref>/infer")
+@routes.post("/v2/models/<ref>/versions/<version>/infer")
+@routes.doc(
+    requestBody=_tensors("inputs") | {"required": True}, responses={"200": _tensors("outputs")}
+)
+@routes.response(200)
+def infer(ref: str, version: str | None = None) -> Response:
+    """Classify one `[rows, inputs]` tensor, or one tensor per column"""
+    return inference.handle(backend(), request.environ, ref, version).for_flask()

@@ -1,0 +1,1 @@
+"""The marshmallow schemas that drive validation, output and openapi.yaml."""

@@ -1,0 +1,55 @@
+"""Uploading and describing datasets."""
+
+import dataclasses
+from typing import Any
+
+from marshmallow import Schema, fields, validate
+
+from service.schemas.base import Choice, Strict, about
+from tabular.options import ReadOptions
+
+
+def _read_option(option: "dataclasses.Field[Any]") -> fields.Field[Any]:
+    text, choices = about(option.metadata["help"]), option.metadata.get("choices")
+    if option.name == "header":
+        return fields.Boolean(metadata=text)
+    rule = Choice(choices) if choices else validate.Length(1, 200)
+    return fields.String(validate=rule, metadata=text)
+
+
+ReadQuery: Any = Strict.from_dict(
+    {o.name: _read_option(o) for o in dataclasses.fields(ReadOptions)}
+)
+
+
+class UploadQuery(ReadQuery):  # type: ignore[misc]
+    name = fields.String(
+        validate=validate.Length(1, 255), metadata=about("By default, the file's own name.")
+    )
+
+
+class PreviewQuery(Strict):
+    limit = fields.Integer(load_default=20, validate=validate.Range(1, 100))
+
+
+class Dataset(Schema):
+    id = fields.String(required=True)
+    name = fields.String(required=True, allow_none=True)
+    rows = fields.Integer(required=True)
+    created_at = fields.String(required=True)
+    columns = fields.Raw(
+        required=True,
+        metadata=about(
+            "Each has `name`, `type` and `missing`; a category also has `distinct`.",
+            type="array",
+            items={"type": "object", "required": ["name", "type"]},
+        ),
+    )
+    read_as = fields.Dict(required=True, metadata=about("How the file was read."))
+    notes = fields.List(fields.String(), required=True)
+
+
+class Preview(Schema):
+    rows = fields.Raw(
+        required=True, metadata=about("The first rows.", type="array", items={"type": "object"})
+    )

@@ -1,0 +1,68 @@
+"""Asking for predictions, and the answer."""
+
+from typing import Any
+
+from marshmallow import Schema, ValidationError, fields, pre_load, validate
+
+from service.schemas.base import MATRIX, NUMBERS, SCALAR, Choice, Strict, about
+from service.schemas.datasets import ReadQuery
+
+EXTRAS = ("scores", "distances", "contributions")
+
+
+class PredictOptions(Strict):
+    model = fields.String(
+        required=True, validate=validate.Length(1, 64), metadata=about("An id or a name.")
+    )
+    include = fields.List(fields.String(validate=Choice(EXTRAS)))
+    threshold = fields.Float(
+        validate=validate.Range(0, 1),
+        metadata=about(
+            "For two classes, the probability from which the label is the positive one."
+        ),
+    )
+    echo = fields.List(fields.String(), metadata=about("Columns to return as they came."))
+
+
+def _is_list(rows: Any) -> None:
+    if not isinstance(rows, list):
+        raise ValidationError('Expected a list of rows, such as [[5.1, 3.5]] or [{"age": 30}].')
+
+
+class PredictRequest(PredictOptions):
+    rows = fields.Raw(
+        required=True,
+        validate=_is_list,
+        metadata=about(
+            "Each is an object, matched by name, or an array in the order of the model's `inputs`.",
+            type="array",
+            items={"type": ["object", "array"]},
+        ),
+    )
+
+
+class PredictQuery(PredictOptions, ReadQuery):  # type: ignore[misc]
+    @pre_load
+    def split_commas(self, data: Any, **_: Any) -> Any:
+        words = data.get("include", [])
+        return {**data, "include": [word for value in words for word in value.split(",")]}
+
+
+class Prediction(Schema):
+    model = fields.String(required=True)
+    classes = fields.Raw(required=True, metadata={"type": "array", "items": SCALAR})
+    labels = fields.Raw(required=True, metadata={"type": "array", "items": SCALAR})
+    probabilities = fields.Raw(
+        required=True, metadata=about("In the order of `classes`.", **MATRIX)
+    )
+    scores = fields.Raw(metadata=about("g(x): one value a row for two classes.", **MATRIX))
+    distances = fields.Raw(metadata=about("To the nearest boundary.", **NUMBERS))
+    contributions = fields.Raw(
+        metadata=about(
+            "For each row and score, a `base` and a value by input in `columns`; they sum to it.",
+            type="array",
+            items={"type": "array", "items": {"type": "object", "required": ["base", "columns"]}},
+        )
+    )
+    echo = fields.Dict(metadata=about("The echoed columns by name."))
+    notes = fields.List(fields.String(), required=True)

@@ -1,0 +1,106 @@
+"""Working out a prediction in blocks of rows, and writing it as JSON or CSV."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from service.http.problems import Problem
+from service.http.replies import Reply, csv_reply, json_reply
+from service.serving.classifier import Classifier
+from service.settings import Settings
+from store.encoding import Document
+from tabular.cells import cell_text
+from tabular.encoder import Encoded
+from tabular.writing import write_csv
+
+_MOST_NOTES = 20
+_HEADER_BYTES = 3000
+
+
+@dataclass(slots=True)
+class Rows:
+    """Rows to score, in whatever form they came."""
+
+    count: int
+    blocks: Iterable[Encoded]
+    """Lazy, so that too many rows are refused before any is encoded."""
+    at_once: bool = True
+    notes: Sequence[str] = ()
+    echo: dict[str, list[Any]] | None = None
+
+
+def answer(classifier: Classifier, rows: Rows, options: Document, settings: Settings) -> Document:
+    """The fields of a prediction, as arrays."""
+    include = options.get("include", ())
+    per_row = classifier.answer_values(include) + rows.at_once * classifier.encoded_values
+    if (values := rows.count * per_row) > settings.max_predict_values:
+        raise Problem(
+            413,
+            "answer_too_large",
+            f"These rows need {values:,} values worked out, over the limit of "
+            f"{settings.max_predict_values:,} (HALFSPACE_MAX_PREDICT_VALUES). Send fewer rows.",
+        )
+    notes, blocks, explained, start = [*rows.notes], [], [], 0
+    for encoded in rows.blocks:
+        notes += encoded.notes
+        blocks.append(classifier.scores(encoded.X, start))
+        start += len(blocks[-1])
+        if "contributions" in include:
+            explained.append(classifier.contributions(encoded.X))
+    scores = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+    fields: Document = {
+        "model": classifier.id,
+        "classes": classifier.classes,
+        "labels": classifier.choose(scores, options.get("threshold")),
+        "probabilities": classifier.discriminant.probabilities(scores),
+    }
+    if "scores" in include:
+        fields["scores"] = scores
+    if "distances" in include:
+        fields["distances"] = classifier.published.distances(scores)
+    if explained:
+        fields["contributions"] = np.concatenate(explained)
+    if rows.echo:
+        fields["echo"] = rows.echo
+    fields["notes"] = notes and [*dict.fromkeys(notes)][:_MOST_NOTES]
+    return fields
+
+
+def as_json(classifier: Classifier, fields: Document) -> Reply:
+    fields["labels"] = classifier.labels(fields["labels"])
+    if "contributions" in fields:
+        names, bases = classifier.attribution[0], classifier.discriminant.bias.tolist()
+        fields["contributions"] = [
+            [
+                {"base": base, "columns": dict(zip(names, parts, strict=True))}
+                for base, parts in zip(bases, row, strict=True)
+            ]
+            for row in fields["contributions"].tolist()
+        ]
+    return json_reply(fields)
+
+
+def as_csv(classifier: Classifier, fields: Document) -> Reply:
+    classes = [cell_text(name) for name in classifier.classes]
+    functions = [f"_{name}" for name in classes] if len(classes) > 2 else [""]
+    ours: dict[str, Any] = {"label": classifier.labels(fields["labels"])}
+    ours |= {f"p_{name}": fields["probabilities"][:, c] for c, name in enumerate(classes)}
+    if "scores" in fields:
+        ours |= {f"score{name}": fields["scores"][:, f] for f, name in enumerate(functions)}
+    if "distances" in fields:
+        ours["distance"] = fields["distances"]
+    if "contributions" in fields:
+        for f, name in enumerate(functions):
+            ours[f"base{name}"] = np.full(len(ours["label"]), classifier.discriminant.bias[f])
+            for i, column in enumerate(classifier.attribution[0]):
+                ours[f"contribution{name}:{column}"] = fields["contributions"][:, f, i]
+    echoed = {f"echo:{n}" if n in ours else n: v for n, v in fields.get("echo", {}).items()}
+    reply = csv_reply(write_csv(echoed | ours))
+    notes = fields["notes"]
+    while len(header := json.dumps(notes)) > _HEADER_BYTES:  # Escaped to ASCII, on one line.
+        notes = [*notes[:-2], "There are more notes; ask for JSON to see them all."]
+    reply.headers.extend((("X-Halfspace-Model", classifier.id), ("X-Halfspace-Notes", header)))
+    return reply

@@ -1,0 +1,112 @@
+"""The models that this process keeps ready, and how it learns that a name has moved.
+
+`store.names` explains why trusting the cache for a few milliseconds is never wrong.
+"""
+
+import threading
+import time
+from collections import OrderedDict
+from contextlib import suppress
+
+from redis import ConnectionError as RedisConnectionError
+
+from service.serving.classifier import Classifier, load_classifier
+from store.connection import Connection
+from store.errors import UNREACHABLE, StoreError
+from store.names import TRUST_SECONDS, Names
+from store.store import Store
+
+STALE_NOTE = "Redis is out of reach, so this is the last model known under that name or id."
+
+_PATIENCE_SECONDS = 1  # A Redis that is silent for this long counts as out of reach.
+
+
+class ModelCache:
+    def __init__(self, store: Store, url: str, max_bytes: int) -> None:
+        self._store = store
+        self._names = Names(Connection(url, _PATIENCE_SECONDS))
+        self._room = max_bytes
+        self._models: OrderedDict[str, Classifier] = OrderedDict()
+        # A name or id -> the model's id, and the store's version when that was so.
+        self._refs: dict[str, tuple[str, bytes]] = {}
+        self._version = b""
+        self._trusted_until = 0.0
+        self._away = False
+        self._checking = threading.Lock()
+        self._loading = threading.Lock()
+
+    def get(self, ref: str) -> tuple[Classifier, tuple[str, ...]]:
+        """The model, and any note for the caller."""
+        asked = time.monotonic()
+        if asked >= self._trusted_until:
+            self._check(asked)
+        id_, version = self._refs.get(ref, (ref, None))
+        classifier = self._models.get(id_)
+        if not self._away:
+            if classifier and version == self._version:
+                with suppress(KeyError):  # Evicted just now.
+                    self._models.move_to_end(id_)
+                return classifier, ()
+            with suppress(*UNREACHABLE):
+                return self._look_up(ref), ()
+        if classifier is None:
+            raise RedisConnectionError
+        return classifier, (STALE_NOTE,)
+
+    def _check(self, asked: float) -> None:
+        with self._checking:
+            if self._away or asked < self._trusted_until:
+                return
+            try:
+                self._read_version()
+            except UNREACHABLE:
+                self._away = True
+                threading.Thread(target=self._await_redis, daemon=True).start()
+
+    def _read_version(self) -> None:
+        started = time.monotonic()
+        self._version = self._names.version()
+        self._trusted_until = started + TRUST_SECONDS
+
+    def _await_redis(self) -> None:
+        """Keep asking from here, so that no prediction waits for a Redis that is away."""
+        while self._away:
+            try:
+                self._read_version()
+                self._away = False
+            except Exception:
+                time.sleep(TRUST_SECONDS / 2)
+
+    def _look_up(self, ref: str) -> Classifier:
+        version = self._version
+        try:
+            classifier = self._resolve(ref)
+        except StoreError:
+            if ref in self._refs or ref in self._models:
+                self._refs[ref] = ("", version)
+            self._names.settle()
+            raise
+        if self._refs.get(ref, ("",))[0] != classifier.id:
+            self._names.settle()  # The reply names the model, so it too reports the move.
+        self._refs[ref] = (classifier.id, version)
+        return classifier
+
+    def _resolve(self, ref: str) -> Classifier:
+        while True:
+            id_ = self._names.resolve(ref)
+            # Should the model vanish in between, the name has moved on or `resolve` refuses.
+            with suppress(StoreError):
+                return self._models.get(id_) or self._load(id_)
+
+    def _load(self, id_: str) -> Classifier:
+        with self._loading:
+            if classifier := self._models.get(id_):
+                return classifier
+            classifier = load_classifier(self._store.models, self._store.models.get(id_))
+            self._room -= classifier.size
+            while self._room < 0 and self._models:
+                self._room += self._models.popitem(last=False)[1].size
+            self._models[id_] = classifier
+            if len(self._refs) > 4 * len(self._models) + 1000:
+                self._refs = {r: v for r, v in self._refs.copy().items() if v[0] in self._models}
+            return classifier

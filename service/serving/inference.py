@@ -1,0 +1,126 @@
+"""The Open Inference Protocol v2 over REST. As it requires, unknown fields are passed over."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from service.backend import Backend
+from service.http.bodies import parse_object, read_bytes
+from service.http.problems import Problem
+from service.http.replies import Environ, Reply, json_reply
+from service.serving.answers import Rows, answer
+from service.serving.classifier import Classifier
+from service.serving.predict import list_rows, matrix_rows
+from service.serving.tensors import NUMERIC, invalid, parameters, read_tensors, text_bytes
+from store.encoding import Document, to_json
+
+OUTPUTS = ("labels", "probabilities", "scores")
+
+_HEADER_LENGTH = "Inference-Header-Content-Length"
+_WITH_SCORES = {"include": ("scores",)}
+
+
+def find(backend: Backend, ref: str, version: str | None) -> tuple[Classifier, tuple[str, ...]]:
+    """A model's one version is its id."""
+    classifier, notes = backend.models.get(ref)
+    if version not in (None, classifier.id):
+        raise Problem(404, "model_not_found", f"The version of this model is {classifier.id}.")
+    return classifier, notes
+
+
+def describe(classifier: Classifier, ref: str) -> Document:
+    ignored = {column.name for column in classifier.encoder.ignored}
+    return {
+        "name": ref,
+        "versions": [classifier.id],
+        "platform": "halfspace",
+        "inputs": [
+            {
+                "name": c.name,
+                "datatype": "FP64" if c.type == "number" else "BYTES",
+                "shape": [-1, 1],
+            }
+            for c in classifier.encoder.inputs
+            if c.name not in ignored
+        ],
+        "outputs": [
+            {"name": "labels", "datatype": classifier.typed_classes[0], "shape": [-1]},
+            {"name": "probabilities", "datatype": "FP64", "shape": [-1, len(classifier.classes)]},
+            {
+                "name": "scores",
+                "datatype": "FP64",
+                "shape": [-1, len(classifier.discriminant.bias)],
+            },
+        ],
+    }
+
+
+def handle(backend: Backend, environ: Environ, ref: str, version: str | None = None) -> Reply:
+    body = read_bytes(environ, backend.settings)
+    declared = environ.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH", str(len(body)))
+    if not (declared.isdecimal() and len(declared) < 16 and int(declared) <= len(body)):
+        raise invalid(f"{_HEADER_LENGTH} must be the length of the JSON that starts the body.")
+    request = parse_object(body[: int(declared)], backend.settings)
+    classifier, notes = find(backend, ref, version)
+    rows = _rows(classifier, read_tensors(request.get("inputs"), memoryview(body)[int(declared) :]))
+    rows.notes = notes
+    wanted = _wanted(request)
+    fields = answer(classifier, rows, _WITH_SCORES, backend.settings)
+
+    document: Document = {"model_name": ref, "model_version": classifier.id}
+    document["id"] = (
+        request["id"] if isinstance(request.get("id"), str) else environ["halfspace.request"]
+    )
+    if fields["notes"]:
+        document["parameters"] = {"notes": " ".join(fields["notes"])}
+    outputs = [_output(classifier, name, fields[name], binary) for name, binary in wanted.items()]
+    document["outputs"] = [tensor for tensor, _ in outputs]
+    if not any(wanted.values()):
+        return json_reply(document)
+    header = to_json(document)
+    headers = [("Content-Type", "application/octet-stream"), (_HEADER_LENGTH, str(len(header)))]
+    return Reply(200, headers, b"".join([header, *(data for _, data in outputs)]))
+
+
+def _rows(classifier: Classifier, tensors: dict[str, NDArray[Any]]) -> Rows:
+    inputs = classifier.encoder.inputs
+    name, first = next(iter(tensors.items()))
+    is_column = first.shape[1:] in ((), (1,))
+    if len(tensors) == 1 and not (is_column and any(column.name == name for column in inputs)):
+        if first.ndim == 1:  # One row, unless the model has one input.
+            first = first.reshape((-1, 1) if len(inputs) == 1 else (1, -1))
+        if first.dtype.kind in "fiu":
+            return matrix_rows(classifier, first)
+        return list_rows(classifier, first.tolist())
+    if any(t.shape not in ((len(first),), (len(first), 1)) for t in tensors.values()):
+        raise invalid("With one tensor per column, each has the shape [rows] or [rows, 1].")
+    return Rows(len(first), map(classifier.encoder.encode_columns, (tensors,)))
+
+
+def _wanted(request: Document) -> dict[str, bool]:
+    """Each output asked for, and whether in binary."""
+    binary = parameters(request).get("binary_data_output") is True
+    outputs = request.get("outputs")
+    if not outputs:
+        return dict.fromkeys(OUTPUTS, binary)
+    named = isinstance(outputs, list) and all(isinstance(output, dict) for output in outputs)
+    if not named or any(output.get("name") not in OUTPUTS for output in outputs):
+        raise invalid(f"outputs must be a list of objects named {', '.join(OUTPUTS)}.")
+    return {o["name"]: parameters(o).get("binary_data", binary) is True for o in outputs}
+
+
+def _output(
+    classifier: Classifier, name: str, values: NDArray[Any], binary: bool
+) -> tuple[Document, bytes]:
+    classes: Any
+    datatype, classes = classifier.typed_classes if name == "labels" else ("FP64", None)
+    tensor = {"name": name, "datatype": datatype, "shape": values.shape}
+    if binary and datatype == "BYTES":
+        data = b"".join(np.array([text_bytes(c) for c in classes], dtype="O")[values].tolist())
+    else:
+        cells = values.ravel() if classes is None else classes[values]
+        if not binary:
+            return tensor | {"data": cells}, b""
+        data = cells.astype(NUMERIC[datatype], copy=False).tobytes()
+    return tensor | {"parameters": {"binary_data_size": len(data)}}, data

@@ -1,0 +1,105 @@
+"""POST /predict, for rows in JSON and for files."""
+
+from typing import Any
+
+from werkzeug.wrappers import Request
+
+from service.backend import Backend
+from service.http.bodies import parse_object, read_bytes
+from service.http.problems import Problem
+from service.http.replies import Environ, Reply, wants_csv
+from service.http.uploads import Upload, is_multipart, load_options
+from service.schemas.predictions import PredictQuery, PredictRequest
+from service.serving.answers import Rows, answer, as_csv, as_json
+from service.serving.classifier import Classifier
+from service.serving.matrices import split_rows
+from store.encoding import Document
+from tabular.batch import read_batch
+
+_BLOCK_VALUES = 1 << 22
+_REQUEST = PredictRequest()
+_QUERY = PredictQuery()
+
+
+def handle(backend: Backend, environ: Environ) -> Reply:
+    if environ["QUERY_STRING"] or is_multipart(environ):
+        return _from_file(backend, environ)
+    body = read_bytes(environ, backend.settings)
+    request: Document
+    if split := split_rows(body):
+        request, given = split[0] | {"rows": []}, split[1]
+    else:
+        request, given = parse_object(body, backend.settings), None
+    # The plainest request is the commonest, and checking it takes marshmallow longer than the rest.
+    plain = type(request.get("model")) is str and type(request.get("rows")) is list
+    if not plain or len(request) != 2:
+        request = _REQUEST.load(request)
+    classifier, notes = backend.models.get(request["model"])
+    if given is not None and request.get("echo"):
+        given, request["rows"] = None, parse_object(body, backend.settings)["rows"]
+    rows = _json_rows(classifier, request) if given is None else matrix_rows(classifier, given)
+    rows.notes = notes
+    return _reply(backend, environ, classifier, rows, request)
+
+
+def matrix_rows(classifier: Classifier, matrix: Any) -> Rows:
+    return Rows(len(matrix), map(classifier.encoder.encode_numbers, (matrix,)))
+
+
+def list_rows(classifier: Classifier, rows: list[Any]) -> Rows:
+    return Rows(len(rows), map(classifier.encoder.encode_rows, (rows,)))
+
+
+def _json_rows(classifier: Classifier, request: Document) -> Rows:
+    rows = list_rows(classifier, request["rows"])
+    if names := request.get("echo"):
+        places = {column.name: place for place, column in enumerate(classifier.encoder.inputs)}
+        rows.echo = {name: _echo(request["rows"], name, places.get(name)) for name in names}
+    return rows
+
+
+def _echo(rows: list[Any], name: str, place: int | None) -> list[Any]:
+    cells = []
+    for number, row in enumerate(rows, 1):
+        if isinstance(row, dict) and name in row:
+            cells.append(row[name])
+        elif isinstance(row, list) and place is not None and place < len(row):
+            cells.append(row[place])
+        else:
+            raise Problem(422, "unknown_column", f"echo: Row {number} has no column {name[:80]!r}.")
+    return cells
+
+
+def _from_file(backend: Backend, environ: Environ) -> Reply:
+    if not is_multipart(environ):  # A form may bring the options itself.
+        backend.models.get(load_options(_QUERY, Request(environ).args)["model"])
+    with backend.uploads.receive(environ) as upload:
+        options = load_options(_QUERY, upload.options)
+        classifier, notes = backend.models.get(options["model"])
+        _refuse_json_request(upload)
+        batch = read_batch(
+            upload.path,
+            upload.read_options(options),
+            backend.limits,
+            classifier.encoder,
+            options.get("echo", ()),
+        )
+        step = max(1, _BLOCK_VALUES // classifier.encoded_values)
+        blocks = (batch.encode(start, start + step) for start in range(0, batch.rows or 1, step))
+        rows = Rows(batch.rows, blocks, False, (*notes, *batch.notes), batch.echo)
+        return _reply(backend, environ, classifier, rows, options)
+
+
+def _refuse_json_request(upload: Upload) -> None:
+    with upload.path.open("rb") as file:
+        start = b"".join(file.read(200).split())
+    if start.startswith(b"{") and b'"rows":[' in start:
+        detail = 'With a query the body is a file. To send "rows", put every option in the body.'
+        raise Problem(422, "invalid_request", detail)
+
+
+def _reply(
+    backend: Backend, environ: Environ, classifier: Classifier, rows: Rows, options: Document
+) -> Reply:
+    fields = answer(classifier, rows, options, backend.settings)
+    return (as_csv if wants_csv(environ) else as_json)(classifier, fields)

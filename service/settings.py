@@ -1,0 +1,136 @@
+"""Every setting, declared once. Each is an option, a variable and a row of the manual."""
+
+import ipaddress
+import os
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import psutil
+
+MIB = 1 << 20
+GIB = 1 << 30
+
+_SERVE = ("serve",)
+_API = ("serve", "api")
+_WORKER = ("serve", "worker")
+
+
+class SettingsError(Exception):
+    """The service cannot start as asked."""
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _half_of_memory() -> int:
+    container = Path("/sys/fs/cgroup/memory.max")
+    limit = container.read_text().strip() if container.exists() else "max"
+    total = psutil.virtual_memory().total
+    return (total if limit == "max" else min(total, int(limit))) // 2
+
+
+def _setting(
+    default: Any | Callable[[], Any], about: str, commands: tuple[str, ...] = _API, shown: str = ""
+) -> Any:
+    metadata = {"help": about, "commands": commands, "shown": shown}
+    if callable(default):
+        return field(default_factory=default, metadata=metadata)
+    return field(default=default, metadata=metadata)
+
+
+@dataclass(frozen=True)
+class Settings:
+    host: str = _setting("127.0.0.1", "Address to listen on. Any but loopback needs an API key.")
+    port: int = _setting(8000, "Port to listen on.")
+    data: Path = _setting(Path("halfspace-data"), "Folder of the private Redis.", _SERVE)
+    redis_url: str | None = _setting(
+        None,
+        "An outside Redis: redis://, rediss:// or unix://. `serve` otherwise starts a private one.",
+        (*_API, "worker"),
+    )
+    api_processes: int = _setting(1, "API processes.")
+    workers: int = _setting(
+        lambda: min(cores(), 4), "Jobs that run at once.", _WORKER, "the cores, up to 4"
+    )
+    job_threads: int | None = _setting(None, "Threads for each job.", _WORKER, "cores / workers")
+    api_key: str | None = _setting(None, "Key that all but the health checks need.")
+    predict_key: str | None = _setting(None, "A second key that allows prediction only.")
+    public_url: str | None = _setting(None, "The service's origin behind a proxy. Needs a key.")
+    retain_days: float | None = _setting(
+        None, "Delete older datasets, jobs and models.", shown="keep everything"
+    )
+    scratch: Path = _setting(
+        lambda: Path(tempfile.gettempdir()),
+        "Folder that uploads are spooled to.",
+        shown="the temporary folder",
+    )
+    redis_folder: Path | None = _setting(
+        None, "An outside Redis's folder, to watch its free disk space."
+    )
+    max_upload_bytes: int = _setting(GIB, "Size of an uploaded file.")
+    max_unpacked_bytes: int = _setting(4 * GIB, "Size of a compressed file once unpacked.")
+    max_columns: int = _setting(10_000, "Columns of a table. LIBSVM files may be wider.")
+    max_classes: int = _setting(1000, "Classes of a label.")
+    max_json_depth: int = _setting(32, "Nesting of JSON.")
+    max_body_bytes: int = _setting(32 * MIB, "Size of a JSON or tensor body, as for /predict.")
+    max_predict_values: int = _setting(50_000_000, "Numbers that one prediction may work out.")
+    max_queued_jobs: int = _setting(1000, "Jobs waiting for a worker.")
+    max_job_seconds: float = _setting(3600.0, "Running time of a job.")
+    max_job_memory_bytes: int = _setting(
+        _half_of_memory, "Memory of a job.", shown="half of the memory"
+    )
+    max_storage_bytes: int = _setting(
+        lambda: _half_of_memory() // 2, "All that Redis holds.", shown="a quarter of the memory"
+    )
+    min_free_disk_bytes: int = _setting(256 * MIB, "Disk space that must stay free.")
+    max_uploads: int = _setting(64, "Uploads in progress, for each API process.")
+    max_waiters: int = _setting(256, "Requests held by `?wait=`, for each API process.")
+    stall_seconds: float = _setting(30.0, "Time after which a silent request body is given up.")
+    model_cache_bytes: int = _setting(512 * MIB, "Models kept ready, for each API process.")
+
+    def check(self) -> None:
+        """Refuse what would leave the service open to others."""
+        if self.public_url:
+            parts = urlsplit(self.public_url)
+            if parts.scheme not in ("http", "https") or not parts.netloc or parts.path.strip("/"):
+                raise SettingsError(
+                    "HALFSPACE_PUBLIC_URL must be an origin, such as https://ml.example.com."
+                )
+        if self.api_key:
+            return
+        for needs_key, what in (
+            (not is_loopback(self.host), f"Listening on {self.host}"),
+            (self.public_url, "HALFSPACE_PUBLIC_URL"),
+            (self.predict_key, "HALFSPACE_PREDICT_KEY"),
+        ):
+            if needs_key:
+                raise SettingsError(
+                    f"{what} needs HALFSPACE_API_KEY, or anyone could use the whole service. "
+                    "Make one with: openssl rand -hex 24"
+                )
+
+    def environment(self) -> dict[str, str]:
+        """For a child process. Secrets go this way, as command lines are public."""
+        values = {variable(f.name): getattr(self, f.name) for f in fields(self)}
+        return os.environ | {name: str(v) for name, v in values.items() if v is not None}
+
+    @property
+    def local_url(self) -> str:
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+
+
+def variable(name: str) -> str:
+    return f"HALFSPACE_{name.upper()}"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

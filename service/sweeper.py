@@ -1,0 +1,48 @@
+"""The upkeep that each API process does: overdue jobs, lost messages and retention."""
+
+import itertools
+import logging
+import time
+
+from service.http.scratch import remove_abandoned
+from service.settings import Settings
+from store.errors import UNREACHABLE
+from store.queue import Queue
+from store.store import Store
+
+log = logging.getLogger(__name__)
+
+_PERIOD = 0.5
+_TIDY_EVERY = 10
+# Workers could not renew their leases while Redis was away, so they get time to do it.
+_GRACE_SECONDS = 2
+
+
+def sweep_for_ever(store: Store, queue: Queue, settings: Settings) -> None:
+    queue.wake()  # The first job then finds every connection open.
+    short, away = 0, False
+    for turn in itertools.count():
+        try:
+            if away:
+                store.connection.redis.ping()
+                log.info("Redis is back")
+                away = False
+                time.sleep(_GRACE_SECONDS)
+            for job in store.jobs.reclaim():
+                log.warning("job=%s lost its worker", job)
+                queue.wake()
+            # A message is briefly in neither place on its way, so act on the second look.
+            earlier, short = short, queue.shortfall()
+            for _ in range(min(earlier, short)):
+                queue.wake()
+            if turn % _TIDY_EVERY == 0:
+                remove_abandoned(settings.scratch)
+                if settings.retain_days:
+                    store.expire(settings.retain_days * 86400)
+        except UNREACHABLE:
+            if not away:
+                log.warning("Redis is out of reach")
+            away = True
+        except Exception:
+            log.exception("the sweep failed")
+        time.sleep(_PERIOD)
