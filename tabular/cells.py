@@ -26,6 +26,8 @@ _DRESSED = re.compile(
 _SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'"})
 _SPACES = str.maketrans("\u00a0\u202f", "  ", "\ufeff\u200b")
 _LONGEST_DRESSED = 64
+# 192.168.100.200 is no sign that points group thousands.
+_DOTS_IN_AN_ADDRESS = 3
 
 
 def _grouped(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -99,7 +101,7 @@ def decimal_mark(texts: Iterable[str], enough: int = 200) -> str | None:
     """The decimal mark that most cells show beyond doubt, or None if none shows one."""
     votes = {".": 0, ",": 0}
     for text in texts:
-        if "." in text or "," in text:
+        if "," in text or ("." in text and text.count(".") != _DOTS_IN_AN_ADDRESS):
             point, comma = (_read_dressed(text.strip(), mark) is not None for mark in ".,")
             if point != comma:
                 votes["." if point else ","] += 1

@@ -1,5 +1,6 @@
 """Find the table in the first rows of a sheet: titles above it, its header, a row of units."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from tabular.spelling import loose
 SAMPLE_ROWS = 100
 _MOST_TITLE_ROWS = 30
 _COLUMNS_JUDGED = 40
+_RULE = re.compile(r"[-=+: ]{3,}")
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def find_layout(sample: Sequence[Sequence[str]], request: Request) -> Layout:
         notes.append(f"Skipped {counted(first, 'line')} above the table, starting with {title}.")
     if has_header and top.is_second_header(start):
         shown = quote(", ".join(rows[start]))
-        notes.append(f"Skipped the row under the header, which holds units or names: {shown}.")
+        notes.append(f"Skipped the row under the header, which holds no data: {shown}.")
         start += 1
     header = rows[first] if has_header else None
     is_guess = header and request.options.header is None and request.expected is None
@@ -159,7 +161,11 @@ class _Top:
         return len(recurring) > 1 and not any(recurring) and len(self.rows) > _MOST_TITLE_ROWS
 
     def is_second_header(self, index: int) -> bool:
-        if index >= len(self.rows) - 1 or not self._is_wordy(self.rows[index]):
+        if index >= len(self.rows) - 1:
+            return False
+        if all(_RULE.fullmatch(cell) for cell in self.rows[index] if cell):
+            return True
+        if not self._is_wordy(self.rows[index]):
             return False
         words = self._typed_cells(self.rows[index])[0]
         if self.scoring or len(words) < 2:
@@ -193,7 +199,7 @@ class _Top:
         steps = {later - earlier for earlier, later in pairwise(numbers)}
         if not steps or min(steps) <= 0:
             return False
-        years = all(cell.isdigit() and 1900 <= int(cell) <= 2100 for cell in cells)
+        years = all(map(_is_year, cells))
         below = {cell for place in self.typed for cell in self.columns[place]}
         if years:
             return not below.intersection(cells) and not all(map(_is_year, below))

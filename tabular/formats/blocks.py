@@ -20,7 +20,7 @@ from tabular.formats.lines import Lines, read_line
 from tabular.layout import Layout, is_blank, is_comment
 from tabular.source import text_columns
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 4 << 20
 _IRREGULAR_CELLS = 1 << 18
 _MOST_PADDING = 32
 

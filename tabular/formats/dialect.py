@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from tabular.cells import clean, read_quantity
+from tabular.cells import clean, is_plain_number, read_quantity
 from tabular.errors import TableError, quote
 from tabular.layout import is_blank, is_comment, usual_width
 from tabular.source import Request
@@ -24,7 +24,7 @@ _NAMED = {
 }
 # On a tie the comma loses, since it also occurs within numbers and sentences.
 _CANDIDATES = ("\t", ";", "|", ",")
-_SPACE_AFTER_QUOTE = {mark: re.compile(f'" +(?=[{mark}]|$)') for mark in _CANDIDATES}
+_QUOTED = re.compile(r'("(?:[^"]|"")*+")(?: +(?=[,;|\t]|$))?')
 
 # The default of 128 kB would refuse a long free-text cell.
 csv.field_size_limit(1 << 26)
@@ -34,10 +34,18 @@ def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     """Rows of cells. It takes from `lines` only what each row needs."""
     if delimiter == WHITESPACE:
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    elif padding := _SPACE_AFTER_QUOTE.get(delimiter):
-        lines = (padding.sub('"', line) if '" ' in line else line for line in lines)
+    else:
+        lines = _unpadded(lines)
     # Unless strict, a quote that is never closed swallows the following rows in silence.
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+
+
+def _unpadded(lines: Iterable[str]) -> Iterator[str]:
+    """The lines without spaces after closing quotes, which the csv module would refuse."""
+    within_quotes = False
+    for line in lines:
+        yield _QUOTED.sub(r"\1", line) if '" ' in line and not within_quotes else line
+        within_quotes ^= line.count('"') % 2 == 1
 
 
 def named_delimiter(name: str) -> str:
@@ -68,6 +76,9 @@ def find_delimiter(lines: list[str], request: Request) -> str:
     if " " in text or "\t" in text:
         rows = _sample(lines, WHITESPACE)
         width, agreeing = usual_width(rows)
+        is_tabbed = best == "\t" and agreeing >= most and len(lines) > 1
+        if is_tabbed and all(map(_has_spaced_numbers, _sample(lines, best)[-3:])):
+            return WHITESPACE
         if width > 1 and agreeing > most and _is_spaced_table(rows, agreeing):
             # Tabs that line cells up are doubled here and there; tabs that delimit are not.
             return WHITESPACE if best != "\t" or width == best_width else best
@@ -84,6 +95,12 @@ def _sample(lines: list[str], delimiter: str) -> list[list[str]]:
             rows.append(["?"])
     rows = [row for row in rows if not is_blank(row)]
     return [row for row in rows if not is_comment(row)] or rows
+
+
+def _has_spaced_numbers(row: list[str]) -> bool:
+    """Whether a cell is really several: numbers lined up with spaces, before a tab and a name."""
+    runs = (cell.split() for cell in row if read_quantity(cell, None) is None)
+    return any(len(run) > 2 and 2 * sum(map(is_plain_number, run)) > len(run) for run in runs)
 
 
 def _is_spaced_table(rows: list[list[str]], agreeing: int) -> bool:

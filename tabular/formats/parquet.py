@@ -8,6 +8,7 @@ import polars as pl
 
 from tabular.cells import EXACT_INTEGERS
 from tabular.errors import listing
+from tabular.formats.parquet_footer import unpacked_size
 from tabular.source import Request, Source
 
 _BATCH_CELLS = 4 << 20
@@ -15,6 +16,7 @@ _BATCH_CELLS = 4 << 20
 
 def read_parquet(path: Path, request: Request) -> Source:
     limits = request.limits
+    limits.check_unpacked(unpacked_size(path))
     frame = pl.scan_parquet(path, glob=False, hive_partitioning=False)
     rows = frame.select(pl.len()).collect().item()
     schema = frame.collect_schema()

@@ -40,6 +40,7 @@ SAVED_OTHERWISE = {
     "comment among rows": TEXT.replace("-3", "# checked\n-3"),
     "commented header": "# " + TEXT,
     "units": "x,n,y\ncm,kg,\n" + BODY,
+    "ruled header": "x,n,y\n---,---,---\n" + BODY,
     "repeated header": TEXT.replace("-3", "x,n,y\n-3"),
     "footer": TEXT + "\nSource: a survey\n",
     "padded footer": TEXT + "Source: a survey,,\n",
@@ -167,6 +168,10 @@ def test_quotes_protect_delimiters_and_line_breaks(block_bytes, monkeypatch):
     assert cells(table)["t"] == ["Paris, TX", "two\nlines", 'say "hi"', '5" disk', "z"]
 
 
+def test_a_space_after_an_escaped_quote_is_part_of_the_cell():
+    assert cells(read('t,y / "w"" ,w",a / "b" , "c"'))["t"] == ['w" ,w', "b"]
+
+
 @pytest.mark.parametrize("row", ["5,6", "5,6,a,7", "5", "stray"])
 def test_a_ragged_row_is_refused_by_line(row):
     with refused("ragged_row", "Line 203", repr(row)):
@@ -191,6 +196,19 @@ def test_a_decimal_comma_that_shows_late_applies_to_the_whole_file():
 
 def test_a_row_that_starts_like_compressed_data_is_text():
     assert cells(read("t,y / x^2,a / x^3,b"))["t"] == ["x^2", "x^3"]
+
+
+def test_thousands_of_digits_in_the_first_row_are_read():
+    assert read(f"1,{'9' * 5000} / 2,3 / 4,5").rows == 3
+
+
+def test_numbers_lined_up_before_a_tab_are_columns():
+    table = read('18.0   8   307.0\t"ford torino" / 15.0   6   ?\t"buick 320"')
+    assert table.preview(1, 1) == [{"c1": 15, "c2": 6, "c3": None, "c4": "buick 320"}]
+
+
+def test_ip_addresses_say_nothing_of_the_decimal_mark():
+    assert cells(read("ip;x;y / 192.168.100.200;1.250;a / 10.0.0.1;2.500;b"))["x"] == [1.25, 2.5]
 
 
 def test_a_company_called_total_is_no_total_row():

@@ -10,6 +10,7 @@ import pytest
 
 from tabular.errors import LimitError
 from tabular.formats import libsvm
+from tabular.formats.parquet_footer import unpacked_size
 from tabular.json_text import parse_json
 from tabular.options import Limits
 from tests.tabular.support import (
@@ -21,6 +22,7 @@ from tests.tabular.support import (
     read,
     refused,
     types,
+    uploaded,
     workbook,
 )
 
@@ -181,6 +183,12 @@ BOMBS = {
     "parquet": lambda: parquet(pl.select(x=pl.repeat(1, 1_000_000))),
     "libsvm index": lambda: b"1 99999999999:1\n0 1:1\n",
 }
+
+
+def test_the_size_of_parquet_text_is_known_before_it_is_unpacked():
+    texts = pl.DataFrame({"t": [letter * 1_000_000 for letter in "abc"], "n": [1, 2, 3]})
+    with uploaded(parquet(texts)) as path:
+        assert unpacked_size(path) == pytest.approx(3_000_000, rel=0.01)
 
 
 @pytest.mark.parametrize("name", BOMBS)

@@ -59,7 +59,8 @@ def check(data):
             attempt()
         except TableError as error:
             # This code stands for a library's failure; on text it would hide a fault of ours.
-            assert error.code != "unreadable_file" or data[:2] == b"\x1f\x8b", repr(error.__cause__)
+            is_binary = data.startswith((b"\x1f\x8b", b"PK", b"PAR1"))
+            assert error.code != "unreadable_file" or is_binary, repr(error.__cause__)
 
 
 def train(data):
