@@ -76,7 +76,7 @@ def _shift(problem: Problem) -> Shifted | None:
     columns = _far_columns(problem)
     if not len(columns):
         return None
-    if shape.nonzeros is None:
+    if shape.nonzeros is None and 8 * len(columns) > shape.features:  # too many to copy
         low, high = X.min(axis=0)[columns], X.max(axis=0)[columns]
     else:
         part = X[:, columns]

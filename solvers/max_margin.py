@@ -56,7 +56,7 @@ class MarginSearch:
         while moves and self.proof is None:
             weights = self._weights()
             point = criterion.evaluate(weights).at
-            slack = min(self._tol + 16 * problem.rounding(weights, criterion.tick), 0.5)
+            slack = min(self._tol + 16 * problem.rounding(weights, criterion.tick), 0.25)
             norm = float(np.linalg.norm(weights[:, 1:]))
             gap = 0.0 if point.least >= 1 - 2 * slack else None
             yield point._replace(criterion=norm, updates=updates, gap=gap)

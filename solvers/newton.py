@@ -36,7 +36,7 @@ def quasi_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
     pseudoinverse, and any others are iterative refinement.
     """
     here, length = criterion.evaluate(start), 0.0
-    memory = Memory(start.size)
+    memory, values = Memory(start.size), []
     metric = affordable_metric(criterion, here.curvatures, 1)
     before, age, effort, previous = here, 0, 1, np.inf
     for updates in count():
@@ -54,7 +54,11 @@ def quasi_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
                 memory.clear()
             direction = memory.direction(metric, here.gradient)
             gap = _decrement(here, direction)
-        doubt = _doubt(criterion, before, here) if metric.whole else 1.0
+        values.append(here.at.criterion)
+        if metric.whole:
+            doubt = _doubt(criterion, before, here)
+        else:  # part of a Hessian misses the flattest directions, but the recent fall shows them
+            doubt = max(1.0, (values[-1 - updates // 16] - values[-1]) / gap) if gap else 1.0
         yield here.at._replace(step=length, updates=updates, gap=gap, doubt=doubt)
 
         if (solution := _stretched(criterion, here.at)) is not None:

@@ -1,7 +1,7 @@
 """Pairs each spec with a route, the frame that the route works in, and a stopping rule."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from solvers.results import Fit, Floats
 from solvers.spec import Spec
 from solvers.stopping import Optimality, Rule, Separation, affordable_passes
 
-_QUICK_TOLERANCE = 1e-5
+_QUICK_TOLERANCE = 1e-4
 _SECOND_ORDER_PASSES = 2000
 
 
@@ -33,14 +33,16 @@ class Plan:
 def plan(spec: Spec, criterion: Criterion, seed: int, warm: Fit | None, quick: bool) -> Plan:
     """Plan a resolved spec."""
     tol = spec.tol or 0.0
-    if quick and tol == TOLERANCE:
+    if rough := quick and tol == TOLERANCE:
         tol = _QUICK_TOLERANCE
     if spec.name == "max_margin":
         return margin_plan(spec, criterion, rescale=False)
     if spec.name == "ho_kashyap":
         return _ho_kashyap(spec, criterion, tol, quick)
     if spec.step in ("auto", "newton"):
-        return _second_order(spec, criterion, tol, warm)
+        chosen = _second_order(spec, criterion, tol, warm)
+        trusting = (point._replace(doubt=1.0) for point in chosen.route)
+        return replace(chosen, route=trusting) if rough else chosen
     return _descent(spec, criterion, tol, seed, quick)
 
 
