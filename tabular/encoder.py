@@ -75,6 +75,25 @@ class Encoder:
         return self._assembly.width if self._wide is None else len(self._wide)
 
     @property
+    def base_width(self) -> int:
+        """The number of first-degree features, which come first in every matrix."""
+        return self._assembly.base_width if self._wide is None else len(self._wide)
+
+    def expand(self, base: Sparse) -> Sparse:
+        """A CSR matrix of first-degree features, with their products after them."""
+        return base if self.degree == 1 else self._assembly.products.expand(base.sorted_indices())
+
+    def describe(self) -> dict[str, Any]:
+        """The public `inputs` and `ignored` of a model."""
+        return {
+            "inputs": [
+                {key: value for key, value in vars(each).items() if value is not None}
+                for each in self.inputs
+            ],
+            "ignored": [dict(vars(each)) for each in self.ignored],
+        }
+
+    @property
     def terms(self) -> Indices:
         """[width, degree]: each feature's factors among the first-degree ones, padded with -1."""
         if self.degree == 1:

@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.sparse import csr_array
 
 from tabular import table_encoding
 from tabular.encoder import Encoder, fit_encoder
@@ -183,6 +184,18 @@ def test_each_product_is_the_product_of_its_terms(sparse):
     padded = np.column_stack([matrix[:, :7], np.ones(4)])
     assert_allclose(matrix, padded[:, encoder.terms].prod(axis=2))
     assert len(set(encoder.feature_names)) == encoder.width == fitted.plan.size(4).features
+
+
+def test_first_degree_features_expand_to_the_whole_matrix():
+    fitted = fit(MIXED, degree=3)
+    base = csr_array(fitted.X[:, : fitted.encoder.base_width])
+    assert_allclose(fitted.encoder.expand(base).toarray(), fitted.X)
+
+
+def test_an_ignored_column_is_still_described_as_an_input():
+    described = fit(MIXED).encoder.describe()
+    assert described["inputs"][0] == {"name": "id", "type": "number"}
+    assert described["ignored"] == [{"name": "id", "reason": "identifier"}]
 
 
 def test_a_product_that_overflows_is_refused():
