@@ -85,6 +85,7 @@ def worker(settings: Settings) -> None:
 @click.option("--solver", help="A solver's name, or a JSON object or list.  [default: auto]")
 @click.option("--name", help="A name to point at the new model.")
 @click.option("--drop", multiple=True, help="A column to leave out. May be repeated.")
+@click.option("--spec", metavar="JSON", help="Other fields of the job, as for POST /jobs.")
 @click.option("--read", multiple=True, metavar="OPTION=VALUE", help="How to read the file.")
 @click.option("--url", envvar=variable("url"), default="http://127.0.0.1:8000", show_default=True)
 @click.option("--api-key", envvar=variable("api_key"), help="The service's key.")

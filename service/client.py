@@ -1,7 +1,6 @@
 """`halfspace train`: upload a file to a running service, follow the job, print the result."""
 
 import json
-import shlex
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -29,19 +28,26 @@ def train(
     solver: str | None,
     name: str | None,
     drop: tuple[str, ...],
+    spec: str | None,
     read: tuple[str, ...],
     url: str,
     api_key: str | None,
     as_json: bool,
 ) -> None:
-    spec = {"label": label, "name": name, "solver": _solver(solver), "features": {"drop": drop}}
+    request = _parsed(spec or "{}", "--spec")
+    if not isinstance(request, dict) or not isinstance(request.get("features", {}), dict):
+        raise click.BadParameter("Give an object, as for POST /jobs.", param_hint="--spec")
+    chosen = _parsed(solver, "--solver") if solver and solver.lstrip()[:1] in "[{" else solver
+    request |= {k: v for k, v in {"label": label, "name": name, "solver": chosen}.items() if v}
+    if drop:
+        request["features"] = request.get("features", {}) | {"drop": drop}
     options = {"name": file.name, **{k: v for k, _, v in (o.partition("=") for o in read)}}
     url = url.rstrip("/") if "://" in url else f"http://{url}"
     try:
         with _client(url, api_key) as client:
             with _bars(hidden=as_json) as bars:
                 dataset = _upload(client, bars, file, options)
-                job = _follow(client, bars, {"dataset": dataset["id"], **spec})
+                job = _follow(client, bars, request | {"dataset": dataset["id"]})
             if job["status"] != "succeeded":
                 raise _Failure(job)
             if as_json:
@@ -55,17 +61,16 @@ def train(
         error = failure.document.get("error") or failure.document
         raise click.ClickException(error.get("detail", "The job was cancelled.")) from None
     click.echo(summary(dataset, job, model))
-    ref = name if name and job["promotion"]["promoted"] else model["id"]
+    promotion = job["promotion"]
+    ref = promotion["name"] if promotion and promotion["promoted"] else model["id"]
     click.echo(f"\nPredict with:\n{predict_command(url, bool(api_key), ref, model, rows[0])}")
 
 
-def _solver(text: str | None) -> Any:
-    if not text or text.lstrip()[:1] not in "[{":
-        return text or "auto"
+def _parsed(text: str, option: str) -> Any:
     try:
         return json.loads(text)
     except ValueError as error:
-        raise click.BadParameter(f"{shlex.quote(text)}: {error}", param_hint="--solver") from None
+        raise click.BadParameter(f"This is not JSON: {error}.", param_hint=option) from None
 
 
 @contextmanager

@@ -6,8 +6,7 @@ from typing import Any
 
 from service.backend import Backend
 from service.http.problems import Problem
-from solvers.catalog import Shape, Spec, check, resolve
-from solvers.memory import fit_bytes
+from solvers.catalog import Shape, Spec, check, fit_bytes, resolve
 from store.encoding import Document
 from store.errors import StoreError
 from store.idempotency import Once, first_id

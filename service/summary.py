@@ -4,6 +4,8 @@ import json
 import shlex
 from typing import Any
 
+from tabular.errors import counted
+
 Document = dict[str, Any]
 
 _SHOWN = 5
@@ -40,20 +42,23 @@ def predict_command(url: str, keyed: bool, ref: str, model: Document, example: D
 
 def summary(dataset: Document, job: Document, model: Document) -> str:
     training, validation = model["training"], model["validation"]
+    promotion = job["promotion"]
     chosen = f", best of {len(job['leaderboard'])}" if "leaderboard" in job else ""
     lines = {
         "Model": model["id"],
-        "Data": f"{training['rows']:,} rows, {len(model['inputs'])} inputs, "
+        "Data": f"{training['rows']:,} rows, {counted(len(model['inputs']), 'input')}, "
         f"{len(model['classes'])} classes of {model['label']}",
         "Solver": f"{training['solver']} at degree {model['degree']}{chosen}",
-        "Training": f"{training['stop']} after {training['iterations']:,} iterations, "
-        f"{training['errors']:,} errors",
+        "Training": f"{training['stop']} after {counted(training['iterations'], 'iteration')}, "
+        f"{counted(training['errors'], 'error')}",
         "Accuracy": validation
         and f"{validation['accuracy']:.1%} by {validation['method']} "
         f"(baseline {validation['baseline_accuracy']:.1%})",
         "Top inputs": ", ".join(
             f"{entry['name']} {entry['importance']:.0%}" for entry in model["importance"][:_SHOWN]
         ),
+        "Name": promotion
+        and f"{promotion['name']}{'' if promotion['promoted'] else ' stays: ' + promotion['reason']}",
         "Ignored": ", ".join(f"{c['name']} ({c['reason']})" for c in model["ignored"]),
     }
     notes = [("Note", note) for note in dict.fromkeys(dataset["notes"] + model["notes"])]

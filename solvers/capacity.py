@@ -97,6 +97,12 @@ def check_resolved(spec: Spec, shape: Shape) -> None:
         )
 
 
+def fit_bytes(spec: Spec, shape: Shape) -> int:
+    """Estimate the memory that a fit needs, X included."""
+    matrix = 8 * shape.rows * shape.features if shape.nonzeros is None else 12 * shape.nonzeros
+    return matrix + working_bytes(spec, shape)
+
+
 def working_bytes(spec: Spec, shape: Shape) -> int:
     """Estimate the memory that a fit needs beyond X."""
     spec = resolve(spec)

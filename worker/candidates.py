@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from solvers.memory import fit_bytes
+
 from solvers.catalog import Shape, Spec, check, resolve
 from solvers.errors import SolverError
-from solvers.memory import fit_bytes
 from worker.assignment import Assignment
 
 # What `auto` tries, as (solver, l2), the most often useful first. Its budget sets how many.

@@ -36,7 +36,8 @@ def convergence(figure: Figure, subject: Subject) -> None:
         axes.grid(alpha=0.25)
     lower.xaxis.set_major_locator(MaxNLocator(integer=True))
     lower.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    upper.set(title="Convergence", ylabel="criterion")
+    figure.suptitle("Convergence")
+    upper.set(ylabel="criterion")
     lower.set(xlabel="iteration", ylabel="training errors")
     upper.legend()
 
@@ -80,7 +81,7 @@ def weights(figure: Figure, subject: Subject) -> None:
         if len(shown) < len(features)
         else "Weights"
     )
-    axes.set_title(f"{which}, on the features that the solver saw")
+    figure.suptitle(f"{which}, on the features that the solver saw")
 
 
 def _bars(axes: Axes, values: np.ndarray, names: list[str], positive: int | None) -> None:
@@ -88,7 +89,7 @@ def _bars(axes: Axes, values: np.ndarray, names: list[str], positive: int | None
     if positive is not None:
         sides = [palette[positive if value > 0 else 1 - positive] for value in values[0]]
         axes.barh(places, values[0], color=sides)
-        axes.set_xlabel(f"← {names[1 - positive]}          {names[positive]} →")
+        axes.set_xlabel(f"← {names[1 - positive]}  |  {names[positive]} →")
     else:
         height = 0.8 / len(values)
         for c, row in enumerate(values):
@@ -114,8 +115,8 @@ def confusion(figure: Figure, subject: Subject) -> None:
             ink = "white" if shares[row, column] > 0.6 else INK
             axes.text(column, row, f"{count:,}", ha="center", va="center", color=ink)
     _name_classes(axes, subject.class_names, both=True)
-    title = f"Confusion by {validation['method']}: {validation['accuracy']:.1%} right"
-    axes.set(title=title, xlabel="predicted", ylabel="true")
+    figure.suptitle(f"Confusion by {validation['method']}: {validation['accuracy']:.1%} right")
+    axes.set(xlabel="predicted", ylabel="true")
 
 
 def _name_classes(axes: Axes, names: list[str], both: bool) -> None:

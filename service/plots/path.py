@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 
 from service.plots.canvas import INK, Subject, caption, colours, span, unavailable
 from solvers.discriminant import Floats
@@ -41,7 +42,9 @@ def path(figure: Figure, subject: Subject) -> None:
         vmin=0,
         vmax=2.2 * max(1, errors.max()),
     )
-    figure.colorbar(shade, label="rows misclassified").ax.set_ylim(0, max(1, errors.max()))
+    figure.colorbar(shade, label="rows misclassified", ticks=MaxNLocator(integer=True)).ax.set_ylim(
+        0, max(1, errors.max())
+    )
     if solved := errors.min() == 0:
         axes.contourf(u, v, errors, [-0.5, 0.5], colors=[_SOLVED])
     blue, orange = colours(2)
@@ -59,11 +62,19 @@ def path(figure: Figure, subject: Subject) -> None:
         handles=axes.get_legend_handles_labels()[0] + region, loc="outside lower center", ncols=3
     )
 
-    features = ["bias", *(f"weight of {caption(name)}" for name in encoder.feature_names)]
+    scaled = {column.name for column in encoder.columns if (column.centre, column.scale) != (0, 1)}
+    features = [
+        "bias",
+        *(
+            f"weight of {'standardised ' * (name in scaled)}{caption(name)}"
+            for name in encoder.feature_names
+        ),
+    ]
     owners = [f" for {name}" for name in subject.class_names] if shape[0] > 1 else [""]
     x_label, y_label = (features[place % shape[1]] + owners[place // shape[1]] for place in pair)
     title = "Path of the weights" + ", over a slice at the others' final values" * (final.size > 2)
-    axes.set(xlabel=x_label, ylabel=y_label, title=title + subject.sample_remark(rows))
+    figure.suptitle(title + subject.sample_remark(rows))
+    axes.set(xlabel=x_label, ylabel=y_label)
 
 
 def _errors(

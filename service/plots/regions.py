@@ -44,11 +44,8 @@ def regions(figure: Figure, subject: Subject) -> None:
         axes.scatter(
             x_of, y_of, 3.2 * size, fc="none", ec=INK, lw=0.6, label="support vector", zorder=4
         )
-    axes.set(
-        xlabel=plane.labels[0],
-        ylabel=plane.labels[1],
-        title=plane.title + subject.sample_remark(len(y)),
-    )
+    figure.suptitle(plane.title + subject.sample_remark(len(y)))
+    axes.set(xlabel=plane.labels[0], ylabel=plane.labels[1])
     if not plane.labels[1]:
         axes.set_yticks([])
     figure.legend(loc="outside lower center", ncols=5 if len(names) < 12 else 9, handletextpad=0.3)

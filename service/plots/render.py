@@ -23,8 +23,7 @@ def render(store: Store, model: str, plot: str, format_: str, options: Document)
         "svg.fonttype": "none",  # The browser has the fonts for other scripts.
         "svg.hashsalt": "halfspace",
         "font.size": 9,
-        "axes.titlesize": 10,
-        "axes.titlelocation": "left",
+        "figure.titlesize": 10,
         "axes.spines.top": False,
         "axes.spines.right": False,
         "legend.frameon": False,

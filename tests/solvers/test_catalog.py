@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from solvers.catalog import OPTIONS, SOLVERS, Shape, Spec, check, describe, resolve, working_bytes
+from solvers.capacity import working_bytes
+from solvers.catalog import OPTIONS, SOLVERS, Shape, Spec, check, describe, resolve
 from solvers.errors import SolverError
 
 ROOT = Path(__file__).parents[2]

@@ -1,0 +1,1 @@
+"""Halfspace beside its peers, measured in one run."""

@@ -1,0 +1,59 @@
+"""Generated data. Features are correlated and classes overlap, as in real tables."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+
+def dense(rows: int, columns: int, classes: int = 2, seed: int = 0, noise: float = 0.5) -> Any:
+    """Standardised features in which neighbours have correlation 0.7 and all share a factor."""
+    rng = np.random.default_rng(seed)
+    places = np.arange(columns)
+    covariance = 0.8 * 0.625 ** np.abs(places[:, None] - places) + 0.2
+    X = rng.standard_normal((rows, columns)) @ np.linalg.cholesky(covariance).T
+    return X, _labels(X, classes, noise, rng)
+
+
+def sparse(rows: int, columns: int, per_row: int = 50, seed: int = 0) -> Any:
+    """Like word counts: a few columns are common and most are rare. Rows have unit length."""
+    rng = np.random.default_rng(seed)
+    ranks = np.sort((columns ** rng.random((rows, per_row))).astype(np.int32), axis=1)
+    ranks = np.maximum.accumulate(ranks - np.arange(per_row), axis=1) + np.arange(per_row)
+    places = np.sort(rng.permutation(columns)[(ranks - 1) % columns], axis=1).astype(np.int32)
+    values = rng.uniform(0.5, 1.5, (rows, per_row))
+    values /= np.linalg.norm(values, axis=1, keepdims=True)
+    starts = np.arange(0, places.size + 1, per_row, dtype=np.int32)
+    X = csr_array((values.ravel(), places.ravel(), starts), shape=(rows, columns))
+    X.sum_duplicates()
+    return X, _labels(X, 2, 0.5, rng)
+
+
+def _labels(X: Any, classes: int, noise: float, rng: np.random.Generator) -> Any:
+    scores = X @ rng.standard_normal((X.shape[1], classes))
+    scores = (scores - scores.mean(axis=0)) / scores.std(axis=0)
+    return (scores + noise * rng.standard_normal(scores.shape)).argmax(axis=1)
+
+
+def frame(X: Any, y: Any) -> pl.DataFrame:
+    columns = {f"x{n + 1}": X[:, n] for n in range(X.shape[1])}
+    return pl.DataFrame(columns | {"y": y})
+
+
+def csv(X: Any, y: Any) -> bytes:
+    return frame(X, y).write_csv(float_precision=4).encode()
+
+
+def customers(rows: int, seed: int = 0) -> pl.DataFrame:
+    """Six numbers, one with holes, and six categories."""
+    rng = np.random.default_rng(seed)
+    X, y = dense(rows, 12, seed=seed)
+    columns: dict[str, Any] = {f"n{n}": X[:, n].round(4) for n in range(6)}
+    columns["n0"] = pl.Series(
+        np.where(rng.random(rows) < 0.05, np.nan, columns["n0"]), nan_to_null=True
+    )
+    for n in range(6):
+        bins = np.digitize(X[:, 6 + n], np.linspace(-1.5, 1.5, 2 + n))
+        columns[f"c{n}"] = np.array(list("abcdefghij"))[bins]
+    return pl.DataFrame(columns | {"y": np.array(["no", "yes"])[y]})

@@ -1,0 +1,77 @@
+"""The manual's commands run, and its tables are whole."""
+
+import re
+import shutil
+import subprocess
+from dataclasses import fields
+
+import pytest
+import yaml
+
+from service.settings import Settings, variable
+from tests.harness import ROOT, Service, environment
+from tests.tables import XOR
+
+DOCS = ROOT / "docs"
+# A block of commands, and the text that the manual says it prints.
+BLOCK = re.compile(r"```sh\n(.*?)```(?:\n\n```(?:text|json)\n(.*?)```)?", re.DOTALL)
+
+
+def shell(script, folder, **settings):
+    env = environment(**settings)
+    result = subprocess.run(
+        ["sh", "-ec", script], cwd=folder, env=env, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", DOCS / "tour.md"], ids=["README", "tour"])
+def test_the_commands_print_what_the_page_says(service, tmp_path, page):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    blocks = [block for block in BLOCK.findall(page.read_text()) if "make " not in block[0]]
+    assert blocks
+    for commands, shown in blocks:
+        script = commands.replace("localhost:8000", service.url).replace(".venv/bin/", "")
+        printed = shell(script, tmp_path, url=service.url)
+        for piece in re.split("…|\n", shown):
+            assert piece in printed
+
+
+def test_a_backup_of_a_running_service_restores(tmp_path):
+    backup, restore = [
+        b for b, _ in BLOCK.findall((DOCS / "operations.md").read_text()) if "backup" in b
+    ]
+    with Service(tmp_path, workers=1) as service:
+        model = service.api.train(service.api.upload(XOR), name="kept")
+        shell(backup.replace("halfspace-data", "data") + restore, tmp_path)
+    shutil.rmtree(service.data)
+    (tmp_path / "restored").rename(service.data)
+    with Service(tmp_path, workers=1) as service:
+        assert service.api.read("/models/kept") == model
+
+
+def test_every_setting_is_in_the_manual_with_its_help():
+    page = (DOCS / "settings.md").read_text()
+    assert set(re.findall(r"\| `(HALFSPACE_\w+)`", page)) == {
+        variable(f.name) for f in fields(Settings)
+    }
+    for setting in fields(Settings):
+        assert setting.metadata["help"] in page
+
+
+def test_every_route_is_in_the_manual():
+    page = (DOCS / "api.md").read_text()
+    for path, operations in yaml.safe_load((ROOT / "openapi.yaml").read_text())["paths"].items():
+        for method in operations.keys() - {"parameters"}:
+            assert path.startswith("/v2") or f"`{method.upper()} {path}`" in page
+
+
+def test_every_link_between_pages_leads_somewhere():
+    for page in (ROOT / "README.md", *DOCS.glob("*.md")):
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                assert anchor in [title.lower().replace(" ", "-") for title in titles], anchor
