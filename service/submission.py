@@ -29,7 +29,7 @@ def submit(backend: Backend, request: Document, once: Once | None, request_id: s
     if earlier := first_id(store.connection, "job", once):
         return earlier
     dataset, profile = _dataset(store, request["dataset"], "dataset")
-    features = Features(**request["features"] | {"degree": request["features"]["degree"] or 1})
+    features = Features.from_spec(request["features"])
     plan = make_plan(
         profile, request["label"], features, request["classes"], request["positive"], backend.limits
     )

@@ -43,6 +43,7 @@ def predict_command(url: str, keyed: bool, ref: str, model: Document, example: D
 def summary(dataset: Document, job: Document, model: Document) -> str:
     training, validation = model["training"], model["validation"]
     promotion = job["promotion"]
+    kept = f" stays: {promotion['reason']}" if promotion and not promotion["promoted"] else ""
     chosen = f", best of {len(job['leaderboard'])}" if "leaderboard" in job else ""
     lines = {
         "Model": model["id"],
@@ -57,8 +58,7 @@ def summary(dataset: Document, job: Document, model: Document) -> str:
         "Top inputs": ", ".join(
             f"{entry['name']} {entry['importance']:.0%}" for entry in model["importance"][:_SHOWN]
         ),
-        "Name": promotion
-        and f"{promotion['name']}{'' if promotion['promoted'] else ' stays: ' + promotion['reason']}",
+        "Name": promotion and promotion["name"] + kept,
         "Ignored": ", ".join(f"{c['name']} ({c['reason']})" for c in model["ignored"]),
     }
     notes = [("Note", note) for note in dict.fromkeys(dataset["notes"] + model["notes"])]

@@ -87,7 +87,8 @@ class Discriminant:
 
     @cached_property
     def _sides(self) -> Floats:
-        return np.array([-1.0, 1.0] if self.positive else [1.0, -1.0]) / self.temperature
+        side = (1.0 if self.positive else -1.0) / self.temperature
+        return np.array([-side, side])
 
 
 def softmax(logits: Floats) -> Floats:

@@ -1,8 +1,8 @@
 """What a job will train on, worked out and checked from the profile alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from tabular.cells import is_plain_number
 from tabular.classes import check_label, class_index, find_classes, likely_labels
@@ -26,6 +26,11 @@ class Features:
     categorical: Sequence[str] = ()
     degree: int = 1
     standardize: bool = True
+
+    @classmethod
+    def from_spec(cls, spec: Mapping[str, Any]) -> Self:
+        """A degree that is still to be chosen starts at 1."""
+        return cls(**{name: value for name, value in spec.items() if value is not None})
 
 
 @dataclass(frozen=True)

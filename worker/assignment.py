@@ -52,12 +52,12 @@ class Assignment:
 def load_assignment(store: Store, claim: Claim) -> Assignment:
     spec, limits = claim.order.spec, Limits(**claim.order.table_limits)
     table = _table(store, spec["dataset"])
-    features = Features(**spec["features"] | {"degree": spec["features"]["degree"] or 1})
+    features = Features.from_spec(spec["features"])
     plan = make_plan(
         table.profile, spec["label"], features, spec["classes"], spec["positive"], limits
     )
     labelled = labelled_rows(table, plan.label, plan.classes)
-    notes = [*claim.order.notes, *plan.notes, *labelled.notes]
+    notes = [*claim.order.notes, *plan.notes]
     second = None
     if dataset := (spec["validation"] or {}).get("dataset"):
         other = _table(store, dataset)

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from solvers.memory import fit_bytes
 
-from solvers.catalog import Shape, Spec, check, resolve
+from solvers.catalog import Shape, Spec, check, fit_bytes, resolve
 from solvers.errors import SolverError
 from worker.assignment import Assignment
 
