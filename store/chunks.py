@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
+import numpy as np
+
 from store.connection import Connection
 from store.errors import UNREACHABLE
 from store.keys import key
@@ -12,7 +14,7 @@ Bytes = bytes | bytearray | memoryview
 Parts = Mapping[str, Iterable[Bytes]]
 
 CHUNK = (1 << 20) - 1024  # With Redis's header, this fills one 1 MiB allocation.
-_BATCH = 4
+_BATCH = 2  # More, and Redis maps fresh memory for its log's buffer on every write.
 _ABANDONED_SECONDS = 120
 
 # Make staged chunks permanent. False when some have expired.
@@ -85,9 +87,9 @@ def _rechunk(pieces: Iterable[Bytes]) -> Iterator[Bytes]:
         yield memoryview(rest)
 
 
-def read(connection: Connection, id_: str, part: str, size: int) -> bytearray | None:
+def read(connection: Connection, id_: str, part: str, size: int) -> memoryview | None:
     """One part, or None when it was deleted meanwhile."""
-    buffer = bytearray(size)
+    buffer = np.empty(size, np.uint8).data  # Unlike a bytearray, it gets huge pages.
     for number, start in enumerate(range(0, size, CHUNK)):
         chunk = connection.redis.hget(key("chunks", id_), f"{part}:{number}")
         if chunk is None:

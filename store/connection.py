@@ -46,6 +46,7 @@ class Connection:
             retry=Retry(NoBackoff(), 1, supported_errors=(redis.ConnectionError,)),
             max_connections=2048,
             protocol=2,
+            socket_read_size=1 << 18,
         )
         self._script = cache(self._register)
 

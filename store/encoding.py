@@ -38,5 +38,5 @@ def pack(**arrays: Any) -> bytes:
     return buffer.getvalue()
 
 
-def unpack(data: bytes | bytearray) -> dict[str, NDArray[Any]]:
+def unpack(data: memoryview) -> dict[str, NDArray[Any]]:
     return dict(np.load(io.BytesIO(data), allow_pickle=False))

@@ -100,7 +100,7 @@ class Shelf:
             raise not_found(self._kind, id_)
         return Record(id_, _document(id_, values), orjson.loads(values[2]))
 
-    def read(self, record: Record, part: str) -> bytearray:
+    def read(self, record: Record, part: str) -> memoryview:
         data = chunks.read(self._connection, record.id, part, record.parts[part])
         if data is None:
             raise not_found(self._kind, record.id)

@@ -13,6 +13,7 @@ from tabular.arrays import Floats, Indices
 from tabular.cells import MISSING_ANYWHERE, cell_text, clean, is_missing_number, read_quantity
 from tabular.dates import is_date, read_date
 from tabular.errors import TableError, quote
+from tabular.packing import unpack
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Column:
     values: NDArray[Any]
     levels: Sequence[str] | None = None
     notation: Notation = Notation()
+    divisor: int = 0  # of plain numbers that a stored table holds packed
     _read_levels: dict[Notation, Floats] = field(default_factory=dict, init=False, repr=False)
 
     def level_numbers(self, notation: Notation) -> Floats:
@@ -69,14 +71,18 @@ class Column:
 
     def numbers(self, notation: Notation, rows: Indices | slice = slice(None)) -> Floats:
         """The cells as `Notation.read` gives them."""
-        values: NDArray[Any] = self.values[rows]
         if self.levels is not None:
-            return self.level_numbers(notation).take(values)
+            return self.level_numbers(notation).take(self.values[rows])
+        values = self.plain(rows)
         return np.where(np.isnan(values), np.nan, np.inf) if notation.kind == "date" else values
 
+    def plain(self, rows: Indices | slice = slice(None)) -> Floats:
+        return unpack(self.values[rows], self.divisor) if self.divisor else self.values[rows]
+
     def cell(self, row: int) -> str:
-        value = self.values[row].item()
-        return cell_text(value) if self.levels is None else self.levels[int(value)]
+        if self.levels is None:
+            return cell_text(self.plain(np.array([row])).item())
+        return self.levels[int(self.values[row])]
 
     @cached_property
     def categories(self) -> tuple[Indices, list[str]]:
@@ -84,7 +90,8 @@ class Column:
         if self.levels is None:
             distinct = np.unique(self.values)
             codes = np.searchsorted(distinct, self.values).astype(np.int32)
-            return codes, [cell_text(value) for value in distinct.tolist()]
+            numbers = unpack(distinct, self.divisor) if self.divisor else distinct
+            return codes, [cell_text(value) for value in numbers.tolist()]
         places: dict[str, int] = {}
         moved = [places.setdefault(self.category(level), len(places)) for level in self.levels]
         return np.array(moved, np.int32).take(self.values), list(places)

@@ -1,13 +1,14 @@
 """A typed table and its stored form.
 
 The stored form, version 1, is the 8 bytes `HSTABLE1`, the length of a JSON header as a
-little-endian uint64, the header, and then raw little-endian arrays. The header and each array are
-padded to a multiple of 8 bytes. The header holds `profile`, `columns` (name, levels, notation),
-`block_width`, and `arrays`: a [dtype, length] pair for each column, then for the data, indices and
-row pointers of a LIBSVM file's CSR block.
+little-endian uint64, the header, and then little-endian arrays: one for each column, and the data,
+indices and row pointers of a LIBSVM file's CSR block. The header holds `profile`, `columns` (name,
+levels, notation) and `block_width`. Each array follows its dtype in 8 bytes, its length, and its
+divisor (see `tabular.packing`), both uint64. All are padded to a multiple of 8 bytes.
 """
 
 import math
+import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,12 +16,14 @@ from typing import Any, Self
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from tabular.arrays import Sparse
 from tabular.cells import as_index, json_number
 from tabular.columns import Column, Notation
 from tabular.errors import TableError, quote, suggestion
+from tabular.packing import pack
 from tabular.profile import Profile
 from tabular.spelling import match_all
 
@@ -28,6 +31,7 @@ __all__ = ["Profile", "Table", "find_columns"]
 
 _MAGIC = b"HSTABLE1"
 _PREFIX = 16
+_ARRAY = struct.Struct("<8sQQ")
 
 
 def find_columns(wanted: list[str], present: list[str]) -> list[int]:
@@ -86,27 +90,33 @@ class Table:
         return shown
 
     def dump(self) -> Iterator[bytes | memoryview]:
-        arrays = [column.values for column in self.columns]
-        if self.block is not None:
-            arrays += [self.block.data, self.block.indices, self.block.indptr]
-        arrays = [np.ascontiguousarray(each, each.dtype.newbyteorder("<")) for each in arrays]
         header = orjson.dumps(
             {
                 "profile": self.profile.to_json(),
                 "columns": [[each.name, each.levels, each.notation] for each in self.columns],
                 "block_width": None if self.block is None else int(self.block.shape[1]),
-                "arrays": [[each.dtype.str, len(each)] for each in arrays],
             }
         )
         header += b" " * (-len(header) % 8)
         yield _MAGIC + len(header).to_bytes(8, "little") + header
-        for each in arrays:
+        for array, divisor in self._stored_arrays():
+            each = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
+            yield _ARRAY.pack(each.dtype.str.encode(), len(each), divisor)
             yield each.view(np.uint8).data
             if padding := -each.nbytes % 8:
                 yield bytes(padding)
 
+    def _stored_arrays(self) -> Iterator[tuple[NDArray[Any], int]]:
+        for column in self.columns:
+            if column.levels is None:
+                yield pack(column.plain())
+            else:
+                yield column.values.astype(np.min_scalar_type(len(column.levels))), 0
+        if self.block is not None:
+            yield from ((a, 0) for a in (self.block.data, self.block.indices, self.block.indptr))
+
     @classmethod
-    def load(cls, buffer: bytearray) -> Self:
+    def load(cls, buffer: bytearray | memoryview) -> Self:
         """The table that `dump` wrote. Its arrays are views of `buffer`."""
         if buffer[: len(_MAGIC)] != _MAGIC:
             raise TableError(
@@ -116,14 +126,17 @@ class Table:
             )
         offset = _PREFIX + int.from_bytes(buffer[len(_MAGIC) : _PREFIX], "little")
         header = orjson.loads(memoryview(buffer)[_PREFIX:offset])
-        arrays = []
-        for dtype, length in header["arrays"]:
-            arrays.append(np.frombuffer(buffer, dtype, length, offset))
+        arrays, divisors = [], []
+        while offset < len(buffer):
+            dtype, length, divisor = _ARRAY.unpack_from(buffer, offset)
+            offset += _ARRAY.size
+            arrays.append(np.frombuffer(buffer, dtype.rstrip(b"\0").decode(), length, offset))
+            divisors.append(divisor)
             offset += arrays[-1].nbytes + -arrays[-1].nbytes % 8
         profile = Profile.from_json(header["profile"])
         columns = tuple(
-            Column(name, values, levels, Notation(**notation))
-            for (name, levels, notation), values in zip(header["columns"], arrays, strict=False)
+            Column(name, arrays[place], levels, Notation(**notation), divisors[place])
+            for place, (name, levels, notation) in enumerate(header["columns"])
         )
         if header["block_width"] is None:
             return cls(profile, columns)
@@ -134,8 +147,8 @@ class Table:
 def _shown(column: Column, row: int) -> float | str | None:
     text = column.category(column.cell(row))
     if text and column.notation.kind == "number":
-        cell = column.values[row].item()
-        value = cell if column.levels is None else column.notation.read(column.levels[cell])
+        cell = column.cell(row)
+        value = float(cell) if column.levels is None else column.notation.read(cell)
         if math.isfinite(value):
             return json_number(value)
     return text or None
