@@ -24,7 +24,9 @@ def upload(service: Service, file: Path) -> str:
 
 
 def peak(service: Service, part: str) -> int:
-    return max(peak_bytes(process.pid) for process in service.children(part))
+    """Of the busiest child, with the processes that it has started."""
+    families = ([child, *child.children()] for child in service.children(part))
+    return max(sum(peak_bytes(process.pid) for process in family) for family in families)
 
 
 def first_prediction(folder: Path, file: Path, first_row: Any) -> dict[str, float]:

@@ -1,12 +1,15 @@
 """What one API process shares among its requests."""
 
 import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from flask import current_app
 
+from service.http.slots import Slots
 from service.http.stalls import Stalls
-from service.http.uploads import Uploads
-from service.plots.studio import Studio
+from service.http.uploads import Upload, Uploads
+from service.processes.annex import Annex
 from service.serving.cache import ModelCache
 from service.settings import Settings
 from service.sweeper import sweep_for_ever
@@ -15,6 +18,11 @@ from store.queue import Queue
 from store.quota import Quota
 from store.store import Store
 from tabular.options import Limits
+
+T = TypeVar("T")
+
+_READERS = 2
+_MOST_DRAWINGS = 32
 
 
 class Backend:
@@ -33,10 +41,17 @@ class Backend:
         self.store = Store(url)
         self.queue = Queue(url, self.store.connection)
         self.models = ModelCache(self.store, url, settings.model_cache_bytes)
-        self.uploads = Uploads(settings, self.quota)
+        self.uploads = Uploads(settings, self.quota, Annex(settings, _READERS))
         self.waiting = Waiting(self.store.jobs, settings.max_waiters)
         self.stalls = Stalls(settings.port, settings.stall_seconds)
-        self.studio = Studio(url)
+        self.studio = Annex(settings, 1)
+        self.drawings = Slots(_MOST_DRAWINGS, "plots being drawn")
+
+    def process(self, task: Callable[..., T], upload: Upload, *arguments: Any) -> T:
+        """`task(backend, upload, *arguments)`: here if the file is small, else in the annex."""
+        if upload.is_heavy():
+            return self.uploads.readers.run(task, upload, *arguments)
+        return task(self, upload, *arguments)
 
     def start(self) -> None:
         sweeper = (self.store, self.queue, self.settings)

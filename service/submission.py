@@ -14,6 +14,8 @@ from store.jobs import JobLimits, Order
 from store.names import would_shift
 from store.shelf import Record
 from store.store import Store
+from tabular.errors import LimitError
+from tabular.options import Limits
 from tabular.plan import Features, Plan, check_compatible, make_plan
 from tabular.profile import Profile
 
@@ -29,10 +31,7 @@ def submit(backend: Backend, request: Document, once: Once | None, request_id: s
     if earlier := first_id(store.connection, "job", once):
         return earlier
     dataset, profile = _dataset(store, request["dataset"], "dataset")
-    features = Features.from_spec(request["features"])
-    plan = make_plan(
-        profile, request["label"], features, request["classes"], request["positive"], backend.limits
-    )
+    plan = _plan(profile, request, backend.limits)
     spec, notes = _fill_defaults(request, plan)
     datasets = [dataset]
     if second := (spec["validation"] or {}).get("dataset"):
@@ -63,6 +62,16 @@ def _dataset(store: Store, id_: str, field: str) -> tuple[Record, Profile]:
         return record, Profile.from_json(store.datasets.read_json(record, "profile"))
     except StoreError as error:
         raise Problem(422, "unknown_dataset", f"{field}: {error.detail}") from None
+
+
+def _plan(profile: Profile, request: Document, limits: Limits) -> Plan:
+    features = Features.from_spec(request["features"])
+    try:
+        return make_plan(
+            profile, request["label"], features, request["classes"], request["positive"], limits
+        )
+    except LimitError as error:  # Not 413: the request is small, and what it asks for is not.
+        raise Problem(422, error.code, error.detail) from None
 
 
 def _fill_defaults(request: Document, plan: Plan) -> tuple[Document, list[str]]:

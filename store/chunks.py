@@ -1,6 +1,8 @@
 """Large values, in chunks small enough that no write stalls Redis's other clients."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 import numpy as np
@@ -14,7 +16,7 @@ Bytes = bytes | bytearray | memoryview
 Parts = Mapping[str, Iterable[Bytes]]
 
 CHUNK = (1 << 20) - 1024  # With Redis's header, this fills one 1 MiB allocation.
-_BATCH = 2  # More, and Redis maps fresh memory for its log's buffer on every write.
+_WRITERS = 3  # So that Redis has the next chunk by the time it has synced the last.
 _ABANDONED_SECONDS = 120
 
 # Make staged chunks permanent. False when some have expired.
@@ -46,24 +48,30 @@ def staged(
 
 
 def _write(connection: Connection, quota: Quota, id_: str, parts: Parts) -> dict[str, int]:
-    sizes = dict.fromkeys(parts, 0)
-    batch: dict[str, Bytes] = {}
-
-    def flush() -> None:
-        quota.require(connection, sum(map(len, batch.values())))
+    def send(chunks: dict[str, Bytes]) -> None:
+        quota.require(connection, sum(map(len, chunks.values())))
         pipe = connection.redis.pipeline()
-        pipe.hset(key("chunks", id_), mapping=batch)
+        pipe.hset(key("chunks", id_), mapping=chunks)
         pipe.expire(key("chunks", id_), _ABANDONED_SECONDS)
         pipe.execute()
-        batch.clear()
 
-    for part, pieces in parts.items():
-        for number, chunk in enumerate(_rechunk(pieces)):
-            if len(batch) == _BATCH:
-                flush()
-            batch[f"{part}:{number}"] = chunk
-            sizes[part] += len(chunk)
-    flush()
+    sizes = dict.fromkeys(parts, 0)
+    tails: dict[str, Bytes] = {}  # Each part's short last chunk. A small record is one write.
+    sending: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(_WRITERS) as writers:
+        for part, pieces in parts.items():
+            for number, chunk in enumerate(_rechunk(pieces)):
+                sizes[part] += len(chunk)
+                if len(chunk) < CHUNK:
+                    tails[f"{part}:{number}"] = chunk
+                    continue
+                if len(sending) > _WRITERS:
+                    sending.popleft().result()
+                sending.append(writers.submit(send, {f"{part}:{number}": chunk}))
+    for write in sending:
+        write.result()
+    if tails:
+        send(tails)
     return sizes
 
 

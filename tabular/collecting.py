@@ -5,6 +5,8 @@ polars does not grow with the number of columns.
 """
 
 from collections.abc import Iterator, Set
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -14,6 +16,7 @@ from tabular.arrays import Floats, Indices
 from tabular.cells import EXACT_INTEGERS, LARGEST, is_missing_number
 from tabular.columns import Column
 from tabular.options import Limits
+from tabular.packing import Packer
 from tabular.source import Source
 
 # More distinct non-numbers than this in one batch cannot all be ways to write "missing".
@@ -36,10 +39,10 @@ def _one_pass(
 ) -> list[Column] | None:
     """Add to `texts` the columns that are not plain numbers. None if one showed that too late."""
     width, rows, complete = len(source.names), 0, True
-    # A bytearray grows in place, where joining arrays at the end would double the memory.
+    packers = [Packer() for _ in range(width)]
     buffers = [bytearray() for _ in range(width)]
     vocabulary: dict[str, int] = {}
-    for batch in source.batches(frozenset(texts)):
+    for batch in _read_ahead(iter(source.batches(frozenset(texts)))):
         if not batch or not len(batch[0]):
             continue
         limits.check_shape(rows + len(batch[0]), width)
@@ -48,7 +51,7 @@ def _one_pass(
                 texts.add(place)
                 complete = complete and rows == 0 and batch[place].dtype == pl.String
             elif complete:
-                buffers[place] += numbers.data
+                packers[place].add(numbers)
         if complete and texts:
             places = sorted(texts)
             codes = _encode(pl.concat([batch[place] for place in places]), vocabulary)
@@ -61,9 +64,21 @@ def _one_pass(
     return [
         _text_column(np.frombuffer(buffer, np.int32), words)
         if place in texts
-        else Column("", np.frombuffer(buffer, np.float64))
-        for place, buffer in enumerate(buffers)
+        else Column("", packer.values, divisor=packer.divisor)
+        for place, (buffer, packer) in enumerate(zip(buffers, packers, strict=True))
     ]
+
+
+def _read_ahead(batches: Iterator[list[pl.Series]]) -> Iterator[list[pl.Series]]:
+    """Parse the next batch while this one is gathered. A short file is not worth the thread."""
+    yield from islice(batches, 1)
+    if (batch := next(batches, None)) is None:
+        return
+    with ThreadPoolExecutor(1) as reader:
+        while batch is not None:
+            following = reader.submit(next, batches, None)
+            yield batch
+            batch = following.result()
 
 
 def _plain_numbers(

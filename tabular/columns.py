@@ -59,7 +59,7 @@ class Column:
     values: NDArray[Any]
     levels: Sequence[str] | None = None
     notation: Notation = Notation()
-    divisor: int = 0  # of plain numbers that a stored table holds packed
+    divisor: int = 0  # of plain numbers that are packed
     _read_levels: dict[Notation, Floats] = field(default_factory=dict, init=False, repr=False)
 
     def level_numbers(self, notation: Notation) -> Floats:
@@ -77,11 +77,11 @@ class Column:
         return np.where(np.isnan(values), np.nan, np.inf) if notation.kind == "date" else values
 
     def plain(self, rows: Indices | slice = slice(None)) -> Floats:
-        return unpack(self.values[rows], self.divisor) if self.divisor else self.values[rows]
+        return unpack(self.values[rows], self.divisor)
 
     def cell(self, row: int) -> str:
         if self.levels is None:
-            return cell_text(self.plain(np.array([row])).item())
+            return cell_text(self.plain(slice(row, row + 1)).item())
         return self.levels[int(self.values[row])]
 
     @cached_property
@@ -90,7 +90,7 @@ class Column:
         if self.levels is None:
             distinct = np.unique(self.values)
             codes = np.searchsorted(distinct, self.values).astype(np.int32)
-            numbers = unpack(distinct, self.divisor) if self.divisor else distinct
+            numbers = unpack(distinct, self.divisor)
             return codes, [cell_text(value) for value in numbers.tolist()]
         places: dict[str, int] = {}
         moved = [places.setdefault(self.category(level), len(places)) for level in self.levels]

@@ -22,7 +22,7 @@ def doubtful_comma(column: Column, source: Source, others: Sequence[Column]) -> 
         return None
     cells = (level for level in column.levels or () if "," in level)
     cell = next(filter(reads_both_ways, cells), None)
-    plain = (other.values for other in others if other.levels is None)
+    plain = (other.plain() for other in others if other.levels is None)
     if cell is None or any((values > np.floor(values)).any() for values in plain):
         return None
     return TableError(

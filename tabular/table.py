@@ -23,7 +23,6 @@ from tabular.arrays import Sparse
 from tabular.cells import as_index, json_number
 from tabular.columns import Column, Notation
 from tabular.errors import TableError, quote, suggestion
-from tabular.packing import pack
 from tabular.profile import Profile
 from tabular.spelling import match_all
 
@@ -109,7 +108,7 @@ class Table:
     def _stored_arrays(self) -> Iterator[tuple[NDArray[Any], int]]:
         for column in self.columns:
             if column.levels is None:
-                yield pack(column.plain())
+                yield column.values, column.divisor
             else:
                 yield column.values.astype(np.min_scalar_type(len(column.levels))), 0
         if self.block is not None:
@@ -118,7 +117,7 @@ class Table:
     @classmethod
     def load(cls, buffer: bytearray | memoryview) -> Self:
         """The table that `dump` wrote. Its arrays are views of `buffer`."""
-        if buffer[: len(_MAGIC)] != _MAGIC:
+        if bytes(buffer[: len(_MAGIC)]) != _MAGIC:
             raise TableError(
                 "unknown_stored_form",
                 "This dataset is stored in a form that this release cannot read. Upgrade "

@@ -1,6 +1,7 @@
 """Encode a table's rows, a cache-sized block at a time."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -12,7 +13,9 @@ from tabular.columns import Column, Notation
 from tabular.table import Table
 from tabular.used_columns import MISSING, UNSEEN, UsedColumn, unseen_indexes_note
 
-_BLOCK_CELLS = 1 << 17
+_BLOCK_CELLS = 1 << 18
+_THREADS = 2
+_THREADED_BLOCKS = 16
 _FEWEST_BLOCK_ROWS = 256
 
 
@@ -41,27 +44,32 @@ def encode_columns(
     count = count if rows is None else len(rows)
     row_cells = len(columns) if assembly.sparse else assembly.width
     step = max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // max(1, row_cells))
-    buffer = np.empty((split, min(step, count)))
-    matrix, parts = np.empty((0 if assembly.sparse else count, assembly.width)), []
-    for start in range(0, max(count, 1), step):
+    matrix = np.empty((0 if assembly.sparse else count, assembly.width))
+
+    def encode(start: int) -> Sparse | None:
         span = slice(start, min(start + step, count))
         chosen = span if rows is None else rows[span]
-        block = buffer[:, : span.stop - start]
+        block = np.empty((split, span.stop - start))
         for place, (column, notation) in enumerate(numeric):
             block[place] = read_numbers(column, notation, chosen)
         complete = not np.isnan(block.sum())
         if assembly.is_plain:
             assembly.standardized(block.T, complete, out=matrix[span])
-            continue
+            return None
         part = assembly.matrix(
             assembly.standardized(block.T, complete),
             np.column_stack([each[span] for each in levels]) if levels else None,
             range(start, span.stop) if rows is None else rows[span].tolist(),
         )
         if assembly.sparse:
-            parts.append(part)
-        else:
-            matrix[span] = part
+            return part
+        matrix[span] = part
+        return None
+
+    starts = range(0, max(count, 1), step)
+    # Most of a large matrix's cost is the first touch of its memory, which threads can share.
+    with ThreadPoolExecutor(_THREADS) as pool:
+        parts = list((pool.map if len(starts) >= _THREADED_BLOCKS else map)(encode, starts))
     return Encoded(vstack(parts, format="csr") if assembly.sparse else matrix, tuple(notes))
 
 

@@ -69,14 +69,14 @@ def _is_sum(column: Column, row: int, decimal: str | None) -> bool:
 
 def _head(column: Column, rows: int) -> Column:
     if column.levels is None:
-        return Column(column.name, column.values[:rows])
+        return Column(column.name, column.values[:rows], divisor=column.divisor)
     used, codes = np.unique(column.values[:rows], return_inverse=True)
     return Column(column.name, codes.astype(np.int32), [column.levels[int(n)] for n in used])
 
 
 def is_empty(column: Column) -> bool:
     if column.levels is None:
-        return bool(np.isnan(column.values[0]) and np.isnan(column.values).all())
+        return not column.cell(0) and bool(np.isnan(column.plain()).all())
     return not any(map(str.strip, column.levels))
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-
 from solvers.catalog import Shape, Spec, check, fit_bytes, resolve
 from solvers.errors import SolverError
 from worker.assignment import Assignment

@@ -33,7 +33,7 @@ _SHOWN_ERRORS = 5
 
 class Problem(Exception):
     def __init__(self, status: int, code: str, detail: str, headers: Headers | None = None) -> None:
-        super().__init__(detail)
+        super().__init__(status, code, detail, headers)  # So that it can be pickled.
         self.status = status
         self.code = code
         self.detail = detail
@@ -41,7 +41,7 @@ class Problem(Exception):
 
 
 def problem_reply(error: Exception, environ: Environ) -> Reply:
-    problem = _known(error, environ)
+    problem = as_problem(error)
     if problem is None:
         request = environ["halfspace.request"]
         log.error("request=%s failed", request, exc_info=error)
@@ -66,12 +66,12 @@ def problem_reply(error: Exception, environ: Environ) -> Reply:
     return reply
 
 
-def _known(error: Exception, environ: Environ) -> Problem | None:
+def as_problem(error: Exception) -> Problem | None:
+    """None for an error that is Halfspace's own fault."""
     match error:
         case Problem():
             return error
-        # A job's request is small; it is the data that it names which is past a limit.
-        case LimitError() if environ["PATH_INFO"] != "/jobs" or error.code == "json_too_deep":
+        case LimitError():
             return Problem(413, error.code, error.detail)
         case TableError() | SolverError():
             return Problem(422, error.code, error.detail)
@@ -85,7 +85,7 @@ def _known(error: Exception, environ: Environ) -> Problem | None:
                 422, "invalid_request", " ".join([*_flatten(error.messages)][:_SHOWN_ERRORS])
             )
         case HTTPException():
-            return _from_werkzeug(error, environ)
+            return _from_werkzeug(error)
         case redis.ResponseError() if "OOM" in str(error) or "MISCONF" in str(error):
             return Problem(
                 507, "store_full", "Redis is out of memory or disk. Free some of either."
@@ -99,12 +99,12 @@ def _known(error: Exception, environ: Environ) -> Problem | None:
     return None
 
 
-def _from_werkzeug(error: HTTPException, environ: Environ) -> Problem:
+def _from_werkzeug(error: HTTPException) -> Problem:
     status = error.code or 500
     allow = [(name, value) for name, value in error.get_headers() if name == "Allow"]
     details = {
         404: "There is no such route; /docs lists them all.",
-        405: f"This route does not take {environ['REQUEST_METHOD'][:20]}; see the Allow header.",
+        405: "This route does not take that method; see the Allow header.",
     }
     detail = details.get(status, str(error.description))
     return Problem(status, HTTPStatus(status).name.lower(), detail, allow)

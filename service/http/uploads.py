@@ -2,9 +2,8 @@
 
 import hashlib
 import shutil
-import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any, cast
@@ -20,13 +19,15 @@ from service.http.bodies import Body
 from service.http.problems import Problem
 from service.http.replies import Environ
 from service.http.slots import Slots
+from service.processes.annex import Annex
 from service.settings import MIB, Settings
 from store.quota import Quota
 from tabular.options import ReadOptions
+from tabular.unpacking import read_start
 
 _PIECE = 1 << 18
-_LARGE_BYTES = 16 * MIB
-_LARGE_AT_ONCE = 2
+_HEAVY_BYTES = MIB
+_PACKED = (b"\x1f\x8b", b"PK", b"PAR1")  # gzip, xlsx and Parquet grow when they are read.
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,10 @@ class Upload:
     charset: str | None
     options: MultiDict[str, str]
     """The query, and any other fields of the form."""
+
+    def is_heavy(self) -> bool:
+        growth = 16 if read_start(self.path, 4).startswith(_PACKED) else 1
+        return growth * self.path.stat().st_size > _HEAVY_BYTES
 
     def digest(self) -> str:
         with self.path.open("rb") as file:
@@ -51,15 +56,15 @@ def is_multipart(environ: Environ) -> bool:
 
 
 class Uploads:
-    def __init__(self, settings: Settings, quota: Quota) -> None:
+    def __init__(self, settings: Settings, quota: Quota, readers: Annex) -> None:
+        self.readers = readers
         self._settings = settings
         self._quota = quota
         self._slots = Slots(settings.max_uploads, "uploads in progress (HALFSPACE_MAX_UPLOADS)")
-        self._large = threading.Semaphore(_LARGE_AT_ONCE)
 
     @contextmanager
     def receive(self, environ: Environ) -> Iterator[Upload]:
-        """The whole upload, on disk until the block ends. Large ones take turns at the memory."""
+        """The whole upload, on disk until the block ends."""
         body = Body(environ, self._settings, "max_upload_bytes")
         multipart = is_multipart(environ)
         if body.length is None and not multipart:
@@ -69,17 +74,12 @@ class Uploads:
                 "Without Content-Length a file that was cut short would look whole. "
                 "Send it with curl -F file=@FILE or --data-binary @FILE.",
             )
-        with (
-            self._slots.take(),
-            scratch.folder(self._settings.scratch) as folder,
-            ExitStack() as turn,
-        ):
+        with self._slots.take(), scratch.folder(self._settings.scratch) as folder:
             self._quota.require_disk(folder, body.length or 0)
+            if (body.length or 0) > _HEAVY_BYTES:
+                self.readers.prepare()
             spool = _spool_form if multipart else _spool_raw
-            upload = spool(Request(environ), body, folder / "upload")
-            if upload.path.stat().st_size > _LARGE_BYTES:
-                turn.enter_context(self._large)
-            yield upload
+            yield spool(Request(environ), body, folder / "upload")
 
 
 def _spool_raw(request: Request, body: Body, path: Path) -> Upload:

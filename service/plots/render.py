@@ -16,7 +16,7 @@ from store.store import Store
 _PLOTS = {plot.__name__: plot for plot in (convergence, regions, path, weights, confusion)}
 
 
-def render(store: Store, model: str, plot: str, format_: str, options: Document) -> bytes:
+def render(store: Store, ref: str, plot: str, format_: str, options: Document) -> bytes:
     image = io.BytesIO()
     style = {
         "text.parse_math": False,  # A dollar sign in a column's name is a dollar sign.
@@ -30,7 +30,7 @@ def render(store: Store, model: str, plot: str, format_: str, options: Document)
     }
     with rc_context(style), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
         figure = Figure(figsize=(7, 4.8), layout="constrained")
-        _PLOTS[plot](figure, Subject(store, store.models.get(model), options))
+        _PLOTS[plot](figure, Subject(store, store.model(ref), options))
         undated = {"Date": None, "Creator": None} if format_ == "svg" else {"Software": None}
         figure.savefig(image, format=format_, dpi=130, metadata=undated)
     return image.getvalue()

@@ -116,6 +116,9 @@ def _load(settings: Settings) -> Any:
     from service.backend import Backend
 
     logging.captureWarnings(True)
+    sys.setswitchinterval(
+        0.001
+    )  # A prediction needs the GIL several times, and waits this each time.
     backend = Backend(settings)
     backend.start()
     # Granian installs its own signal handlers after this, but they too write to the wakeup pipe.

@@ -5,19 +5,13 @@ from typing import Any
 from flask import request
 
 from service.backend import backend
-from service.http.uploads import Upload, load_options
+from service.http.uploads import load_options
+from service.ingestion import ingest
 from service.routes.base import FILE_BODY, IDEMPOTENCY_KEY, blueprint, once
 from service.schemas.base import PageQuery, page_of
 from service.schemas.datasets import Dataset, Preview, PreviewQuery, UploadQuery
-from store.encoding import to_json
-from store.idempotency import first_id
-from store.shelf import Record
-from tabular.reading import read_table
 
 routes = blueprint("datasets", "Tables to train on.")
-
-_PREVIEW_ROWS = 100
-_PREVIEW_CELLS = 50_000
 
 
 @routes.post("/datasets")
@@ -33,26 +27,10 @@ def upload() -> Any:
     """
     load_options(UploadQuery(), request.args)  # Refuse a mistyped option before the upload.
     with backend().uploads.receive(request.environ) as received:
-        record = _store(received)
+        options = load_options(UploadQuery(), received.options)
+        repeat = once(lambda: (received.digest(), options))
+        record = backend().process(ingest, received, options, repeat)
     return record.document, {"Location": f"/datasets/{record.id}"}
-
-
-def _store(upload: Upload) -> Record:
-    store, quota = backend().store, backend().quota
-    options = load_options(UploadQuery(), upload.options)
-    repeat = once(lambda: (upload.digest(), options))
-    if earlier := first_id(store.connection, "dataset", repeat):
-        return store.datasets.get(earlier)
-    quota.require(store.connection, 0)
-    table = read_table(upload.path, upload.read_options(options), backend().limits)
-    document = {"name": options.get("name", upload.filename), **table.profile.describe()}
-    shown = max(1, min(_PREVIEW_ROWS, _PREVIEW_CELLS // len(document["columns"])))
-    parts = {
-        "profile": [to_json(table.profile.to_json())],
-        "preview": [to_json(table.preview(0, shown))],
-        "table": table.dump(),
-    }
-    return store.datasets.add(document, parts, quota, repeat)
 
 
 @routes.get("/datasets")

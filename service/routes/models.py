@@ -4,9 +4,8 @@ from typing import Any
 
 from flask import Response, request
 
-from service.backend import backend
+from service.backend import Backend, backend
 from service.histories import history_reply
-from service.http.bodies import parse_object
 from service.http.replies import json_reply
 from service.routes.base import BINARY, CSV, blueprint
 from service.schemas.base import PageQuery, page_of
@@ -26,6 +25,12 @@ def _in_full(record: Record) -> Document:
     return record.document | backend().models.get(record.id)[0].weights_document()
 
 
+def _draw(backend: Backend, *arguments: Any) -> bytes:
+    from service.plots.render import render  # Only the drawing process loads matplotlib.
+
+    return render(backend.store, *arguments)
+
+
 @routes.get("/models")
 @routes.arguments(PageQuery, location="query", as_kwargs=True)
 @routes.response(200, page_of(ModelSummary))
@@ -42,9 +47,7 @@ def list_models(limit: int, after: str | None) -> Any:
 def add() -> Any:
     """Import a model that another instance exported as JSON"""
     with backend().uploads.receive(request.environ) as upload:
-        given = parse_object(upload.path.read_bytes(), backend().settings)
-        document, parts = import_model(given, backend().limits)
-        record = backend().store.models.add(document, parts, backend().quota)
+        record = backend().process(import_model, upload)
     return _in_full(record), {"Location": f"/models/{record.id}"}
 
 
@@ -101,5 +104,6 @@ def export(ref: str, format: str) -> Response:
 @routes.response(200)
 def plot(options: Document, ref: str, plot: str, format: str) -> Response:
     """Draw a model"""
-    image = backend().studio.draw(backend().store.names.resolve(ref), plot, format, options)
+    with backend().drawings.take():
+        image = backend().studio.run(_draw, ref, plot, format, options)
     return Response(image, mimetype=_IMAGES[format])

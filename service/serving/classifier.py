@@ -30,6 +30,11 @@ class Classifier:
     size: int
     """Roughly, in bytes of memory."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Travel to another process without the caches, which cannot all be pickled."""
+        encoder = replace(self.encoder)
+        return Classifier, (self.id, self.classes, encoder, self.discriminant, self.size)
+
     def scores(self, X: Any, first_row: int = 0) -> Floats:
         scores = self.discriminant.scores(X)
         # Also catches NaN. Scores this large would overflow on their way to probabilities.

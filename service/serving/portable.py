@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 import orjson
 
+from service.backend import Backend
+from service.http.bodies import parse_object
 from service.http.problems import Problem
+from service.http.uploads import Upload
 from service.schemas.portable import FORMAT, VERSION, PortableModel
 from service.serving.classifier import Classifier
 from solvers.discriminant import Discriminant, Floats
@@ -35,7 +38,12 @@ def export_model(record: Record, classifier: Classifier) -> Document:
     }
 
 
-def import_model(given: Document, limits: Limits) -> tuple[Document, Parts]:
+def import_model(backend: Backend, upload: Upload) -> Record:
+    given = parse_object(upload.path.read_bytes(), backend.settings)
+    return backend.store.models.add(*_checked(given, backend.limits), backend.quota)
+
+
+def _checked(given: Document, limits: Limits) -> tuple[Document, Parts]:
     if given.get("format") != FORMAT:
         raise _invalid("This is not what GET /models/{ref}/export gives.")
     model = PortableModel().load(given)

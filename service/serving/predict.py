@@ -39,7 +39,7 @@ def handle(backend: Backend, environ: Environ) -> Reply:
         given, request["rows"] = None, parse_object(body, backend.settings)["rows"]
     rows = _json_rows(classifier, request) if given is None else matrix_rows(classifier, given)
     rows.notes = notes
-    return _reply(backend, environ, classifier, rows, request)
+    return _reply(backend, wants_csv(environ), classifier, rows, request)
 
 
 def matrix_rows(classifier: Classifier, matrix: Any) -> Rows:
@@ -77,17 +77,23 @@ def _from_file(backend: Backend, environ: Environ) -> Reply:
         options = load_options(_QUERY, upload.options)
         classifier, notes = backend.models.get(options["model"])
         _refuse_json_request(upload)
-        batch = read_batch(
-            upload.path,
-            upload.read_options(options),
-            backend.limits,
-            classifier.encoder,
-            options.get("echo", ()),
-        )
-        step = max(1, _BLOCK_VALUES // classifier.encoded_values)
-        blocks = (batch.encode(start, start + step) for start in range(0, batch.rows or 1, step))
-        rows = Rows(batch.rows, blocks, False, (*notes, *batch.notes), batch.echo)
-        return _reply(backend, environ, classifier, rows, options)
+        return backend.process(_score_file, upload, classifier, notes, options, wants_csv(environ))
+
+
+def _score_file(
+    backend: Backend,
+    upload: Upload,
+    classifier: Classifier,
+    notes: tuple[str, ...],
+    options: Document,
+    csv: bool,
+) -> Reply:
+    reading, echo = upload.read_options(options), options.get("echo", ())
+    batch = read_batch(upload.path, reading, backend.limits, classifier.encoder, echo)
+    step = max(1, _BLOCK_VALUES // classifier.encoded_values)
+    blocks = (batch.encode(start, start + step) for start in range(0, batch.rows or 1, step))
+    rows = Rows(batch.rows, blocks, False, (*notes, *batch.notes), batch.echo)
+    return _reply(backend, csv, classifier, rows, options)
 
 
 def _refuse_json_request(upload: Upload) -> None:
@@ -99,7 +105,7 @@ def _refuse_json_request(upload: Upload) -> None:
 
 
 def _reply(
-    backend: Backend, environ: Environ, classifier: Classifier, rows: Rows, options: Document
+    backend: Backend, csv: bool, classifier: Classifier, rows: Rows, options: Document
 ) -> Reply:
     fields = answer(classifier, rows, options, backend.settings)
-    return (as_csv if wants_csv(environ) else as_json)(classifier, fields)
+    return (as_csv if csv else as_json)(classifier, fields)

@@ -20,7 +20,7 @@ from tabular.formats.lines import Lines, read_line
 from tabular.layout import Layout, is_blank, is_comment
 from tabular.source import text_columns
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 8 << 20
 _IRREGULAR_CELLS = 1 << 18
 _MOST_PADDING = 32
 
@@ -129,7 +129,12 @@ class Body:
         schema = {f"c{place}": types[place in floats] for place in range(len(self.names))}
         with suppress(pl.exceptions.PolarsError):
             return pl.read_csv(
-                block, has_header=False, separator=self.delimiter, schema=schema, skip_lines=1
+                block,
+                has_header=False,
+                separator=self.delimiter,
+                schema=schema,
+                skip_lines=1,
+                quote_char='"' if b'"' in block else None,  # Quicker when it need not look.
             )
         return None
 

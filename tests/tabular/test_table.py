@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tabular.packing import pack, unpack
+from tabular.packing import Packer, unpack
 from tabular.table import Table
 from tests.tabular.support import cells, read, refused
 
@@ -51,8 +51,10 @@ def test_a_preview_stops_at_the_last_row():
 def test_packed_numbers_come_back_to_the_last_bit(digits, size, odd):
     numbers = np.random.default_rng(0).uniform(-size, size, 40_000).round(digits)
     numbers[len(numbers) - len(odd) :] = odd
-    packed, divisor = pack(numbers)
-    np.testing.assert_array_equal(unpack(packed, divisor) if divisor else packed, numbers)
+    packer = Packer()
+    for batch in np.array_split(numbers, 4):
+        packer.add(batch)
+    np.testing.assert_array_equal(unpack(packer.values, packer.divisor), numbers)
 
 
 def test_a_stored_table_of_short_numbers_is_smaller_and_reads_the_same():
@@ -61,5 +63,8 @@ def test_a_stored_table_of_short_numbers_is_smaller_and_reads_the_same():
     stored = b"".join(table.dump())
     assert len(stored) < 2000 * 8
     loaded = Table.load(bytearray(stored))
-    assert loaded.preview(7, 2) == [{"age": 7, "price": None, "y": 1}, {"age": 8, "price": 2, "y": 0}]
+    assert loaded.preview(7, 2) == [
+        {"age": 7, "price": None, "y": 1},
+        {"age": 8, "price": 2, "y": 0},
+    ]
     assert loaded.columns[2].counts() == {"0": 1000, "1": 1000}

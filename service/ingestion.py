@@ -1,0 +1,27 @@
+"""From an uploaded file to a stored dataset."""
+
+from service.backend import Backend
+from service.http.uploads import Upload
+from store.encoding import Document, to_json
+from store.idempotency import Once, first_id
+from store.shelf import Record
+from tabular.reading import read_table
+
+_PREVIEW_ROWS = 100
+_PREVIEW_CELLS = 50_000
+
+
+def ingest(backend: Backend, upload: Upload, options: Document, once: Once | None) -> Record:
+    store = backend.store
+    if earlier := first_id(store.connection, "dataset", once):
+        return store.datasets.get(earlier)
+    backend.quota.require(store.connection, 0)
+    table = read_table(upload.path, upload.read_options(options), backend.limits)
+    document = {"name": options.get("name", upload.filename), **table.profile.describe()}
+    shown = max(1, min(_PREVIEW_ROWS, _PREVIEW_CELLS // len(document["columns"])))
+    parts = {
+        "profile": [to_json(table.profile.to_json())],
+        "preview": [to_json(table.preview(0, shown))],
+        "table": table.dump(),
+    }
+    return store.datasets.add(document, parts, backend.quota, once)
