@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from flask import current_app
 
+from service.http import scratch
 from service.http.slots import Slots
 from service.http.stalls import Stalls
 from service.http.uploads import Upload, Uploads
@@ -17,7 +18,8 @@ from service.waiting import Waiting
 from store.queue import Queue
 from store.quota import Quota
 from store.store import Store
-from tabular.options import Limits
+from tabular.options import Limits, ReadOptions
+from tabular.reading import read_table
 
 T = TypeVar("T")
 
@@ -54,6 +56,9 @@ class Backend:
         return task(self, upload, *arguments)
 
     def start(self) -> None:
+        with scratch.folder(self.settings.scratch) as folder:  # polars is slow the first time.
+            (sample := folder / "sample").write_text("x,y\n0.5,a\n1,b\n")
+            read_table(sample, ReadOptions(), Limits())
         sweeper = (self.store, self.queue, self.settings)
         threading.Thread(target=sweep_for_ever, args=sweeper, daemon=True).start()
         for task in (self.waiting.listen, self.stalls.watch):

@@ -97,6 +97,16 @@ def check_resolved(spec: Spec, shape: Shape) -> None:
         )
 
 
+def effort(spec: Spec, shape: Shape) -> float:
+    """A rough cost of a default second-order fit, in the units of `Shape.work`."""
+    reduced = _reduced(spec, shape)
+    form = hessian_form(reduced, shared=spec.name == "least_squares")
+    side = {"full": _order(spec, shape), "blocks": reduced.features, "diagonal": 0}[form]
+    sampled = max(min(shape.rows, 8 * side), shape.features)
+    # Matrix products run about five times as fast as a pass does.
+    return 30 * shape.work + (sampled + 3 * side) * side**2 / 5
+
+
 def fit_bytes(spec: Spec, shape: Shape) -> int:
     """Estimate the memory that a fit needs, X included."""
     matrix = 8 * shape.rows * shape.features if shape.nonzeros is None else 12 * shape.nonzeros

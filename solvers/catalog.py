@@ -1,6 +1,6 @@
 """All that can be known of the solvers without running one. Loads neither numba nor scipy."""
 
-from solvers.capacity import Shape, check, fit_bytes
+from solvers.capacity import Shape, check, effort, fit_bytes
 from solvers.methods import SOLVERS, Method, describe
 from solvers.options import OPTIONS, Option
 from solvers.spec import Spec, resolve
@@ -14,6 +14,7 @@ __all__ = [
     "Spec",
     "check",
     "describe",
+    "effort",
     "fit_bytes",
     "resolve",
 ]

@@ -1,4 +1,4 @@
-"""Dual coordinate ascent, the quickest route to the soft margin on wide sparse data."""
+"""Dual coordinate ascent, for the soft margin and plain least squares on wide sparse data."""
 
 from collections.abc import Iterator
 
@@ -7,43 +7,58 @@ import numpy as np
 from solvers.capacity import hessian_form
 from solvers.criteria import Criterion, Iterate
 from solvers.descent import begin_walk, passes
-from solvers.kernels import SQUARED_HINGE, Schedule
+from solvers.kernels import SQUARED_ERROR, SQUARED_HINGE, Schedule
 from solvers.newton import quasi_newton
 
-# The gap must fall this many times over in three passes, or L-BFGS does better.
+# The gap must fall this many times over in the recent passes, or L-BFGS does better.
 _LEAST_PROGRESS = 1.5
 
 
 def suits_dual(criterion: Criterion) -> bool:
-    """Whether this is the soft margin on two classes, with fewer rows than sparse columns."""
+    """Whether this is one of those on two classes, with fewer rows than sparse columns."""
     shape = criterion.problem.shape
-    soft = criterion.loss.kind == SQUARED_HINGE and criterion.l2 > 0
+    kind = criterion.loss.kind
+    soft = kind == (SQUARED_HINGE if criterion.l2 else SQUARED_ERROR)
     wide = shape.features > shape.rows and hessian_form(shape, shared=True) == "diagonal"
     return soft and wide and shape.classes == 2 and shape.nonzeros is not None
 
 
 def dual_ascent(criterion: Criterion) -> Iterator[Iterate]:
-    """Maximise D(α) = Σ (α − α²/4) − (l2/2)‖w‖², where w = Σ α·sign·x / l2, a row at a time.
+    """Maximise D(α) = l2 (Σ (bα − slack·α²/2) − ‖w‖²/2), where w = Σ α·sign·x, a row at a time.
 
-    The free bias is the multiplier of the constraint Σ α·sign = 0, found by the method of
-    multipliers. J − D bounds the distance from the optimum.
+    A row's slack is l2/2 over its weight. With no penalty this is Kaczmarz's method, which keeps w
+    among the combinations of the rows and so finds the solution of least ‖w‖. The free bias is the
+    multiplier of the constraint Σ α·sign = 0, found by the method of multipliers. J − D bounds the
+    distance from the optimum.
     """
     problem, loss, l2 = criterion.problem, criterion.loss, criterion.l2
-    duals = np.zeros((2, problem.shape.rows))
-    duals[1] = problem.squared_lengths(criterion.tick)
-    alphas, signs = duals[0], 2.0 * loss.y - 1.0
-    factors = 1.0 if criterion.factors is None else np.maximum(criterion.factors, 1e-300)
+    duals = np.zeros((3, problem.shape.rows))
+    alphas, lengths, slacks = duals
+    lengths[:] = problem.squared_lengths(criterion.tick)
+    slacks[:] = (
+        l2 / 2 / (1.0 if criterion.factors is None else np.maximum(criterion.factors, 1e-100))
+    )
+    signs, targets = 2.0 * loss.y - 1.0, loss.targets if len(loss.targets) else loss.margin
     walk = begin_walk(criterion, criterion.zero(), seed=0)._replace(duals=duals)
-    schedule = Schedule(1 / l2, False, True, 0.0)
     gaps: list[float] = []
-    for k, point in enumerate(passes(criterion, schedule, walk, ahead=False)):
+    for k, point in enumerate(
+        passes(criterion, Schedule(1.0, False, True, 0.0), walk, ahead=False)
+    ):
         imbalance = float(alphas @ signs)
-        bound = float(alphas @ (1 - alphas / (4 * factors))) - criterion.penalty(walk.weights)
-        gaps.append(abs(point.criterion - bound + walk.weights[0, 0] * imbalance))
+        bound = l2 * float(alphas @ (targets - slacks * alphas / 2)) - criterion.penalty(
+            walk.weights
+        )
+        gaps.append(abs(point.criterion - bound + l2 * walk.weights[0, 0] * imbalance))
         # The bound holds for this bias, which is the optimal one only once the sum is balanced.
-        yield point._replace(step=0.0, updates=k, gap=gaps[-1] + imbalance**2 / l2)
-        if k > 4 and not gaps[-1] * _LEAST_PROGRESS < gaps[-4]:
+        yield point._replace(step=0.0, updates=k, gap=gaps[-1] + (l2 or 1.0) * imbalance**2)
+        recent = 3 if l2 else k // 2  # Without a penalty, J swings widely as it falls.
+        if k > (4 if l2 else 20) and not min(gaps[-recent:]) * _LEAST_PROGRESS < min(
+            gaps[:-recent]
+        ):
             break
-        walk.weights[0, 0] += imbalance / l2
+        walk.weights[0, 0] += imbalance
+    # Balance the sum outright, so that w is a combination of the centred rows.
+    even = np.full((len(alphas), 1), imbalance / len(alphas))
+    walk.weights[:, 1:] -= problem.combine(even, criterion.tick)[:, 1:]
     for point in quasi_newton(criterion, walk.weights):
         yield point._replace(updates=point.updates + k + 1)

@@ -55,7 +55,7 @@ def pseudoinverse(problem: Problem, amounts: Floats | None, ridge: float, tick: 
     """Solve (YᵀQY + ridge on w) a = g for the a of least ‖w‖, the bias left out of the norm."""
 
     def accumulate() -> Floats:
-        blocks = problem.blocks(tick, BLOCK_ROWS)
+        blocks = problem.blocks(tick, BLOCK_ROWS * min(8, 1 + problem.shape.features // 64))
         weighted = ((block, None if amounts is None else amounts[rows]) for rows, block in blocks)
         return gram(weighted, problem.shape.features)
 

@@ -23,6 +23,9 @@ EMPTY_TALLY = np.array([0.0, 0.0, 0.0, math.inf, 0.0])
 # numba would compile a function once more for each of the literals True and False.
 EVERY_RIVAL, WORST_RIVAL = np.True_, np.False_
 
+_BIAS = np.uint64(1)  # The weights of the features come after it.
+_LINE, _MOST_AHEAD = np.uint64(8), np.uint64(512)  # In numbers: a cache line, and 4 KiB.
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -59,10 +62,19 @@ class Walk(NamedTuple):
 
     weights: Floats  # [k, d + 1]
     moments: Floats  # Σ t·Δa over the visits t, from which the mean follows; empty if unwanted
-    duals: Floats  # each row's α above its ‖y‖², in dual ascent; else empty
+    duals: Floats  # each row's α, ‖y‖² and slack, in dual ascent; else empty
     order: Integers
     random: NDArray[np.uint64]
     scratch: Floats  # [4, k]
+
+
+class Stretch(NamedTuple):
+    """Some places of one pass."""
+
+    first: int
+    stop: int
+    visits: int  # made before this pass
+    rate: float
 
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
@@ -118,7 +130,7 @@ def _two_class_terms(loss: Loss, row: int, score: float) -> tuple[float, float, 
     return factor * value, factor * sign * slope, factor * curvature, sign * score, wrong
 
 
-@kernel
+@formula
 def _machine_terms(
     loss: Loss, row: int, scores: Floats, slopes: Floats, curvatures: Floats, all_rivals: np.bool
 ) -> tuple[float, float, bool]:
@@ -211,7 +223,7 @@ def assess(
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
-    """Ask the processor to start loading array[index]."""
+    """Ask the processor to start loading array[index] into its second-level cache."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(array)(context, builder, arguments[0]).data
@@ -219,59 +231,84 @@ def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
         word = ir.IntType(32)
         shape = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         prefetch = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=shape)
-        builder.call(prefetch, [address, word(0), word(3), word(1)])
+        builder.call(prefetch, [address, word(0), word(1), word(1)])
         return context.get_dummy_value()
 
     return numba.void(array, numba.int64), generate
 
 
 @formula
-def _span(rows: Rows, row: int, features: int) -> tuple[int, int]:
+def _span(rows: Rows, row: int, features: int) -> tuple[Any, Any]:
+    """Where a row starts and its length. Unsigned indices spare numba its test for negatives."""
     if len(rows.starts):
-        return rows.starts[row], rows.starts[row + 1]
-    return row * features, (row + 1) * features
+        return np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1] - rows.starts[row])
+    return np.uint64(row * features), np.uint64(features)
 
 
 @formula
 def _scores(rows: Rows, row: int, one: Floats, other: Floats) -> tuple[float, float]:
     """The scores that two weight vectors give a row, for one reading of it."""
-    start, stop = _span(rows, row, len(one) - 1)
-    x, u, v = rows.values[start:stop], one[1:], other[1:]
+    start, length = _span(rows, row, len(one) - 1)
     first = second = 0.0
     if len(rows.starts):
-        columns = rows.columns[start:stop]
-        for j in range(len(x)):
-            first += x[j] * u[columns[j]]
-            second += x[j] * v[columns[j]]
+        for j in range(start, start + length):
+            first += rows.values[j] * one[rows.columns[j] + _BIAS]
+            second += rows.values[j] * other[rows.columns[j] + _BIAS]
     else:
-        for j in range(len(x)):
-            first += x[j] * u[j]
-            second += x[j] * v[j]
+        for j in range(length):
+            first += rows.values[start + j] * one[j + _BIAS]
+            second += rows.values[start + j] * other[j + _BIAS]
     return first + one[0], second + other[0]
 
 
-@kernel
+@formula
 def _add_row(rows: Rows, row: int, amount: float, weights: Floats) -> None:
     """a += amount · (1, x)."""
-    start, stop = _span(rows, row, len(weights) - 1)
-    x, w = rows.values[start:stop], weights[1:]
+    start, length = _span(rows, row, len(weights) - 1)
     weights[0] += amount
     if len(rows.starts):
-        columns = rows.columns[start:stop]
-        for j in range(len(x)):
-            w[columns[j]] += amount * x[j]
+        for j in range(start, start + length):
+            weights[rows.columns[j] + _BIAS] += amount * rows.values[j]
     else:
-        for j in range(len(x)):
-            w[j] += amount * x[j]
+        for j in range(length):
+            weights[j + _BIAS] += amount * rows.values[start + j]
 
 
 @formula
-def _dual_step(loss: Loss, row: int, score: float, rate: float, duals: Floats) -> float:
+def _look_ahead(rows: Rows, loss: Loss, walk: Walk, place: int, reached: Floats) -> None:
+    """Shuffled rows, and a million weights, defeat the processor's guess at what is read next."""
+    order, features = walk.order, walk.weights.shape[1] - 1
+    if place + 16 >= len(order) or len(rows.values) < 100_000:
+        return
+    _prefetch(loss.y, order[place + 8])
+    start, length = _span(rows, order[place + 8], features)
+    for ahead in range(start, start + min(length + _LINE, _MOST_AHEAD), _LINE):
+        _prefetch(rows.values, ahead)
+    if len(rows.starts):
+        _prefetch(rows.starts, order[place + 16])
+        for ahead in range(start, start + length, _LINE):
+            _prefetch(rows.columns, ahead)
+        start, length = _span(rows, order[place + 2], features)
+        for j in range(start, start + length if features > 50_000 else start):
+            _prefetch(walk.weights, rows.columns[j] + _BIAS)
+            _prefetch(reached, rows.columns[j] + _BIAS)
+
+
+@formula
+def _move(rows: Rows, row: int, amount: float, walk: Walk, function: int, visit: int) -> None:
+    _add_row(rows, row, amount, walk.weights[function])
+    if len(walk.moments):
+        _add_row(rows, row, amount * visit, walk.moments[function])
+
+
+@formula
+def _dual_step(loss: Loss, row: int, score: float, duals: Floats) -> float:
     """Move a row's α to its best value, the others held. Returns the slope that this amounts to."""
-    sign, alpha = 2.0 * loss.y[row] - 1.0, duals[0, row]
-    bend = 2.0 * _entry(loss.factors, row, 1.0)
-    ascent = bend * (loss.margin - sign * score) - alpha
-    change = max(ascent / (1.0 + bend * rate * duals[1, row]), -alpha)
+    sign, alpha, slack = 2.0 * loss.y[row] - 1.0, duals[0, row], duals[2, row]
+    shortfall = _entry(loss.targets, row, loss.margin) - sign * score
+    change = (shortfall - slack * alpha) / (slack + duals[1, row])
+    if loss.kind == SQUARED_HINGE:
+        change = max(change, -alpha)
     duals[0, row] += change
     return float(-sign * change)
 
@@ -302,6 +339,50 @@ def _open_pass(walk: Walk, visits: int, decay: float, reached: Floats) -> None:
 
 
 @kernel
+def _visit_two_classes(
+    rows: Rows, loss: Loss, walk: Walk, stretch: Stretch, reached: Floats, tally: Floats
+) -> None:
+    weights, earlier = walk.weights[0], reached[0]
+    for place in range(stretch.first, stretch.stop):
+        _look_ahead(rows, loss, walk, place, reached)
+        row = walk.order[place]
+        score, score_then = _scores(rows, row, weights, earlier)
+        if len(walk.duals):
+            slope = _dual_step(loss, row, score, walk.duals)
+        else:
+            slope = _two_class_terms(loss, row, score)[1]
+        if slope != 0.0:
+            _move(rows, row, -stretch.rate * slope, walk, 0, stretch.visits + place)
+            tally[UPDATES] += 1
+        value, _, _, margin, wrong = _two_class_terms(loss, row, score_then)
+        _count(tally, loss, row, value, margin, wrong)
+
+
+@kernel
+def _visit_machine(
+    rows: Rows, loss: Loss, walk: Walk, stretch: Stretch, reached: Floats, tally: Floats
+) -> None:
+    scores, scores_then = walk.scratch[0], walk.scratch[1]
+    slopes, curvatures = walk.scratch[2], walk.scratch[3]
+    for place in range(stretch.first, stretch.stop):
+        _look_ahead(rows, loss, walk, place, reached)
+        row = walk.order[place]
+        for j in range(len(scores)):
+            scores[j], scores_then[j] = _scores(rows, row, walk.weights[j], reached[j])
+        value, margin, wrong = _machine_terms(
+            loss, row, scores_then, slopes, curvatures, EVERY_RIVAL
+        )
+        _count(tally, loss, row, value, margin, wrong)
+        _machine_terms(loss, row, scores, slopes, curvatures, WORST_RIVAL)
+        moved = False
+        for j in range(len(scores)):
+            if slopes[j] != 0.0:
+                moved = True
+                _move(rows, row, -stretch.rate * slopes[j], walk, j, stretch.visits + place)
+        tally[UPDATES] += moved
+
+
+@kernel
 def descend(
     rows: Rows,
     loss: Loss,
@@ -317,10 +398,7 @@ def descend(
     Each pass writes the weights that it started from into the next entry of `path`, and tallies
     their loss as it goes: the history then needs no reading of the data for itself.
     """
-    weights, order, count = walk.weights, walk.order, len(walk.order)
-    functions, features = weights.shape[0], weights.shape[1] - 1
-    scores, earlier = walk.scratch[0], walk.scratch[1]
-    slopes, curvatures = walk.scratch[2], walk.scratch[3]
+    count = len(walk.order)
     for done in range(begin // count, (end - 1) // count + 1):
         reached, tally = path[done - begin // count], tallies[done - begin // count]
         rate = schedule.rate / (done + 1) if schedule.decreasing else schedule.rate
@@ -328,35 +406,9 @@ def descend(
         if visits >= begin:
             _open_pass(walk, visits, rate * schedule.l2, reached)
             if schedule.shuffle:
-                shuffle(order, walk.random)
-        for place in range(max(begin - visits, 0), min(end - visits, count)):
-            if place + 8 < count and len(rows.values) > 100_000:
-                start, stop = _span(rows, order[place + 8], features)
-                _prefetch(loss.y, order[place + 8])
-                for ahead in range(start, min(stop + 7, start + 512), 8):
-                    _prefetch(rows.values, ahead)
-                    if len(rows.starts):
-                        _prefetch(rows.columns, ahead)
-            row = order[place]
-            for j in range(functions):
-                scores[j], earlier[j] = _scores(rows, row, weights[j], reached[j])
-            if functions == 1:
-                value, _, _, margin, wrong = _two_class_terms(loss, row, earlier[0])
-                if len(walk.duals):
-                    slopes[0] = _dual_step(loss, row, scores[0], rate, walk.duals)
-                else:
-                    slopes[0] = _two_class_terms(loss, row, scores[0])[1]
-            else:
-                value, margin, wrong = _machine_terms(
-                    loss, row, earlier, slopes, curvatures, EVERY_RIVAL
-                )
-                _machine_terms(loss, row, scores, slopes, curvatures, WORST_RIVAL)
-            _count(tally, loss, row, value, margin, wrong)
-            moved = False
-            for j in range(functions):
-                if slopes[j] != 0.0:
-                    moved = True
-                    _add_row(rows, row, -rate * slopes[j], weights[j])
-                    if len(walk.moments):
-                        _add_row(rows, row, -rate * slopes[j] * (visits + place), walk.moments[j])
-            tally[UPDATES] += moved
+                shuffle(walk.order, walk.random)
+        stretch = Stretch(max(begin - visits, 0), min(end - visits, count), visits, rate)
+        if len(walk.weights) == 1:
+            _visit_two_classes(rows, loss, walk, stretch, reached, tally)
+        else:
+            _visit_machine(rows, loss, walk, stretch, reached, tally)

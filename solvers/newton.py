@@ -73,7 +73,8 @@ def quasi_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
         if found is None:
             return
         there, length = found
-        memory.add(length * direction, there.gradient - here.gradient)
+        if metric.passes > 1 or not metric.whole:  # else a new Hessian is cheaper than a memory
+            memory.add(length * direction, there.gradient - here.gradient)
         before, here, age, previous = here, there, age + 1, gap
 
 

@@ -46,4 +46,6 @@ def _cut_short(spec: Spec, run: Run, separable: bool | None) -> str:
     if spec.rate is not None and run.last.criterion > run.first.criterion:
         return f"{ended} with a higher criterion than at the start. Lower rate."
     faster = ", or leave update and step out" if spec.step not in (None, "auto") else ""
+    if spec.name == "least_squares" and not (faster or spec.l2):
+        faster = ", or give a positive l2"
     return f"{ended} without converging. Raise {run.stop}{faster}."

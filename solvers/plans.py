@@ -57,7 +57,11 @@ def _second_order(spec: Spec, criterion: Criterion, tol: float, warm: Fit | None
     frame = well_posed(problem, criterion.tick, exact=exact) if spec.init is None else None
     frame = frame or centred(problem)
     inner = criterion.on(frame.problem)
-    rule = Optimality(criterion, inner, spec.max_iter or _SECOND_ORDER_PASSES, tol)
+    limit = _SECOND_ORDER_PASSES
+    if spec.name == "least_squares" and not spec.l2:
+        # Iterating to an exact fit of every row, as on wide sparse data, can take thousands.
+        limit = affordable_passes(problem.shape, 4e9, 50, limit)
+    rule = Optimality(criterion, inner, spec.max_iter or limit, tol)
     if spec.init is None and not exact and suits_dual(inner):
         return Plan(dual_ascent(inner), frame, rule)
     if spec.init is not None:

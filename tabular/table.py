@@ -80,7 +80,11 @@ class Table:
     def preview(self, start: int, count: int) -> list[dict[str, Any]]:
         """Rows as JSON objects. A LIBSVM row gives only its non-zero indexes."""
         rows = range(self.rows)[start : start + count]
-        shown = [{column.name: _shown(column, row) for column in self.columns} for row in rows]
+        cells_by_column = (_shown(column, slice(rows.start, rows.stop)) for column in self.columns)
+        headings = [column.name for column in self.columns]
+        shown = [
+            dict(zip(headings, row, strict=True)) for row in zip(*cells_by_column, strict=True)
+        ]
         if self.block is not None:
             for row, cells in zip(rows, shown, strict=True):
                 span = slice(self.block.indptr[row], self.block.indptr[row + 1])
@@ -143,11 +147,18 @@ class Table:
         return cls(profile, columns, csr_array(tuple(arrays[-3:]), shape=shape))
 
 
-def _shown(column: Column, row: int) -> float | str | None:
-    text = column.category(column.cell(row))
-    if text and column.notation.kind == "number":
-        cell = column.cell(row)
-        value = float(cell) if column.levels is None else column.notation.read(cell)
-        if math.isfinite(value):
-            return json_number(value)
+def _shown(column: Column, rows: slice) -> list[float | str | None]:
+    if column.levels is None and column.notation.kind == "number":
+        return [json_number(v) if v == v else None for v in column.plain(rows).tolist()]
+    return [_shown_cell(column, column.cell(row)) for row in range(rows.start, rows.stop)]
+
+
+def _shown_cell(column: Column, cell: str) -> float | str | None:
+    text = column.category(cell)
+    if (
+        text
+        and column.notation.kind == "number"
+        and math.isfinite(value := column.notation.read(cell))
+    ):
+        return json_number(value)
     return text or None

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from solvers.catalog import Shape, Spec, check, fit_bytes, resolve
-from solvers.errors import SolverError
+from solvers.catalog import Shape, Spec, effort, fit_bytes, resolve
 from worker.assignment import Assignment
 
 # What `auto` tries, as (solver, l2), the most often useful first. Its budget sets how many.
@@ -12,9 +11,12 @@ _LINEAR = (
     *(("logistic", 10.0), ("svm", 30.0), ("logistic", 0.1), ("least_squares", 100.0)),
 )
 _QUADRATIC = (("logistic", 1.0), ("least_squares", 100.0), ("logistic", 10.0))
-# In multiply-adds of one pass over all the splits. Counted, not timed, so that the same request
-# gives the same model on any machine.
-_BUDGET = 3e7
+# For each degree, in the solvers' units of work: about half a second on small data, and up to ten
+# times that on larger. It is counted and not timed, so that the same request gives the same model
+# on any machine.
+_BUDGET = 1e9
+_SMALL_ROWS = 5000
+_ENCODING = {"dense": 5, "sparse": 150}  # For each entry of the matrix.
 
 
 @dataclass(frozen=True)
@@ -46,19 +48,17 @@ def _affordable(
     plan = assignment.plan
     size, classes = plan.size(degree), len(plan.classes)
     shape = Shape(plan.rows, size.features, classes, size.nonzeros, False)
-    cost = splits * (size.nonzeros or plan.rows * size.features) * (1 if classes == 2 else classes)
-    room = assignment.memory_bytes / 2
-    specs = [resolve(Spec(name, l2=l2)) for name, l2 in menu[: max(at_least, int(_BUDGET / cost))]]
-    return [
-        Candidate(spec, degree)
-        for place, spec in enumerate(specs)
-        if place < at_least or _fits(spec, shape, room)
-    ]
-
-
-def _fits(spec: Spec, shape: Shape, room: float) -> bool:
-    try:
-        check(spec, shape)
-    except SolverError:
-        return False
-    return fit_bytes(spec, shape) <= room
+    entries = size.nonzeros or plan.rows * size.features
+    patience = 1 if plan.rows <= _SMALL_ROWS else min(plan.rows / 2000, 10)
+    left = _BUDGET * patience / (splits + 0.5)
+    left -= entries * _ENCODING["sparse" if size.nonzeros else "dense"] * (degree > 1)
+    chosen: list[Candidate] = []
+    for name, l2 in menu:
+        spec = resolve(Spec(name, l2=l2))
+        # A solver's second fit starts from its first.
+        cost = effort(spec, shape) / (2 if any(c.spec.name == name for c in chosen) else 1)
+        fits = cost <= left and fit_bytes(spec, shape) <= assignment.memory_bytes / 2
+        if fits or len(chosen) < at_least:
+            chosen.append(Candidate(spec, degree))
+            left -= cost
+    return chosen
