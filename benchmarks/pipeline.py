@@ -15,7 +15,7 @@ from benchmarks.load import steady
 from benchmarks.measuring import PEERS, ROOT, duration, heading, peak_bytes, row, timed
 from tests.harness import IRIS, Service
 
-_ROUNDS = 3
+_ROUNDS = 5
 
 
 def upload(service: Service, file: Path) -> str:

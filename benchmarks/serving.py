@@ -16,7 +16,7 @@ from benchmarks.measuring import CORES, PEERS, ROOT, duration, heading, pinned, 
 from tests.harness import Process, Service, eventually, free_port
 
 _SOURCES = ROOT / "benchmarks" / "peers"
-_ROUNDS = 3
+_ROUNDS = 5
 
 
 def start_peers(stack: ExitStack, folder: Path) -> tuple[str, str]:
@@ -57,7 +57,7 @@ def compare(title: str, calls: dict[str, Call], folder: Path) -> None:
         )
         flat_out(call, folder, 1)
     rounds = [
-        {name: flat_out(call, folder, 3) for name, call in calls.items()} for _ in range(_ROUNDS)
+        {name: flat_out(call, folder, 2) for name, call in calls.items()} for _ in range(_ROUNDS)
     ]
     results = {name: sorted(each[name] for each in rounds)[_ROUNDS // 2] for name in calls}
     for name, (rate, p99) in results.items():

@@ -45,6 +45,7 @@ end
 local function finish(id, status, ...)
   local job = key('job', id)
   redis.call('HSET', job, 'status', status, 'finished', now(), ...)
+  redis.call('HDEL', job, 'worker')
   redis.call('ZREM', key('queued'), id)
   redis.call('ZREM', key('leases'), id)
   for dataset in string.gmatch(redis.call('HGET', job, 'datasets'), '%S+') do

@@ -84,8 +84,10 @@ class Encoder:
         return base if self.degree == 1 else self._assembly.products.expand(base.sorted_indices())
 
     def describe(self) -> dict[str, Any]:
-        """The public `inputs` and `ignored` of a model."""
+        """What a model's public document says of its columns."""
         return {
+            "label": self.label,
+            "degree": self.degree,
             "inputs": [
                 {key: value for key, value in vars(each).items() if value is not None}
                 for each in self.inputs

@@ -18,7 +18,7 @@ folder = Path(sys.argv[1])
 numbers = pd.read_csv(folder / "numbers.csv")
 y = numbers.pop("y")
 scaler = StandardScaler().fit(numbers.to_numpy())
-model = LogisticRegression(tol=1e-9).fit(scaler.transform(numbers.to_numpy()), y)
+model = LogisticRegression(tol=1e-9, max_iter=1000).fit(scaler.transform(numbers.to_numpy()), y)
 model.coef_ /= scaler.scale_
 model.intercept_ -= model.coef_ @ scaler.mean_
 joblib.dump(model, folder / "model.joblib")
@@ -34,5 +34,6 @@ columns = make_column_transformer(
     (OneHotEncoder(handle_unknown="ignore", sparse_output=False), make_column_selector("^c")),
 )
 joblib.dump(
-    make_pipeline(columns, LogisticRegression(tol=1e-9)).fit(mixed, y), folder / "pipeline.joblib"
+    make_pipeline(columns, LogisticRegression(tol=1e-9, max_iter=1000)).fit(mixed, y),
+    folder / "pipeline.joblib",
 )

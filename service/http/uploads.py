@@ -26,7 +26,7 @@ from tabular.options import ReadOptions
 from tabular.unpacking import read_start
 
 _PIECE = 1 << 18
-_HEAVY_BYTES = MIB
+_HEAVY_BYTES = 8 * MIB  # Below this, reading takes less time than starting a process to read.
 _PACKED = (b"\x1f\x8b", b"PK", b"PAR1")  # gzip, xlsx and Parquet grow when they are read.
 
 

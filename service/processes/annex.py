@@ -4,6 +4,7 @@ In the API's own process such work would hold the GIL while /predict waits, and 
 memory would take every other request with it.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -86,6 +87,7 @@ def _serve(settings: Settings, pipe: Connection) -> None:
     from service.backend import Backend
 
     backend = Backend(settings)
+    gc.freeze()
     with suppress(EOFError):
         while True:
             pipe.send(_outcome(backend, *pipe.recv()))

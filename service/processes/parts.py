@@ -1,5 +1,6 @@
 """Running one part of the service: the API under granian, or a worker."""
 
+import gc
 import logging
 import os
 import signal
@@ -132,4 +133,6 @@ def _load(settings: Settings) -> Any:
         backend.waiting.drain()
 
     threading.Thread(target=release_waiters_on_stop, daemon=True).start()
-    return create_app(backend)
+    app = create_app(backend)
+    gc.freeze()  # Or each full collection would walk every imported module while requests wait.
+    return app

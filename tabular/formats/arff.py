@@ -73,7 +73,8 @@ def _row(number: int, line: str, zeros: list[str]) -> list[str]:
         detail = f"Line {number:,} ends in a row weight. Remove the weights, and use class_weight."
         raise TableError("ragged_row", detail)
     if not line.startswith("{"):
-        row = [_unquote(cell) for cell in _cells(line.removesuffix(","))]
+        clean = _unquote if "'" in line or '"' in line else str.strip
+        row = list(map(clean, _cells(line.removesuffix(","))))
         if len(row) != len(zeros):
             detail = f"Line {number:,} has {counted(len(row), 'value')}"
             raise TableError("ragged_row", f"{detail} for {counted(len(zeros), 'attribute')}.")

@@ -1,10 +1,11 @@
 import gzip
 import json
 
+import numpy as np
 import pytest
 
 from tests.harness import IRIS, expect, refused
-from tests.tables import XOR, slow
+from tests.tables import XOR, blobs, numbers, slow
 
 OBJECTS = [{"a": 1, "y": "p"}, {"a": 2, "y": "q"}]
 
@@ -91,3 +92,16 @@ def test_a_dataset_can_be_deleted_once_no_job_uses_it_and_its_models_live_on(api
     expect(204, api.delete(f"/datasets/{dataset}"))
     assert refused(404, api.get(f"/datasets/{dataset}")) == "dataset_not_found"
     assert api.predict(model, [[0, 1], [1, 1]])["labels"] == ["yes", "no"]
+
+
+def test_a_large_file_is_read_scored_and_refused_just_as_a_small_one_is(api):
+    X, y = blobs(1000, 20)
+    header, _, rows = numbers(X, y).partition("\n")
+    large = header + "\n" + rows * 50
+    assert len(large) > 8 * 2**20
+    model = api.train(api.upload(large), solver="svm")
+    assert model["training"]["rows"] == 50_000
+    expected = api.predict(model, X.tolist())["probabilities"]
+    answer = expect(200, api.post("/predict", params={"model": model["id"]}, content=large))
+    np.testing.assert_allclose(answer["probabilities"], expected * 50, atol=1e-9)
+    refused(422, api.post("/datasets", content=large + "1,2\n" + rows), "50,002")
