@@ -61,7 +61,10 @@ def read_batch(
     for column in chosen:
         if column.name in unsettled and (doubt := doubtful_comma(column, source, columns)):
             raise doubt
-    table = Table(Profile(len(columns[0].values), (), source.read_as), chosen, source.block)
+    rows = len(columns[0].values)
+    if source.by_hand and not any(column.cell(rows - 1).strip() for column in columns):
+        source.notes.append("The file ends in a row of empty cells. Each such row gets an answer.")
+    table = Table(Profile(rows, (), source.read_as), chosen, source.block)
     return Batch(tuple(source.notes), cells, table, encoder)
 
 

@@ -10,6 +10,7 @@ LARGEST = 1e150
 EXACT_INTEGERS = 2**53
 
 MISSING_ANYWHERE = frozenset({"", "?", "#N/A"})
+BOOLEANS = frozenset({"true", "false"})
 _MISSING_AMONG_NUMBERS = frozenset(
     {"", "?", "na", "n/a", "#n/a", "<na>", "null", "none", "nan", "-nan", "nat", "\\n"}
 )

@@ -41,6 +41,11 @@ class Notation:
         place = f"Row {row + 1}, column {quote(column)}: {quote(cell)}"
         if self.kind != "date":
             remedy = "Correct the cell, or leave it empty if the value is missing."
+            quantity = read_quantity(cell, self.decimal) if isinstance(cell, str) else None
+            if quantity and quantity[1] not in ("", self.unit):
+                known = f"are in {quote(self.unit)}" if self.unit else "have no unit"
+                detail = f"{place} is in {quote(quantity[1])}, where the column's numbers {known}."
+                return TableError("bad_cell", f"{detail} {remedy}")
             return TableError("bad_cell", f"{place} is not a finite number. {remedy}")
         if self.order is None and is_date(str(cell)):
             return TableError(

@@ -44,11 +44,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
-def suggestion(name: object, known: Iterable[object]) -> str:
-    """A sentence that offers the nearest known name, or else lists the known ones."""
+def suggestion(name: object, known: Iterable[object], otherwise: str = "") -> str:
+    """A sentence that offers the nearest known name, else `otherwise` or the known ones."""
     names = [str(each) for each in known]
     folded = {each[:_LONGEST_QUOTE].casefold(): each for each in names[:_MOST_COMPARED]}
     nearest = difflib.get_close_matches(str(name)[:_LONGEST_QUOTE].casefold(), folded, n=1)
     if nearest:
         return f"Did you mean {quote(folded[nearest[0]])}?"
-    return f"There are: {listing(names)}."
+    return otherwise or f"There are: {listing(names)}."

@@ -61,9 +61,9 @@ def find_layout(sample: Sequence[Sequence[str]], request: Request) -> Layout:
     if first:
         title = quote(" ".join(rows[0]).strip())
         notes.append(f"Skipped {counted(first, 'line')} above the table, starting with {title}.")
-    if has_header and top.is_second_header(start):
+    while has_header and top.is_second_header(start):
         shown = quote(", ".join(rows[start]))
-        notes.append(f"Skipped the row under the header, which holds no data: {shown}.")
+        notes.append(f"Skipped a row under the header, which holds no data: {shown}.")
         start += 1
     header = rows[first] if has_header else None
     is_guess = header and request.options.header is None and request.expected is None

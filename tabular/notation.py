@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tabular.cells import decimal_mark, is_code, is_missing_number, read_quantity
+from tabular.cells import BOOLEANS, decimal_mark, is_code, is_missing_number, read_quantity
 from tabular.columns import Column, Notation
 from tabular.dates import date_order, is_date
 
@@ -36,6 +36,8 @@ def find_notation(column: Column, decimal: str | None, order: str | None) -> Not
             counts[levels[place].strip()] += count * (step if count < step else 1)
     if not counts:
         return Notation()
+    if all(text.lower() in BOOLEANS for text in counts):
+        return Notation("code")  # Unlike words, these leave NA to mean a missing value.
     if not any(character.isdigit() for text in counts for character in text[:24]):
         return _WORDS
     marks = own_notation(column, decimal, order)

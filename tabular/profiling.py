@@ -15,6 +15,7 @@ from tabular.spelling import joined_note, rare_spellings
 # Values whose spread is within this share of their size differ only by rounding.
 ROUNDING = 16 * float(np.finfo(np.float64).eps)
 _COUNTER_ROWS = 50
+_FEW_CODES = 20
 _MOST_FRACTIONAL_CLASSES = 20
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _ID_NAME = re.compile(
@@ -83,7 +84,9 @@ def _profile_numbers(
     elif whole and column.notation.kind == "number":
         unique = distinct == len(numbers)
         counts_up = unique and len(numbers) >= _COUNTER_ROWS and (np.diff(numbers) == 1).all()
-        if counts_up or (is_index and unique) or names_identifier(column.name):
+        # A musical key or a `has_id` flag has such a name too, but only a few values.
+        varied = (distinct or 0) > min(_FEW_CODES, len(present) / 2)
+        if counts_up or (is_index and unique) or (varied and names_identifier(column.name)):
             ignore = "identifier"
     return ColumnProfile(
         column.name, column.notation.kind, missing, distinct, counts, ignore=ignore

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from tabular.cells import cell_text, clean, is_plain_number
+from tabular.cells import BOOLEANS, cell_text, clean, is_plain_number
 from tabular.errors import quote
 
 _TRUTH = {"true": "1", "false": "0"}
+_ALWAYS_JOINED = {"1", "0", "yes", "no"}
 
 
 def loose(text: str) -> str:
@@ -53,19 +54,23 @@ def match_all(wanted: Sequence[str], present: Sequence[str]) -> list[int | None]
 
 
 def rare_spellings(counts: Mapping[str, int]) -> dict[str, str]:
-    """Each rare spelling that differs only in case from one common spelling, and that one."""
-    if len(set(map(str.casefold, counts))) == len(counts):
+    """Each rare spelling that differs only in case from one common spelling, and that one.
+
+    The spellings of a truth value, such as `TRUE`, `true` and `1`, join however common each is.
+    """
+    folded = set(map(str.casefold, counts))
+    if len(folded) == len(counts) and folded.isdisjoint(BOOLEANS):
         return {}
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for text in counts:
-        groups[text.casefold()].append(text)
+        groups[_TRUTH.get(text.casefold(), text.casefold())].append(text)
     joined: dict[str, str] = {}
-    for group in groups.values():
+    for key, group in groups.items():
         if len(group) > 1:
-            common, *others = sorted(group, key=counts.__getitem__, reverse=True)
+            common, *others = sorted(group, key=lambda text: (-counts[text], text))
             # Where two spellings are common, case carries meaning and the rare ones stay too.
             most = max(counts[common] // 10, min(counts[common] - 1, 1))
-            if counts[others[0]] <= most:
+            if counts[others[0]] <= most or key in _ALWAYS_JOINED:
                 joined.update(dict.fromkeys(others, common))
     return joined
 
@@ -73,4 +78,6 @@ def rare_spellings(counts: Mapping[str, int]) -> dict[str, str]:
 def joined_note(column: str, joined: Mapping[str, str]) -> str:
     pairs = [f"{quote(rare)} as {quote(common)}" for rare, common in list(joined.items())[:3]]
     more = f" and {len(joined) - 3:,} more" if len(joined) > 3 else ""
-    return f"Column {quote(column)}: rare spellings count as common ones: {', '.join(pairs)}{more}."
+    return (
+        f"Column {quote(column)}: rarer spellings count as the commonest: {', '.join(pairs)}{more}."
+    )

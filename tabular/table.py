@@ -42,7 +42,7 @@ def find_columns(wanted: list[str], present: list[str]) -> list[int]:
     if None in places:
         name = wanted[places.index(None)]
         spare = [each for place, each in enumerate(present) if place not in places]
-        hint = suggestion(name, spare) if spare else "Add it, with empty cells if it is unknown."
+        hint = suggestion(name, spare, otherwise="Add it, with empty cells if it is unknown.")
         raise TableError("missing_column", f"The column {quote(name)} is missing. {hint}")
     return [place for place in places if place is not None]
 

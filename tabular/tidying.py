@@ -10,7 +10,7 @@ from tabular.cells import clean, decimal_mark, is_missing_number, read_quantity
 from tabular.collecting import collect
 from tabular.columns import Column, Notation
 from tabular.errors import counted, quote
-from tabular.source import Request, Source, no_rows
+from tabular.source import Expected, Request, Source, no_rows
 
 _TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 _MOST_CLOSING_ROWS = 10
@@ -31,12 +31,12 @@ def gather(source: Source, request: Request, verbatim: Set[int]) -> tuple[list[C
         if decimal == ",":
             columns = collect(source, decimal, verbatim, request.limits)
     if source.by_hand:
-        columns = _without_closing_rows(columns, decimal, source.notes, request.expected is None)
+        columns = _without_closing_rows(columns, decimal, source.notes, request.expected)
     return columns, decimal
 
 
 def _without_closing_rows(
-    columns: list[Column], decimal: str | None, notes: list[str], remarks: bool
+    columns: list[Column], decimal: str | None, notes: list[str], expected: Expected | None
 ) -> list[Column]:
     rows = end = len(columns[0].values)
     first = ""
@@ -46,10 +46,12 @@ def _without_closing_rows(
         column, cell = columns[place], cells[place]
         if column.levels is None or (column.values == column.values[end - 1]).sum() > 1:
             break
+        if expected and expected.is_value(cell):  # Such as a rating of "Average".
+            break
         if _TOTAL.fullmatch(cell):
             closes = "" in cells or any(_is_sum(each, end - 1, decimal) for each in columns)
         else:
-            alone = remarks and len(cells) > 2 and not any(cells[1:])
+            alone = not expected and len(cells) > 2 and not any(cells[1:])
             closes = alone and read_quantity(cell, decimal) is None and not is_missing_number(cell)
         if not closes:
             break

@@ -37,7 +37,7 @@ def read_delimited(path: Path, request: Request) -> Source:
     if not rows:
         raise no_rows(" If its one line is a row and not a header, send it with ?header=false.")
     width = usual_width([row for row in rows if not is_comment(row)] or rows)[0]
-    names = _names(layout, rows, width)
+    names = _names(layout, rows, width, all(line.startswith('"') for line in lines[:2]))
     request.limits.check_columns(len(names))
     cells = [cell for row in rows for cell in row[:_COLUMNS_JUDGED]]
     decimal = options.decimal or decimal_mark(cells, enough=50)
@@ -90,7 +90,7 @@ def _doubtful_point(cells: list[str]) -> list[str]:
     ][:1]
 
 
-def _names(layout: Layout, rows: list[list[str]], width: int) -> list[str]:
+def _names(layout: Layout, rows: list[list[str]], width: int, quoted: bool) -> list[str]:
     if layout.header is None:
         return [""] * width
     names = list(layout.header)
@@ -99,8 +99,10 @@ def _names(layout: Layout, rows: list[list[str]], width: int) -> list[str]:
     if len(names) >= width or all(is_blank(row[len(names) :]) for row in rows):
         return names + [""] * (width - len(names))
     firsts = [row[0] for row in rows]
-    if len(names) == width - 1 and firsts == [str(n + 1) for n in range(len(rows))] != ["1"]:
-        layout.notes.append("The header has no name for the first column, which numbers the rows.")
+    numbered = firsts == [str(n + 1) for n in range(len(rows))] != ["1"]
+    # R's write.table quotes its row names, and gives them no place in the header.
+    if len(names) == width - 1 and (numbered or (quoted and len(set(firsts)) == len(rows))):
+        layout.notes.append("The header is one name short, so the first column names the rows.")
         return ["", *names]
     return names
 
