@@ -20,6 +20,7 @@ class Shape:
     classes: int
     nonzeros: int | None = None
     weighted: bool = False
+    exact: bool = True  # False where `features` is only an upper bound
 
     @property
     def functions(self) -> int:
@@ -84,6 +85,8 @@ def check_resolved(spec: Spec, shape: Shape) -> None:
             "Give one per row."
         )
     width = shape.features + 1
+    if spec.init and not shape.exact:
+        width = min(width, len(spec.init[0]))
     if spec.init is not None and [len(row) for row in spec.init] != [width] * shape.functions:
         rows = "one list" if shape.functions == 1 else f"{shape.functions} lists, one per class,"
         raise invalid(f"init must be {rows} of {width:,} numbers: the bias, then each weight.")

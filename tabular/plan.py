@@ -50,6 +50,7 @@ class Ignored:
 class Size:
     features: int
     nonzeros: int | None  # None where the matrix is dense
+    exact: bool  # False where the training rows may lack some of the levels counted
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,9 @@ class Plan:
         nonzeros = sum(rows * count_terms(min(n, numbers), ones, degree) for n, rows in by_row)
         cells = features * sum(rows for _, rows in by_row)
         is_sparse = features >= _SPARSE_WIDTH and nonzeros <= _SPARSE_SHARE * cells
-        return Size(features, nonzeros if is_sparse or self.used[0].width else None)
+        # Numbers that are too many to count are given one level for each row.
+        exact = not self.levels or self.rows == self.profile.rows > max(self.levels)
+        return Size(features, nonzeros if is_sparse or self.used[0].width else None, exact)
 
     def with_degree(self, degree: int) -> Self:
         if not 1 <= degree <= MAX_DEGREE:

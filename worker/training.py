@@ -122,21 +122,20 @@ class Trainer:
             return spec
         start = np.array(spec.init)
         weights, bias = start[:, 1:], start[:, 0]
-        if self._positions is not None:
-            weights = weights[:, self._among_all_features()]
-        if weights.shape[1] != self.encoder.width:
-            detail = f"init: Give the bias and {self.encoder.width} weights, one for each feature."
+        whole = self.encoder if self._positions is None else self._encoder_of_all_rows()
+        if weights.shape[1] != whole.width:
+            detail = f"init: Give the bias and {whole.width} weights, one for each feature."
             raise SolverError("invalid_solver", detail)
+        if whole is not self.encoder:  # A split may lack some of the categories.
+            places = {name: place for place, name in enumerate(whole.feature_names)}
+            weights = weights[:, [places.get(name, 0) for name in self.encoder.feature_names]]
         weights, bias = self.encoder.from_data_units(weights, bias)
         return replace(spec, init=tuple(map(tuple, np.column_stack([bias, weights]))))
 
-    def _among_all_features(self) -> list[int]:
-        """A split may lack some of the categories that the whole table has."""
+    def _encoder_of_all_rows(self) -> Encoder:
         everything = self._assignment.training
         plan = self._assignment.plan.with_degree(self.encoder.degree)
-        whole: Encoder = fit_encoder(everything.table, plan, everything.selection)
-        places = {name: place for place, name in enumerate(whole.feature_names)}
-        return [places.get(name, 0) for name in self.encoder.feature_names]
+        return fit_encoder(everything.table, plan, everything.selection)
 
     def _trained(self, spec: Spec, result: Fit) -> Trained:
         discriminant = Discriminant(result.weights, result.bias, self._assignment.plan.positive)

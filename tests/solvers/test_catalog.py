@@ -66,6 +66,8 @@ def test_omitted_options_follow_from_the_given_ones(spec, expected):
         (Spec("least_squares", targets="fisher"), Shape(9, 2, 3), "two classes"),
         (Spec("least_squares", targets=(1, 2)), Shape(9, 2, 2), "one per row"),
         (Spec("svm", init=((0, 0, 0),)), Shape(9, 2, 3), "3 lists"),
+        (Spec("svm", init=((0, 0),)), Shape(9, 2, 2), "3 numbers"),
+        (Spec("svm", init=((0, 0, 0, 0),)), Shape(9, 2, 2, exact=False), "3 numbers"),
         (Spec("max_margin"), Shape(9, 2, 2, weighted=True), "class_weight"),
     ],
 )
@@ -114,3 +116,7 @@ def test_the_manual_tables_the_same_combinations():
 
 def test_the_manual_names_every_option():
     assert [option for option in OPTIONS if f"| `{option}` |" not in MANUAL] == []
+
+
+def test_init_may_be_shorter_than_an_upper_bound_on_the_features():
+    check(Spec("svm", init=((0, 0),)), Shape(9, 2, 2, exact=False))

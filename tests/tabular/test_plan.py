@@ -136,6 +136,9 @@ def test_classes_are_limited():
         ("n", range(100, 149), None),
         ("year", [2001, 2002, 2003, 2004], None),
         ("paid", [71, 13, 55, 20], None),
+        ("key", [0, 5, 7, 11] * 3, None),
+        ("has_id", [0, 1] * 3, None),
+        ("user_id", [n * 7 % 25 for n in range(100)], "identifier"),
         ("ticked", ["x", "", "", "x"], None),
         ("c", [1e9, 1e9 + 0.001] * 3, None),
     ],
@@ -173,3 +176,9 @@ def test_labels_that_end_in_a_full_stop_are_matched_with_a_note():
     rows = labelled_rows(other, "y", ["no", "yes"])
     assert rows.y.tolist() == [1, 0]
     assert "full stop" in notes(rows)
+
+
+def test_the_size_is_only_a_bound_where_rows_with_categories_are_left_out():
+    content = "c,y / red,p / blue,q / red,p / teal,r"
+    assert plan_for(content).size(1).exact
+    assert not plan_for(content, classes=["p", "q"]).size(1).exact
