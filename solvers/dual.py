@@ -40,6 +40,8 @@ def dual_ascent(criterion: Criterion) -> Iterator[Iterate]:
     )
     signs, targets = 2.0 * loss.y - 1.0, loss.targets if len(loss.targets) else loss.margin
     walk = begin_walk(criterion, criterion.zero(), seed=0)._replace(duals=duals)
+    # Where rows are long, the sum answers only weakly to the bias, which must then move further.
+    stride = max(1.0, 0.5 / float((1 / (lengths + slacks)).sum()))
     gaps: list[float] = []
     for k, point in enumerate(
         passes(criterion, Schedule(1.0, False, True, 0.0), walk, ahead=False)
@@ -50,13 +52,15 @@ def dual_ascent(criterion: Criterion) -> Iterator[Iterate]:
         )
         gaps.append(abs(point.criterion - bound + l2 * walk.weights[0, 0] * imbalance))
         # The bound holds for this bias, which is the optimal one only once the sum is balanced.
-        yield point._replace(step=0.0, updates=k, gap=gaps[-1] + (l2 or 1.0) * imbalance**2)
+        yield point._replace(
+            step=0.0, updates=k, gap=gaps[-1] + (l2 or 1.0) * stride * imbalance**2
+        )
         recent = 3 if l2 else k // 2  # Without a penalty, J swings widely as it falls.
         if k > (4 if l2 else 20) and not min(gaps[-recent:]) * _LEAST_PROGRESS < min(
             gaps[:-recent]
         ):
             break
-        walk.weights[0, 0] += imbalance
+        walk.weights[0, 0] += stride * imbalance
     # Balance the sum outright, so that w is a combination of the centred rows.
     even = np.full((len(alphas), 1), imbalance / len(alphas))
     walk.weights[:, 1:] -= problem.combine(even, criterion.tick)[:, 1:]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, random_array
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from solvers.catalog import SOLVERS, Spec, resolve
@@ -160,3 +160,14 @@ def test_adding_a_billion_to_a_column_changes_no_prediction(name, sparse):
 def test_a_column_that_is_constant_but_for_rounding_gets_no_weight(name):
     X = np.array([[1, 0.3], [2, 0.1 + 0.2], [8, 0.3], [3, 0.3], [7, 0.3], [9, 0.3]])
     assert fit(Spec(name), Problem(X, np.array([0, 0, 0, 1, 1, 1]), 2)).weights[0, 1] == 0
+
+
+def test_dual_ascent_finds_the_bias_however_long_the_rows():
+    X = csr_array(random_array((1100, 20_000), density=0.001, rng=1)) * 50
+    y = (np.arange(1100) % 5 == 0).astype(np.int64)
+    result = fit(Spec("svm", max_iter=150), Problem(X, y, 2))
+    assert result.stop == "converged"
+    # A start vector rules the dual route out.
+    start = ((result.bias[0], *result.weights[0]),)
+    polished = fit(Spec("svm", init=start, max_iter=100, tol=1e-14), Problem(X, y, 2))
+    assert result.criterion == pytest.approx(polished.criterion, rel=1e-6)
