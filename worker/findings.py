@@ -44,9 +44,10 @@ def findings(assignment: Assignment, figures: Document | None) -> list[str]:
 
 def _from_validation(assignment: Assignment, figures: Document) -> list[str]:
     notes, plan = [], assignment.plan
+    called, actual = figures["confusion"].sum(axis=0), figures["confusion"].sum(axis=1)
     name, achieved, baseline = "accuracy", figures["accuracy"], figures["baseline_accuracy"]
     if assignment.class_weights is not None:  # Such a model gives up accuracy on purpose.
-        scored = np.count_nonzero(figures["confusion"].sum(axis=1))
+        scored = np.count_nonzero(actual)
         name, achieved, baseline = "balanced accuracy", figures["balanced_accuracy"], 1 / scored
     # Within two standard errors, a lead may well be luck.
     if achieved <= baseline + 2 * math.sqrt(achieved * (1 - achieved) / figures["rows"]):
@@ -55,13 +56,12 @@ def _from_validation(assignment: Assignment, figures: Document) -> list[str]:
             f"baseline of always choosing the commonest class: {name} {achieved:.1%} against "
             f"{baseline:.1%}."
         )
-    called = figures["confusion"].sum(axis=0)
-    if never := [c for c, count in zip(plan.classes, called, strict=True) if count == 0]:
+    if never := [plan.classes[c] for c in np.flatnonzero((actual > 0) & (called == 0))]:
         remedy = ' "class_weight": "balanced" may help.' * (assignment.class_weights is None)
         notes.append(f"Validation never predicted {_listed(never)}.{remedy}")
     alone = [c for c, count in zip(plan.classes, plan.class_counts, strict=True) if count == 1]
     if alone and figures["method"] != "dataset":
-        notes.append(f"With one row each, {_listed(alone)} could not be scored in validation.")
+        notes.append(f"Validation could not score {_listed(alone)}: a class's only row must train.")
     return notes
 
 
@@ -77,7 +77,7 @@ def _giveaways(assignment: Assignment) -> list[str]:
     examples = training.take(splits.sample(training.y, size, 0))
     rows = len(examples.y)
     by_chance = rows * (1 - np.sum((np.bincount(examples.y) / rows) ** 2))
-    if by_chance < 15:
+    if by_chance < 15 or len(plan.used) == 1:
         return []
     encoder = fit_encoder(examples.table, plan.with_degree(1), examples.selection)
     names, shares = encoder.attribution()

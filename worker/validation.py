@@ -12,6 +12,7 @@ from solvers.errors import SolverError
 from solvers.results import Fit
 from store.encoding import Document
 from tabular.encoder import Encoded
+from tabular.errors import TableError
 from worker import splits
 from worker.assignment import Assignment, Examples, Indices
 from worker.calibration import fit_temperature
@@ -78,7 +79,13 @@ class Validation:
             rows = slice(start, start := start + len(scored.y))
             for degree in sorted({trial.candidate.degree for trial in trials if not trial.error}):
                 group = [t for t in trials if t.candidate.degree == degree and not t.error]
-                self._run_group(group, positions, scored, rows, progress)
+                try:
+                    self._run_group(group, positions, scored, rows, progress)
+                except TableError as error:
+                    if degree == trials[0].candidate.degree:
+                        raise
+                    for trial in group:  # The products overflow, and the lower degree goes on.
+                        trial.error = {"code": error.code, "detail": error.detail}
         return trials
 
     def of_final(self, candidate: Candidate, trainer: Trainer, trained: Trained) -> Trial:
@@ -156,9 +163,13 @@ class Validation:
             self._lease.update(fraction=next(progress))
 
     def _encode(self, trainer: Trainer, scored: Examples) -> Encoded:
-        encoded = trainer.encoder.encode_table(scored.table, scored.selection)
-        if self.method == "dataset":
-            self.notes = [f"In the validation dataset: {note}" for note in encoded.notes]
+        if self.method != "dataset":
+            return trainer.encoder.encode_table(scored.table, scored.selection)
+        try:
+            encoded = trainer.encoder.encode_table(scored.table, scored.selection)
+        except TableError as error:
+            raise TableError(error.code, f"In the validation dataset: {error.detail}") from None
+        self.notes = [f"In the validation dataset: {note}" for note in encoded.notes]
         return encoded
 
     def _empty(self, candidate: Candidate) -> Trial:

@@ -171,3 +171,25 @@ def test_choosing_among_many_on_noise_does_not_flatter_the_accuracy(api):
         reported.append(job["validation"]["accuracy"])
     assert np.mean(best) > 0.58
     assert np.mean(reported) == pytest.approx(0.5, abs=0.05)
+
+
+def test_auto_outlives_products_that_overflow(api):
+    X = np.random.default_rng(0).normal(size=(40, 1)) * 1e-20
+    X[-1] = 1e140
+    job = api.run(api.upload(numbers(X, ["a", "b"] * 20)))
+    assert job["status"] == "succeeded"
+    assert job["leaderboard"][-1]["error"]["code"] == "bad_cell"
+
+
+def test_notes_blame_neither_an_only_column_nor_a_class_that_was_not_scored(api):
+    table = csv([[n / 2, "abc"[n // 30]] for n in range(61)], "x,y")
+    model = api.train(api.upload(table), solver="logistic")
+    assert noted(model, "could not score", "'c'")
+    assert not noted(model, "never predicted")
+    assert not noted(model, "label away")
+
+
+def test_a_refusal_of_the_validation_datasets_cell_says_whose_it_is(api):
+    second = {"dataset": api.upload(b"x,y\n$1,a\n$2,b\n")}
+    job = api.run(api.upload(b"x,y\n1,a\n2,b\n"), validation=second)
+    assert job["error"]["detail"].startswith("In the validation dataset: Row 1")
