@@ -23,6 +23,7 @@ DURABLE = {
 }
 
 _LEFTOVER_SECONDS = 10
+_SOCKETS = Path("/tmp")  # A socket's path has about 100 bytes, too few for a deep data folder.
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,9 @@ def private_redis(folder: Path) -> Iterator[PrivateRedis]:
     with (
         _locked(folder / "serve.lock", 0),
         _locked(folder / "redis.lock", _LEFTOVER_SECONDS) as lock,
-        # A socket's path has about 100 bytes, too few for a deep data folder.
-        scratch.folder(Path("/tmp")) as sockets,
+        scratch.folder(_SOCKETS) as sockets,
     ):
+        scratch.remove_abandoned(_SOCKETS)
         socket = sockets / "redis.sock"
         link = folder / "redis.sock"
         link.unlink(missing_ok=True)

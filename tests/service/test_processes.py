@@ -1,5 +1,6 @@
 """`halfspace serve` and the parts on their own, started and stopped as an operator would."""
 
+import shutil
 import signal
 import socket
 import stat
@@ -11,6 +12,7 @@ import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from service.http import scratch
 from store.keys import key
 from tests.harness import (
     HALFSPACE,
@@ -61,13 +63,23 @@ def test_stopping_or_killing_leaves_no_process_and_a_restart_finds_everything(tm
             model = service.api.train(dataset, name="kept")
             assert service.api.get("/models/kept/plots/weights.svg").status_code == 200
             family = service.family()
+            folders = [*service.scratch.iterdir(), (service.data / "redis.sock").resolve().parent]
             service.stop(number)
             if number == signal.SIGKILL:
                 eventually(lambda: not any(map(running, family)))  # noqa: B023
             assert not any(map(running, family))
             service.start()
             assert service.api.read("/models/kept") == model
+            eventually(lambda: not any(folder.exists() for folder in folders))  # noqa: B023
         assert "Traceback" not in service.output()
+
+
+def test_a_scratch_folder_is_removed_only_when_no_process_holds_it(tmp_path):
+    with scratch.folder(tmp_path) as held:
+        shutil.copytree(held, f"{held}-abandoned")
+        scratch.remove_abandoned(tmp_path)
+        assert list(tmp_path.iterdir()) == [held]
+    assert not held.exists()
 
 
 def test_a_dead_api_is_restarted_and_a_stopping_one_finishes_its_requests(tmp_path):
