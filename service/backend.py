@@ -59,7 +59,7 @@ class Backend:
         with scratch.folder(self.settings.scratch) as folder:  # polars is slow the first time.
             (sample := folder / "sample").write_text("x,y\n0.5,a\n1,b\n")
             read_table(sample, ReadOptions(), Limits())
-        sweeper = (self.store, self.queue, self.settings)
+        sweeper = (self.store, self.queue, self.quota, self.settings)
         threading.Thread(target=sweep_for_ever, args=sweeper, daemon=True).start()
         for task in (self.waiting.listen, self.stalls.watch):
             threading.Thread(target=task, daemon=True).start()

@@ -1,4 +1,4 @@
-"""The upkeep that each API process does: overdue jobs, lost messages and retention."""
+"""The upkeep that each API process does: overdue jobs, lost messages, retention and the disk."""
 
 import itertools
 import logging
@@ -8,6 +8,7 @@ from service.http.scratch import remove_abandoned
 from service.settings import Settings
 from store.errors import UNREACHABLE
 from store.queue import Queue
+from store.quota import Quota
 from store.store import Store
 
 log = logging.getLogger(__name__)
@@ -18,7 +19,7 @@ _TIDY_EVERY = 10
 _GRACE_SECONDS = 2
 
 
-def sweep_for_ever(store: Store, queue: Queue, settings: Settings) -> None:
+def sweep_for_ever(store: Store, queue: Queue, quota: Quota, settings: Settings) -> None:
     queue.wake()  # The first job then finds every connection open.
     short, away = 0, False
     for turn in itertools.count():
@@ -39,6 +40,7 @@ def sweep_for_ever(store: Store, queue: Queue, settings: Settings) -> None:
                 remove_abandoned(settings.scratch)
                 if settings.retain_days:
                     store.expire(settings.retain_days * 86400)
+                quota.compact(store.connection)
         except UNREACHABLE:
             if not away:
                 log.warning("Redis is out of reach")

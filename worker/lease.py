@@ -17,6 +17,8 @@ from store.encoding import Document, to_json
 log = logging.getLogger(__name__)
 
 _PERIOD = 0.25
+# Each copy of the history stays in Redis's log, so an older job sends fewer, down to one in this.
+_HISTORY_SECONDS = 10
 # One long matrix operation cannot be interrupted, so after this the process ends instead.
 _GRACE_SECONDS = 1
 
@@ -66,7 +68,7 @@ class Lease:
         return Report(to_json(self._progress), self._history)
 
     def _keep(self) -> None:
-        sent = b""
+        sent, history_due = b"", 0.0
         while not self._released and not self._done.wait(_PERIOD):
             self._report_due = True
             report = self.report()
@@ -75,9 +77,12 @@ class Lease:
                 if excess := self._excess():
                     self._claim.fail(report, excess)
                     log.warning("job=%s failed: %s", self._claim.job, excess["code"])
-                news = Report(report.progress) if report.history is sent else report
+                age = time.monotonic() - self._started
+                whole = report.history is not sent and age >= history_due
+                news = report if whole else Report(report.progress)
                 self._released = bool(excess) or not self._claim.renew(news)
-                sent = report.history
+                if whole:
+                    sent, history_due = report.history, age + min(age / 10, _HISTORY_SECONDS)
         if not self._done.wait(_GRACE_SECONDS):
             log.warning("job=%s did not stop in time; replacing its process", self._claim.job)
             os._exit(1)

@@ -10,6 +10,7 @@ from store.jobs import JobLimits, Order
 from store.keys import FORMAT, key
 from store.quota import Quota
 from store.store import Store
+from tests.harness import eventually
 
 ROOMY = Quota(1 << 30)
 
@@ -189,3 +190,21 @@ def test_a_newer_format_is_refused_by_name(store):
     store.connection.redis.set(key("format"), FORMAT + 1)
     with pytest.raises(StoreError, match=f"has format {FORMAT + 1}"):
         store.connection.check_format()
+
+
+def test_the_log_sheds_what_was_deleted_when_the_disk_runs_short_but_not_in_a_backup(
+    store, tmp_path
+):
+    redis, short = store.connection.redis, Quota(1 << 30, tmp_path, 1 << 60)
+    store.datasets.delete(add(store.datasets, bytes(4 << 20)).id)
+    Quota(1 << 30, tmp_path).compact(store.connection)
+    redis.config_set("auto-aof-rewrite-percentage", 0)
+    short.compact(store.connection)
+    assert redis.info("persistence")["aof_rewrites"] == 0
+    redis.config_set("auto-aof-rewrite-percentage", 100)
+
+    def shrunk():
+        short.compact(store.connection)
+        return redis.info("persistence")["aof_current_size"] < 1 << 20
+
+    eventually(shrunk)
