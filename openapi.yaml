@@ -1459,6 +1459,8 @@ components:
           exclusiveMinimum: 0
         dataset:
           type: string
+          minLength: 1
+          maxLength: 64
           description: A second dataset to score.
       additionalProperties: false
     PromoteIf:

@@ -47,6 +47,22 @@ class Choice(validate.OneOf):
         return value
 
 
+class List(fields.List[Any]):
+    """Checks its length first and stops at the first bad item, so that a refusal is quick."""
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> list[Any]:
+        if not isinstance(value, list):
+            raise self.make_error("invalid")
+        self._validate(value)
+        items: list[Any] = []
+        try:
+            for item in value:
+                items.append(self.inner.deserialize(item))
+        except ValidationError as error:
+            raise ValidationError({len(items): error.messages}) from None
+        return items
+
+
 class Union(fields.Field[Any]):
     """One of several fields, chosen by JSON type so that its own message reaches the user."""
 

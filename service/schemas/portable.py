@@ -2,7 +2,7 @@
 
 from marshmallow import fields, validate
 
-from service.schemas.base import MATRIX, NUMBERS, Strict, about, scalar
+from service.schemas.base import MATRIX, NUMBERS, List, Strict, about, scalar
 from service.schemas.results import Importance, Training, Validation
 
 FORMAT = "halfspace-model"
@@ -16,7 +16,7 @@ class PortableModel(Strict):
         strict=True,
         validate=validate.Equal(VERSION, error="This release reads version {other}, not {input}."),
     )
-    classes = fields.List(scalar(), required=True, validate=validate.Length(min=2))
+    classes = List(scalar(), required=True, validate=validate.Length(min=2))
     positive = scalar(
         "Of two classes, the one on the g(x) > 0 side.", required=True, allow_none=True
     )
@@ -26,5 +26,5 @@ class PortableModel(Strict):
     temperature = fields.Float(required=True, validate=validate.Range(1e-150, 1e150))
     training = fields.Nested(Training, required=True)
     validation = fields.Nested(Validation, required=True, allow_none=True)
-    importance = fields.List(fields.Nested(Importance), required=True)
-    notes = fields.List(fields.String(), required=True)
+    importance = List(fields.Nested(Importance), required=True)
+    notes = List(fields.String(), required=True)

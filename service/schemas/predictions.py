@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, pre_load, validate
 
-from service.schemas.base import MATRIX, NUMBERS, SCALAR, Choice, Strict, about
+from service.schemas.base import MATRIX, NUMBERS, SCALAR, Choice, List, Strict, about
 from service.schemas.datasets import ReadQuery
 
 EXTRAS = ("scores", "distances", "contributions")
@@ -14,14 +14,14 @@ class PredictOptions(Strict):
     model = fields.String(
         required=True, validate=validate.Length(1, 64), metadata=about("An id or a name.")
     )
-    include = fields.List(fields.String(validate=Choice(EXTRAS)))
+    include = List(fields.String(validate=Choice(EXTRAS)))
     threshold = fields.Float(
         validate=validate.Range(0, 1),
         metadata=about(
             "For two classes, the probability from which the label is the positive one."
         ),
     )
-    echo = fields.List(fields.String(), metadata=about("Columns to return as they came."))
+    echo = List(fields.String(), metadata=about("Columns to return as they came."))
 
 
 def _is_list(rows: Any) -> None:

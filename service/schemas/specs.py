@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import ValidationError, fields, validate, validates_schema
 
-from service.schemas.base import NAME, Choice, Strict, Union, about, above, positive, scalar
+from service.schemas.base import NAME, Choice, List, Strict, Union, about, above, positive, scalar
 from solvers.catalog import OPTIONS, SOLVERS, Option
 
 MAX_CANDIDATES = 50
@@ -13,7 +13,7 @@ METRICS = ("accuracy", "balanced_accuracy", "auc", "log_loss")
 
 def _solver_option(option: Option) -> fields.Field[Any]:
     common: dict[str, Any] = {"allow_none": True, "metadata": about(option.help)}
-    numbers = fields.List(fields.Float())
+    numbers = List(fields.Float())
     if option.kind == "choice":
         return fields.String(validate=Choice(option.choices), **common)
     if option.kind == "boolean":
@@ -22,7 +22,7 @@ def _solver_option(option: Option) -> fields.Field[Any]:
         row = Union(
             {float: fields.Float(), int: fields.Float(), list: numbers}, "a number or a list"
         )
-        return fields.List(row, **common)
+        return List(row, **common)
     if option.kind == "targets":
         named = fields.String(validate=Choice(("ones", "fisher")))
         return Union({str: named, list: numbers}, '"ones", "fisher" or a list', **common)
@@ -44,8 +44,8 @@ SolverSpec: Any = Strict.from_dict(
 )
 
 
-def _columns(text: str) -> fields.List[str]:
-    return fields.List(fields.String(), load_default=list, metadata=about(text))
+def _columns(text: str) -> List:
+    return List(fields.String(), load_default=list, metadata=about(text))
 
 
 class FeaturesSpec(Strict):
@@ -66,7 +66,9 @@ class FeaturesSpec(Strict):
 class ValidationSpec(Strict):
     folds = fields.Integer(strict=True, validate=validate.Range(2, 100))
     holdout = positive("The share of rows to score, below 1.")
-    dataset = fields.String(metadata=about("A second dataset to score."))
+    dataset = fields.String(
+        validate=validate.Length(1, 64), metadata=about("A second dataset to score.")
+    )
 
     @validates_schema
     def one_method(self, data: dict[str, Any], **_: Any) -> None:
@@ -112,14 +114,14 @@ class JobSpec(Strict):
         {
             str: fields.String(validate=Choice(["auto", *SOLVERS])),
             dict: fields.Nested(SolverSpec),
-            list: fields.List(_CANDIDATE, validate=validate.Length(1, MAX_CANDIDATES)),
+            list: List(_CANDIDATE, validate=validate.Length(1, MAX_CANDIDATES)),
         },
         "a solver's name, an object, or a list of them",
         load_default="auto",
         metadata=about("One solver, a list to compare, or `auto`. See GET /solvers."),
     )
     features = fields.Nested(FeaturesSpec, load_default=lambda: FeaturesSpec().load({}))
-    classes = fields.List(
+    classes = List(
         scalar(), load_default=None, metadata=about("Train on the rows of these classes only.")
     )
     positive = scalar("Of two classes, the one on the g(x) > 0 side.", load_default=None)
