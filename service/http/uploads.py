@@ -10,6 +10,7 @@ from typing import IO, Any, cast
 
 from marshmallow import Schema, fields
 from werkzeug.datastructures import MultiDict
+from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.formparser import MultiPartParser
 from werkzeug.http import parse_options_header
 from werkzeug.wrappers import Request
@@ -27,7 +28,8 @@ from tabular.unpacking import read_start
 
 _PIECE = 1 << 18
 _HEAVY_BYTES = 8 * MIB  # Below this, reading takes less time than starting a process to read.
-_PACKED = (b"\x1f\x8b", b"PK", b"PAR1")  # gzip, xlsx and Parquet grow when they are read.
+_PACKED = (b"\x1f\x8b", b"PK", b"PAR1")  # gzip, xlsx and Parquet can grow a thousandfold.
+_MOST_PARTS = 100
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,8 @@ class Upload:
     """The query, and any other fields of the form."""
 
     def is_heavy(self) -> bool:
-        growth = 16 if read_start(self.path, 4).startswith(_PACKED) else 1
-        return growth * self.path.stat().st_size > _HEAVY_BYTES
+        packed = read_start(self.path, 4).startswith(_PACKED)
+        return packed or self.path.stat().st_size > _HEAVY_BYTES
 
     def digest(self) -> str:
         with self.path.open("rb") as file:
@@ -93,18 +95,30 @@ def _spool_form(request: Request, body: Body, path: Path) -> Upload:
     boundary = parse_options_header(request.content_type)[1].get("boundary", "")
     with path.open("w+b") as file:
         parser = MultiPartParser(
-            lambda *_, **__: file, max_form_memory_size=MIB, buffer_size=_PIECE, max_form_parts=100
+            lambda *_, **__: file,
+            max_form_memory_size=MIB,
+            buffer_size=_PIECE,
+            max_form_parts=_MOST_PARTS,
         )
         try:
             form, files = parser.parse(cast(IO[bytes], body), boundary.encode(), body.length)
+        except RequestEntityTooLarge:
+            detail = f"A form may have {_MOST_PARTS} fields, each of up to {MIB:,} bytes. {remedy}"
+            raise Problem(413, "form_too_large", detail) from None
+        except UnicodeDecodeError:
+            detail = "A name in the form is not UTF-8. Rename the file, or use --data-binary @FILE."
+            raise Problem(422, "invalid_request", detail) from None
         except ValueError:
             detail = f"The multipart body is malformed or was cut short. {remedy}"
             raise Problem(400, "incomplete_body", detail) from None
     parts = [part for _, part in files.items(multi=True)]
     if len(parts) != 1:
         raise Problem(422, "one_file_expected", f"The form has {len(parts)} files. {remedy}")
+    if not all(form):
+        raise Problem(422, "invalid_request", f"A field of the form has no name. {remedy}")
     options = MultiDict([*request.args.items(multi=True), *form.items(multi=True)])
-    return Upload(path, parts[0].filename, parts[0].mimetype_params.get("charset"), options)
+    filename = (parts[0].filename or "")[:255] or None
+    return Upload(path, filename, parts[0].mimetype_params.get("charset"), options)
 
 
 def load_options(schema: Schema, options: MultiDict[str, str]) -> dict[str, Any]:

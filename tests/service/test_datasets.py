@@ -51,6 +51,12 @@ def test_options_come_from_the_query_the_form_or_the_declared_charset(api):
         assert expect(201, api.post("/datasets", **request))["columns"][0]["name"] == "né"
 
 
+def form(*dispositions):
+    part = b"--b\r\nContent-Disposition: form-data%s\r\n\r\n%s\r\n"
+    content = b"".join(part % (each, XOR.encode()) for each in dispositions) + b"--b--\r\n"
+    return {"content": content, "headers": {"Content-Type": "multipart/form-data; boundary=b"}}
+
+
 @pytest.mark.parametrize(
     ("request_", "status", "words"),
     [
@@ -59,6 +65,9 @@ def test_options_come_from_the_query_the_form_or_the_declared_charset(api):
         ({"content": ""}, 422, ["empty"]),
         ({"content": XOR, "params": {"delimeter": ";"}}, 422, ["delimeter", "'delimiter'"]),
         ({"files": [("a", XOR), ("b", XOR)]}, 422, ["2 files"]),
+        (form(b"; name=file; filename=a", b""), 422, ["no name"]),
+        (form(b"; name=file; filename=caf\xe9"), 422, ["UTF-8"]),
+        (form(*[b"; name=a"] * 101), 413, ["100 fields"]),
         ({"content": [XOR.encode()]}, 411, ["Content-Length"]),
     ],
 )
