@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 _STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
 _CALLERS_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 _INFER = re.compile(r"/v2/models/([^/]+)/infer")
+# For /predict and /v2 the model cache does its own settling, which never waits for an absent Redis.
+_SHOWS_MODELS = re.compile(r"/($|jobs|models|names|pages)")
 _UNLOGGED = (*HEALTH_CHECKS, "/metrics", "/predict", "/v2/models/<ref>/infer")
 _NO_SNIFFING = ("X-Content-Type-Options", "nosniff")
 
@@ -73,6 +75,6 @@ class Gate:
             response = self._flask.full_dispatch_request()
             body = b"".join(response.get_app_iter(environ))
             response.close()
-        if path not in HEALTH_CHECKS and response.status_code != 503:
+        if _SHOWS_MODELS.match(path) and response.status_code != 503:
             self._backend.store.names.settle()
         return Reply(response.status_code, response.get_wsgi_headers(environ).to_wsgi_list(), body)

@@ -92,11 +92,14 @@ class ModelCache:
         return classifier
 
     def _resolve(self, ref: str) -> Classifier:
+        id_ = self._names.resolve(ref)
         while True:
-            id_ = self._names.resolve(ref)
-            # Should the model vanish in between, the name has moved on or `resolve` refuses.
-            with suppress(StoreError):
+            try:
                 return self._models.get(id_) or self._load(id_)
+            except StoreError:  # The name may have moved on, and its model gone, in between.
+                missing, id_ = id_, self._names.resolve(ref)
+                if id_ == missing:
+                    raise
 
     def _load(self, id_: str) -> Classifier:
         with self._loading:

@@ -54,7 +54,7 @@ def _json_rows(classifier: Classifier, request: Document) -> Rows:
     rows = list_rows(classifier, request["rows"])
     if names := request.get("echo"):
         places = {column.name: place for place, column in enumerate(classifier.encoder.inputs)}
-        rows.echo = {name: _echo(request["rows"], name, places.get(name)) for name in names}
+        rows.echo = {n: _echo(request["rows"], n, places.get(n)) for n in dict.fromkeys(names)}
     return rows
 
 

@@ -6,6 +6,7 @@ import json
 import numpy as np
 import pytest
 
+from store.keys import key
 from tests.harness import expect, refused
 from tests.tables import blobs, customers, numbers, of_objects
 
@@ -145,3 +146,10 @@ def test_a_bad_row_is_refused_by_number_in_short_and_long_requests(
 def test_a_bad_request_names_its_cause(api, iris_model, body, status, words):
     request = {"model": iris_model["id"], "rows": [GOOD]} | body
     refused(status, api.post("/predict", json=request), *words)
+
+
+def test_a_model_whose_chunks_redis_has_lost_is_refused_and_holds_no_thread(service, api, iris):
+    model = api.run(iris, "species", solver="least_squares", validation=None)["model"]
+    service.redis.delete(key("chunks", model))
+    refused(404, api.post("/predict", json={"model": model, "rows": [GOOD]}), model)
+    expect(204, api.delete(f"/models/{model}"))
