@@ -30,7 +30,8 @@ def find(backend: Backend, ref: str, version: str | None) -> tuple[Classifier, t
 
 
 def describe(classifier: Classifier, ref: str) -> Document:
-    ignored = {column.name for column in classifier.encoder.ignored}
+    encoder = classifier.encoder
+    ignored = {column.name for column in encoder.ignored}
     return {
         "name": ref,
         "versions": [classifier.id],
@@ -38,10 +39,10 @@ def describe(classifier: Classifier, ref: str) -> Document:
         "inputs": [
             {
                 "name": c.name,
-                "datatype": "FP64" if c.type == "number" else "BYTES",
-                "shape": [-1, 1],
+                "datatype": "FP64" if c.type in ("number", "sparse") else "BYTES",
+                "shape": [-1, encoder.base_width if c.type == "sparse" else 1],
             }
-            for c in classifier.encoder.inputs
+            for c in encoder.inputs
             if c.name not in ignored
         ],
         "outputs": [

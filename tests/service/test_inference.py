@@ -99,3 +99,13 @@ def test_errors_have_the_protocols_shape(client, api, iris_model):
         response = api.post("/v2/models/iris-shared/infer", json={"inputs": inputs})
         assert expect(400, response).keys() == {"error"}
     assert expect(404, api.get("/v2/models/nobody")).keys() == {"error"}
+
+
+def test_a_wide_libsvm_model_takes_the_tensor_that_its_metadata_describes(api):
+    dataset = api.upload("0 1:1\n1 20000:1\n")
+    model = api.train(dataset, "label", solver="perceptron")["id"]
+    (tensor,) = api.read(f"/v2/models/{model}")["inputs"]
+    assert (tensor["datatype"], tensor["shape"]) == ("FP64", [-1, 20000])
+    inputs = [tensor | {"shape": [1, 20000], "data": [0] * 19999 + [1]}]
+    answer = api.post(f"/v2/models/{model}/infer", json={"inputs": inputs}).json()
+    assert answer["outputs"][0]["data"] == [1]
