@@ -34,6 +34,8 @@ def train(
     api_key: str | None,
     as_json: bool,
 ) -> None:
+    if not file.is_file():
+        raise click.BadParameter("Give a regular file, not a pipe.", param_hint="FILE")
     request = _parsed(spec or "{}", "--spec")
     if not isinstance(request, dict) or not isinstance(request.get("features", {}), dict):
         raise click.BadParameter("Give an object, as for POST /jobs.", param_hint="--spec")
@@ -41,7 +43,8 @@ def train(
     request |= {k: v for k, v in {"label": label, "name": name, "solver": chosen}.items() if v}
     if drop:
         request["features"] = request.get("features", {}) | {"drop": drop}
-    options = {"name": file.name, **{k: v for k, _, v in (o.partition("=") for o in read)}}
+    options = {"name": click.format_filename(file.name)}
+    options |= {k: v for k, _, v in (o.partition("=") for o in read)}
     url = url.rstrip("/") if "://" in url else f"http://{url}"
     try:
         with _client(url, api_key) as client:
@@ -98,14 +101,13 @@ def _bars(hidden: bool) -> Progress:
 
 
 def _json(response: httpx.Response) -> Any:
-    try:
-        document = response.json()
-    except ValueError:
-        detail = f"{response.url} answered {response.status_code}, but not as Halfspace does."
-        raise _Failure({"code": "not_halfspace", "detail": detail}) from None
-    if not response.is_success:
-        raise _Failure(document)
-    return document
+    with suppress(ValueError):
+        if response.is_success:
+            return response.json()
+        if response.headers.get("Content-Type") == "application/problem+json":
+            raise _Failure(response.json())
+    detail = f"{response.url} answered {response.status_code}, but not as Halfspace does."
+    raise _Failure({"code": "not_halfspace", "detail": detail})
 
 
 def _upload(client: httpx.Client, bars: Progress, file: Path, options: dict[str, str]) -> Any:
