@@ -161,7 +161,7 @@ def _check_solvers(spec: Document, plan: Plan, table_bytes: int, limit: int) -> 
     degree = plan.features.degree
     size = plan.size(degree)
     weighted = spec["class_weight"] is not None
-    shape = Shape(plan.rows, size.features, len(plan.classes), size.nonzeros, weighted)
+    shape = Shape(plan.rows, size.features, len(plan.classes), size.nonzeros, weighted, size.exact)
     solver = _resolved("logistic") if spec["solver"] == "auto" else spec["solver"]
     for options in solver if isinstance(solver, list) else [solver]:
         candidate = resolve(Spec(**options))

@@ -1,5 +1,6 @@
 """Holding `?wait=` requests until their job ends."""
 
+import random
 import threading
 import time
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from store.encoding import Document
 from store.jobs import UNFINISHED, Jobs
 
 MAX_SECONDS = 50  # Under the 60 s after which common proxies give up.
-_RECHECK_SECONDS = 2  # In case the announcement is missed.
+_RECHECK_SECONDS = (1, 3)  # In case the announcement is missed, and not all at once.
 
 
 class Waiting:
@@ -35,7 +36,7 @@ class Waiting:
                 while job["status"] in UNFINISHED and not self._draining:
                     if (left := deadline - time.monotonic()) <= 0:
                         break
-                    ended.wait(min(left, _RECHECK_SECONDS))
+                    ended.wait(min(left, random.uniform(*_RECHECK_SECONDS)))
                     # The job exists, and a 503 would hide that from whoever has just made it.
                     with suppress(RedisError):
                         job = self._jobs.get(id_)

@@ -42,7 +42,9 @@ def _parse_leniently(text: str, max_depth: int) -> object:
 
 
 def _integer(digits: str) -> float:
-    return int(digits) if len(digits) <= _LONGEST_INTEGER else float(digits)
+    """Beyond 64 bits a float, as orjson has it."""
+    fits = len(digits) <= _LONGEST_INTEGER and -(2**63) <= int(digits) < 2**64
+    return int(digits) if fits else float(digits)
 
 
 def _check_depth(data: bytes, max_depth: int) -> None:

@@ -4,6 +4,8 @@ import codecs
 import gzip
 import shutil
 import zlib
+from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
 
 from tabular.errors import TableError, quote
@@ -30,14 +32,27 @@ def read_start(path: Path, size: int) -> bytes:
 def gunzip(path: Path, limits: Limits) -> Path:
     target = path.with_name(path.name + ".unpacked")
     try:
-        with gzip.open(path) as packed, target.open("wb") as plain:
-            while chunk := packed.read(_CHUNK):
-                limits.check_unpacked(plain.tell() + len(chunk))
-                plain.write(chunk)
+        # One that looks set to pass the limit is measured first: quicker, and it takes no disk.
+        if _likely_size(path) > limits.unpacked_bytes:
+            deque(_unpacked(path, limits), maxlen=0)
+        with target.open("wb") as plain:
+            plain.writelines(_unpacked(path, limits))
     except (gzip.BadGzipFile, EOFError, zlib.error):
         detail = "The gzip file is damaged or cut short. With curl, use --data-binary or -F."
         raise TableError("unreadable_file", detail) from None
     return target
+
+
+def _unpacked(path: Path, limits: Limits) -> Iterator[bytes]:
+    with gzip.open(path) as packed:
+        while chunk := packed.read(_CHUNK):
+            limits.check_unpacked(packed.tell())
+            yield chunk
+
+
+def _likely_size(path: Path) -> float:
+    start = read_start(path, 1 << 15)
+    return len(zlib.decompressobj(wbits=31).decompress(start)) / len(start) * path.stat().st_size
 
 
 def encoding_of(start: bytes, declared: str | None) -> str:

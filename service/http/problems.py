@@ -115,7 +115,7 @@ def _flatten(messages: Any, path: str = "") -> Iterator[str]:
     if isinstance(messages, dict):
         for name, inner in messages.items():
             step = f"[{name}]" if isinstance(name, int) else f".{name[:80]}"
-            yield from _flatten(inner, path if name == "_schema" else path + step)
+            yield from _flatten(inner, path if name in ("_schema", "value") else path + step)
     elif isinstance(messages, list):
         for inner in messages:
             yield from _flatten(inner, path)

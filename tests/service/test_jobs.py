@@ -132,3 +132,10 @@ def test_all_eight_solvers_are_described(api):
         *("perceptron", "squared_perceptron", "relaxation", "least_squares"),
         *("ho_kashyap", "max_margin", "svm", "logistic"),
     ]
+
+
+def test_a_start_vector_fits_the_categories_that_the_chosen_classes_have(api):
+    dataset = api.upload("colour,y\nred,a\nred,a\nblue,b\nblue,b\nteal,c\nteal,c\n")
+    solver = {"name": "perceptron", "init": [0, 1, -1]}
+    model = api.train(dataset, solver=solver, classes=["a", "b"])
+    assert (model["features"], model["weights"]) == (["colour=blue", "colour=red"], [[1, -1]])

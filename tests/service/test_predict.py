@@ -153,3 +153,10 @@ def test_a_model_whose_chunks_redis_has_lost_is_refused_and_holds_no_thread(serv
     service.redis.delete(key("chunks", model))
     refused(404, api.post("/predict", json={"model": model, "rows": [GOOD]}), model)
     expect(204, api.delete(f"/models/{model}"))
+
+
+def test_a_huge_integer_is_echoed_whatever_else_the_body_holds(api, iris_model):
+    row = '{"id": 99999999999999999999, "sepal_length": NaN, "sepal_width": 3, '
+    row += '"petal_length": 1, "petal_width": 1}'
+    body = f'{{"model": "{iris_model["id"]}", "echo": ["id"], "rows": [{row}]}}'
+    assert expect(200, api.post("/predict", content=body))["echo"] == {"id": [1e20]}
