@@ -43,7 +43,8 @@ class Backend:
         self.store = Store(url)
         self.queue = Queue(url, self.store.connection)
         self.models = ModelCache(self.store, url, settings.model_cache_bytes)
-        self.uploads = Uploads(settings, self.quota, Annex(settings, _READERS))
+        self.uploads = Uploads(settings, self.quota)
+        self.readers = Annex(settings, _READERS)
         self.waiting = Waiting(self.store.jobs, settings.max_waiters)
         self.stalls = Stalls(settings.port, settings.stall_seconds)
         self.studio = Annex(settings, 1)
@@ -52,10 +53,11 @@ class Backend:
     def process(self, task: Callable[..., T], upload: Upload, *arguments: Any) -> T:
         """`task(backend, upload, *arguments)`: here if the file is small, else in the annex."""
         if upload.is_heavy():
-            return self.uploads.readers.run(task, upload, *arguments)
+            return self.readers.run(task, upload, *arguments)
         return task(self, upload, *arguments)
 
     def start(self) -> None:
+        self.readers.fork_first()
         with scratch.folder(self.settings.scratch) as folder:  # polars is slow the first time.
             (sample := folder / "sample").write_text("x,y\n0.5,a\n1,b\n")
             read_table(sample, ReadOptions(), Limits())

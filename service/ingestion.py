@@ -17,6 +17,7 @@ def ingest(backend: Backend, upload: Upload, options: Document, once: Once | Non
         return store.datasets.get(earlier)
     backend.quota.require(store.connection, 0)
     table = read_table(upload.path, upload.read_options(options), backend.limits)
+    upload.path.unlink()  # Redis's log may need the same disk.
     document = {"name": options.get("name", upload.filename), **table.profile.describe()}
     shown = max(1, min(_PREVIEW_ROWS, _PREVIEW_CELLS // len(document["columns"])))
     parts = {

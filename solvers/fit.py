@@ -167,7 +167,12 @@ def _margin(criterion: Criterion, point: Iterate) -> float | None:
         least = np.float64(point.least) / np.linalg.norm(normals)
     else:
         apart: Floats = np.array([np.linalg.norm(normals - own, axis=1) for own in normals])
-        distances = margins(problem.scores(point.weights, criterion.tick), problem.y)
-        distances /= apart[problem.y]
-        least = distances.min()
+        nearest = []
+        for rows, block in problem.blocks(criterion.tick):
+            scores = block @ normals.T
+            scores += point.weights[:, 0]
+            distances = margins(scores, problem.y[rows])
+            distances /= apart.take(problem.y[rows], axis=0)
+            nearest.append(distances.min())
+        least = np.min(nearest)
     return float(least) if np.isfinite(least) else None

@@ -16,7 +16,7 @@ Bytes = bytes | bytearray | memoryview
 Parts = Mapping[str, Iterable[Bytes]]
 
 CHUNK = (1 << 20) - 1024  # With Redis's header, this fills one 1 MiB allocation.
-_WRITERS = 3  # So that Redis has the next chunk by the time it has synced the last.
+_AT_ONCE = 3  # Chunks in flight, so that neither side waits for the other.
 _ABANDONED_SECONDS = 120
 
 # Make staged chunks permanent. False when some have expired.
@@ -58,14 +58,14 @@ def _write(connection: Connection, quota: Quota, id_: str, parts: Parts) -> dict
     sizes = dict.fromkeys(parts, 0)
     tails: dict[str, Bytes] = {}  # Each part's short last chunk. A small record is one write.
     sending: deque[Future[None]] = deque()
-    with ThreadPoolExecutor(_WRITERS) as writers:
+    with ThreadPoolExecutor(_AT_ONCE) as writers:
         for part, pieces in parts.items():
             for number, chunk in enumerate(_rechunk(pieces)):
                 sizes[part] += len(chunk)
                 if len(chunk) < CHUNK:
                     tails[f"{part}:{number}"] = chunk
                     continue
-                if len(sending) > _WRITERS:
+                if len(sending) > _AT_ONCE:
                     sending.popleft().result()
                 sending.append(writers.submit(send, {f"{part}:{number}": chunk}))
     for write in sending:
@@ -97,10 +97,14 @@ def _rechunk(pieces: Iterable[Bytes]) -> Iterator[Bytes]:
 
 def read(connection: Connection, id_: str, part: str, size: int) -> memoryview | None:
     """One part, or None when it was deleted meanwhile."""
-    buffer = np.empty(size, np.uint8).data  # Unlike a bytearray, it gets huge pages.
-    for number, start in enumerate(range(0, size, CHUNK)):
-        chunk = connection.redis.hget(key("chunks", id_), f"{part}:{number}")
-        if chunk is None:
-            return None
-        buffer[start : start + CHUNK] = chunk
-    return buffer
+    buffer = np.empty(size, np.uint8)  # Unlike a bytearray, it gets huge pages.
+
+    def fetch(start: int) -> bool:
+        chunk = connection.redis.hget(key("chunks", id_), f"{part}:{start // CHUNK}")
+        if chunk is not None:
+            buffer[start : start + CHUNK] = np.frombuffer(chunk, np.uint8)  # Without the GIL.
+        return chunk is not None
+
+    with ThreadPoolExecutor(_AT_ONCE) as readers:
+        fetched = (readers.map if size > _AT_ONCE * CHUNK else map)(fetch, range(0, size, CHUNK))
+        return buffer.data if all(fetched) else None

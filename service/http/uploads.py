@@ -20,14 +20,13 @@ from service.http.bodies import Body
 from service.http.problems import Problem
 from service.http.replies import Environ
 from service.http.slots import Slots
-from service.processes.annex import Annex
 from service.settings import MIB, Settings
 from store.quota import Quota
 from tabular.options import ReadOptions
 from tabular.unpacking import read_start
 
 _PIECE = 1 << 18
-_HEAVY_BYTES = 8 * MIB  # Below this, reading takes less time than starting a process to read.
+_HEAVY_BYTES = 8 * MIB  # Smaller files are read too quickly to be worth a turn at the annex.
 _PACKED = (b"\x1f\x8b", b"PK", b"PAR1")  # gzip, xlsx and Parquet can grow a thousandfold.
 _MOST_PARTS = 100
 
@@ -58,8 +57,7 @@ def is_multipart(environ: Environ) -> bool:
 
 
 class Uploads:
-    def __init__(self, settings: Settings, quota: Quota, readers: Annex) -> None:
-        self.readers = readers
+    def __init__(self, settings: Settings, quota: Quota) -> None:
         self._settings = settings
         self._quota = quota
         self._slots = Slots(settings.max_uploads, "uploads in progress (HALFSPACE_MAX_UPLOADS)")
@@ -78,8 +76,6 @@ class Uploads:
             )
         with self._slots.take(), scratch.folder(self._settings.scratch) as folder:
             self._quota.require_disk(folder, body.length or 0)
-            if (body.length or 0) > _HEAVY_BYTES:
-                self.readers.prepare()
             spool = _spool_form if multipart else _spool_raw
             yield spool(Request(environ), body, folder / "upload")
 

@@ -8,11 +8,12 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from queue import Empty, LifoQueue
+from queue import LifoQueue
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from service.http.problems import Problem, as_problem
@@ -30,9 +31,9 @@ class _Helper:
         self._settings = settings
         self._process: Any = None
 
-    def start(self) -> None:
+    def start(self, method: str = "spawn") -> None:
         if self._process is None or not self._process.is_alive():
-            context = multiprocessing.get_context("spawn")
+            context: Any = multiprocessing.get_context(method)
             self._pipe, theirs = context.Pipe()
             self._process = context.Process(
                 target=_serve, args=(self._settings, theirs), daemon=True
@@ -52,21 +53,17 @@ class _Helper:
 
 
 class Annex:
-    """Its processes start when first needed, and requests take turns at them."""
+    """Requests take turns at its processes, which start when first needed."""
 
     def __init__(self, settings: Settings, processes: int) -> None:
         self._idle: LifoQueue[_Helper] = LifoQueue()
         for _ in range(processes):
             self._idle.put(_Helper(settings))
 
-    def prepare(self) -> None:
-        """Let a process start up while its work is still arriving."""
-        with suppress(Empty):
-            helper = self._idle.get_nowait()
-            try:
-                helper.start()
-            finally:
-                self._idle.put(helper)
+    def fork_first(self) -> None:
+        """Spare the first task a second of imports. Only safe before any thread has started."""
+        if sys.platform == "linux":
+            self._idle.queue[-1].start("fork")
 
     def run(self, task: Callable[..., T], *arguments: Any) -> T:
         """`task(backend, *arguments)`, with a backend of that process's own."""

@@ -112,16 +112,15 @@ def run_api(settings: Settings) -> None:
 
 def _load(settings: Settings) -> Any:
     """Build the application inside an API process."""
-    end_with_parent()  # An orphan would keep the port.
     from service.app import create_app
     from service.backend import Backend
 
     logging.captureWarnings(True)
-    sys.setswitchinterval(
-        0.001
-    )  # A prediction needs the GIL several times, and waits this each time.
+    # A prediction needs the GIL several times, and may wait this long each time.
+    sys.setswitchinterval(0.001)
     backend = Backend(settings)
     backend.start()
+    end_with_parent()  # An orphan would keep the port.
     # Granian installs its own signal handlers after this, but they too write to the wakeup pipe.
     signals, wakeup = os.pipe()
     os.set_blocking(wakeup, False)
