@@ -41,6 +41,10 @@ def first_prediction(folder: Path, file: Path, first_row: Any) -> dict[str, floa
             "total": done - started,
             "upload": uploaded - started,
             "job": done - uploaded,
+            # A worker's first large job also pays for fresh memory, which later ones reuse.
+            "again": timed(lambda: service.api.run(dataset, solver="logistic", validation=None), 0)[
+                0
+            ],
             "validated": timed(lambda: service.api.run(dataset, solver="logistic"), 0)[0],
             "auto": timed(lambda: service.api.run(dataset), 0)[0],
             "api": peak(service, "api"),
@@ -72,10 +76,11 @@ def dense(folder: Path) -> None:
     )
     row("of which the upload", duration(got["upload"]), "")
     row("of which the job", duration(got["job"]), "")
+    row("The job again", duration(got["again"]), "")
     row(
         "The job with default validation",
         duration(got["validated"]),
-        f"{got['validated'] / got['job']:.2f}x the job",
+        f"{got['validated'] / got['again']:.2f}x that",
     )
     row("The job with `auto`", duration(got["auto"]), "")
     row(
