@@ -4,6 +4,7 @@ import json
 import statistics
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,15 +38,15 @@ def first_prediction(folder: Path, file: Path, first_row: Any) -> dict[str, floa
         job = service.api.run(dataset, solver="logistic", validation=None)
         answer = service.api.predict(job["model"], [first_row])
         done = time.perf_counter()
+        # In turns, since a worker's first job of either kind also pays for fresh memory.
+        train = partial(service.api.run, dataset, solver="logistic")
+        pairs = [[timed(partial(train, validation=v), 0)[0] for v in (None, "auto")] for _ in "123"]
         return {
             "total": done - started,
             "upload": uploaded - started,
             "job": done - uploaded,
-            # A worker's first large job also pays for fresh memory, which later ones reuse.
-            "again": timed(lambda: service.api.run(dataset, solver="logistic", validation=None), 0)[
-                0
-            ],
-            "validated": timed(lambda: service.api.run(dataset, solver="logistic"), 0)[0],
+            "again": statistics.median(plain for plain, _ in pairs),
+            "validated": statistics.median(validated for _, validated in pairs),
             "auto": timed(lambda: service.api.run(dataset), 0)[0],
             "api": peak(service, "api"),
             "worker": peak(service, "worker"),
