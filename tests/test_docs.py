@@ -74,4 +74,6 @@ def test_every_link_between_pages_leads_somewhere():
             assert target.exists(), (page.name, file)
             if anchor:
                 titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-                assert anchor in [title.lower().replace(" ", "-") for title in titles], anchor
+                assert anchor in [
+                    title.lower().replace(" ", "-").replace("`", "") for title in titles
+                ], anchor
