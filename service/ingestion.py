@@ -5,6 +5,7 @@ from service.http.uploads import Upload
 from store.encoding import Document, to_json
 from store.idempotency import Once, first_id
 from store.shelf import Record
+from store.store import Store
 from tabular.reading import read_table
 
 _PREVIEW_ROWS = 100
@@ -26,3 +27,9 @@ def ingest(backend: Backend, upload: Upload, options: Document, once: Once | Non
         "table": table.dump(),
     }
     return store.datasets.add(document, parts, backend.quota, once)
+
+
+def first_rows(store: Store, dataset: str) -> list[Document]:
+    """The preview that `ingest` kept."""
+    rows: list[Document] = store.datasets.read_json(store.datasets.get(dataset), "preview")
+    return rows

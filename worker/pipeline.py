@@ -37,8 +37,9 @@ class _Description:
 def produce(assignment: Assignment, lease: Lease) -> tuple[Product, Evidence]:
     spec = assignment.spec
     validation = Validation(assignment, lease) if spec["validation"] else None
-    entrants = candidates(assignment, validation.rounds if validation else 0)
-    fits = 1 + len(entrants) * (validation.rounds if validation else 0)
+    rounds = validation.rounds if validation else 0
+    entrants = candidates(assignment, rounds)
+    fits = 1 + len(entrants) * rounds
     progress = (done / fits for done in range(1, fits + 1))
     comparing = validation is not None and not isinstance(spec["solver"], dict)
     if validation and comparing:

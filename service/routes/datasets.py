@@ -6,7 +6,7 @@ from flask import request
 
 from service.backend import backend
 from service.http.uploads import load_options
-from service.ingestion import ingest
+from service.ingestion import first_rows, ingest
 from service.routes.base import FILE_BODY, IDEMPOTENCY_KEY, blueprint, once
 from service.schemas.base import PageQuery, page_of
 from service.schemas.datasets import Dataset, Preview, PreviewQuery, UploadQuery
@@ -53,8 +53,7 @@ def show(id: str) -> Any:
 @routes.response(200, Preview)
 def preview(id: str, limit: int) -> Any:
     """Preview the first rows, as they were read"""
-    datasets = backend().store.datasets
-    return {"rows": datasets.read_json(datasets.get(id), "preview")[:limit]}
+    return {"rows": first_rows(backend().store, id)[:limit]}
 
 
 @routes.delete("/datasets/<id>")

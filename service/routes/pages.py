@@ -8,6 +8,7 @@ from typing import Any
 from flask import Blueprint, Response, render_template, request, send_from_directory
 
 from service.backend import backend
+from service.ingestion import first_rows
 from service.summary import first_steps, predict_command
 from store.encoding import Document
 from store.errors import StoreError
@@ -54,12 +55,6 @@ def _address() -> tuple[str, bool]:
     return (settings.public_url or request.host_url).rstrip("/"), bool(settings.api_key)
 
 
-def _preview(dataset: str) -> list[Document]:
-    datasets = backend().store.datasets
-    rows: list[Document] = datasets.read_json(datasets.get(dataset), "preview")
-    return rows
-
-
 @routes.get("/")
 def home() -> str:
     store = backend().store
@@ -77,7 +72,9 @@ def _cursor(name: str) -> str | None:
 @routes.get("/pages/datasets/<id>")
 def dataset(id: str) -> str:
     document = backend().store.datasets.get(id).document
-    return render_template("dataset.html", dataset=document, rows=_preview(id)[:10])
+    return render_template(
+        "dataset.html", dataset=document, rows=first_rows(backend().store, id)[:10]
+    )
 
 
 @routes.get("/pages/jobs/<id>")
@@ -90,7 +87,7 @@ def model(ref: str) -> str:
     store = backend().store
     record = store.model(ref)
     try:
-        example = _preview(record.document["dataset"] or "")[0]
+        example = first_rows(store, record.document["dataset"] or "")[0]
     except StoreError:
         example = {}
     history = store.models.read_json(record, "history") or {}
