@@ -11,7 +11,7 @@ from flask.json.provider import JSONProvider
 from flask_smorest import Api
 
 from service.backend import Backend
-from service.http.gate import Gate
+from service.http.middleware import Gate
 from service.http.problems import problem_reply
 from service.routes import datasets, jobs, models, names, operations, pages, predictions
 from service.schemas.base import ProblemSchema, union_properties

@@ -6,11 +6,13 @@ from typing import Any, TypeVar
 
 from flask import current_app
 
+from halfspace.tables.options import Limits, ReadOptions
+from halfspace.tables.reading import read_table
 from service.http import scratch
-from service.http.slots import Slots
+from service.http.concurrency import Slots
 from service.http.stalls import Stalls
 from service.http.uploads import Upload, Uploads
-from service.processes.annex import Annex
+from service.processes.pool import Annex
 from service.serving.cache import ModelCache
 from service.settings import Settings
 from service.sweeper import sweep_for_ever
@@ -18,8 +20,6 @@ from service.waiting import Waiting
 from store.queue import Queue
 from store.quota import Quota
 from store.store import Store
-from tabular.options import Limits, ReadOptions
-from tabular.reading import read_table
 
 T = TypeVar("T")
 

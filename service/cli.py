@@ -65,7 +65,7 @@ def serve(settings: Settings) -> None:
 @_with_settings
 def api(settings: Settings) -> None:
     """Run the API alone."""
-    from service.processes.parts import run_api
+    from service.processes.launch import run_api
 
     run_api(settings)
 
@@ -74,7 +74,7 @@ def api(settings: Settings) -> None:
 @_with_settings
 def worker(settings: Settings) -> None:
     """Run a worker alone."""
-    from service.processes.parts import run_worker
+    from service.processes.launch import run_worker
 
     run_worker(settings)
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from halfspace.tables.writing import write_csv
 from service.http.replies import Environ, Reply, csv_reply, json_reply, wants_csv
 from store.encoding import Document
-from tabular.writing import write_csv
 
 SERIES = ("iteration", "criterion", "errors", "step", "seconds")
 

@@ -1,12 +1,12 @@
 """From an uploaded file to a stored dataset."""
 
+from halfspace.tables.reading import read_table
 from service.backend import Backend
 from service.http.uploads import Upload
 from store.encoding import Document, to_json
 from store.idempotency import Once, first_id
-from store.shelf import Record
+from store.repository import Record
 from store.store import Store
-from tabular.reading import read_table
 
 _PREVIEW_ROWS = 100
 _PREVIEW_CELLS = 50_000

@@ -4,6 +4,10 @@ import logging
 from dataclasses import asdict
 from typing import Any
 
+from halfspace.errors import LimitError
+from halfspace.tables.options import Limits
+from halfspace.tables.profile import Profile
+from halfspace.training.plan import Features, Plan, check_compatible, make_plan
 from service.backend import Backend
 from service.http.problems import Problem
 from solvers.catalog import Shape, Spec, check, fit_bytes, resolve
@@ -12,12 +16,8 @@ from store.errors import StoreError
 from store.idempotency import Once, first_id
 from store.jobs import JobLimits, Order
 from store.names import would_shift
-from store.shelf import Record
+from store.repository import Record
 from store.store import Store
-from tabular.errors import LimitError
-from tabular.options import Limits
-from tabular.plan import Features, Plan, check_compatible, make_plan
-from tabular.profile import Profile
 
 log = logging.getLogger(__name__)
 

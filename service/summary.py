@@ -4,7 +4,7 @@ import json
 import shlex
 from typing import Any
 
-from tabular.errors import counted
+from halfspace.errors import counted
 
 Document = dict[str, Any]
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from redis import RedisError
 
-from service.http.slots import Slots
+from service.http.concurrency import Slots
 from store.encoding import Document
 from store.jobs import UNFINISHED, Jobs
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from solvers.errors import SolverError
-from solvers.methods import RATED_STEPS, SOLVERS
+from solvers.procedures.procedure import RATED_STEPS, SOLVERS
 from solvers.spec import Spec, invalid, resolve
 
 # The side of the largest square matrix that an exact route factors.

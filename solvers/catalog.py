@@ -1,8 +1,8 @@
 """All that can be known of the solvers without running one. Loads neither numba nor scipy."""
 
 from solvers.capacity import Shape, check, effort, fit_bytes
-from solvers.methods import SOLVERS, Method, describe
 from solvers.options import OPTIONS, Option
+from solvers.procedures.procedure import SOLVERS, Method, describe
 from solvers.spec import Spec, resolve
 
 __all__ = [

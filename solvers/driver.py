@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
-from solvers.criteria import Iterate
-from solvers.recorder import Recorder
+from solvers.criteria.criterion import Iterate
+from solvers.history import Recorder
 from solvers.results import History, Stop
 from solvers.stopping import Rule
 

@@ -3,15 +3,15 @@
 import numpy as np
 
 from solvers.capacity import check_resolved
-from solvers.criteria import Criterion, Iterate, criterion_for
-from solvers.descent import safe_rate
+from solvers.criteria.criterion import Criterion, Iterate, criterion_for
 from solvers.driver import Driver, Run, Watch
 from solvers.errors import SolverError
-from solvers.max_margin import MarginSearch, certify, separability
+from solvers.history import MAX_PATH_WEIGHTS, Recorder
 from solvers.notes import notes_on
-from solvers.plans import Plan, margin_plan, plan
+from solvers.optimisers.descent import safe_rate
+from solvers.optimisers.hard_margin import MarginSearch, certify, separability
 from solvers.problem import Problem, finite, margins
-from solvers.recorder import MAX_PATH_WEIGHTS, Recorder
+from solvers.procedures.smooth import Plan, margin_plan, plan
 from solvers.results import Fit, Floats
 from solvers.spec import Spec, resolve
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from solvers.criteria import Iterate
+from solvers.criteria.criterion import Iterate
 from solvers.driver import Run
 from solvers.spec import Spec
 

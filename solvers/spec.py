@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from solvers.errors import SolverError
-from solvers.methods import RATED_STEPS, SOLVERS, default_keep
 from solvers.options import OPTIONS
+from solvers.procedures.procedure import RATED_STEPS, SOLVERS, default_keep
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from functools import cached_property
 
 from solvers.capacity import Shape
-from solvers.criteria import Criterion, Iterate
-from solvers.frames import well_posed
-from solvers.kernels import SQUARED_ERROR, SQUARED_HINGE
-from solvers.max_margin import Verdict, separability
-from solvers.newton import minimise, rough_start
+from solvers.criteria.criterion import Criterion, Iterate
+from solvers.criteria.kernels import SQUARED_ERROR, SQUARED_HINGE
+from solvers.linalg.conditioning import well_posed
+from solvers.optimisers.hard_margin import Verdict, separability
+from solvers.optimisers.newton import minimise, rough_start
 from solvers.results import Stop
 
 

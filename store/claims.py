@@ -12,7 +12,7 @@ from store.encoding import Document, new_id, to_json
 from store.jobs import TRANSITIONS, JobLimits, Order
 from store.names import MOVE, Names
 from store.quota import Quota
-from store.shelf import PUBLISH
+from store.repository import PUBLISH
 
 LEASE_SECONDS = 8
 

@@ -8,7 +8,7 @@ from store.errors import StoreError
 from store.jobs import Jobs
 from store.listing import older_than
 from store.names import Names
-from store.shelf import Record, Shelf
+from store.repository import Record, Shelf
 
 
 class Store:

@@ -6,17 +6,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
+from halfspace.errors import TableError
+from halfspace.training.fitting import FitFailed
+from halfspace.training.promotion import judge
+from halfspace.training.task import load_assignment
+from halfspace.training.train import produce
 from solvers.errors import SolverError
 from store.claims import Claim
 from store.encoding import Document
 from store.errors import UNREACHABLE, StoreError
 from store.store import Store
-from tabular.errors import TableError
-from worker.assignment import load_assignment
 from worker.lease import Lease, Released
-from worker.pipeline import produce
-from worker.promotion import judge
-from worker.training import FitFailed
 
 T = TypeVar("T")
 

@@ -5,12 +5,12 @@ Under granian a body that is cut short looks like a clean end of file, so the by
 
 from typing import Any
 
+from halfspace.errors import LimitError, TableError
+from halfspace.tables.values.json_text import parse_json
 from service.http.problems import Problem
 from service.http.replies import Environ
 from service.http.stalls import READING
 from service.settings import Settings, variable
-from tabular.errors import LimitError, TableError
-from tabular.json_text import parse_json
 
 _PIECE = 1 << 18
 

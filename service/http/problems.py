@@ -10,10 +10,10 @@ import redis
 from marshmallow import ValidationError
 from werkzeug.exceptions import HTTPException
 
+from halfspace.errors import LimitError, TableError
 from service.http.replies import Environ, Headers, Reply, json_reply
 from solvers.errors import SolverError
 from store.errors import UNREACHABLE, StoreError
-from tabular.errors import LimitError, TableError
 
 log = logging.getLogger(__name__)
 

@@ -15,15 +15,15 @@ from werkzeug.formparser import MultiPartParser
 from werkzeug.http import parse_options_header
 from werkzeug.wrappers import Request
 
+from halfspace.tables.formats.decoding import read_start
+from halfspace.tables.options import ReadOptions
 from service.http import scratch
 from service.http.bodies import Body
+from service.http.concurrency import Slots
 from service.http.problems import Problem
 from service.http.replies import Environ
-from service.http.slots import Slots
 from service.settings import MIB, Settings
 from store.quota import Quota
-from tabular.options import ReadOptions
-from tabular.unpacking import read_start
 
 _PIECE = 1 << 18
 _HEAVY_BYTES = 8 * MIB  # Smaller files are read too quickly to be worth a turn at the annex.

@@ -10,12 +10,12 @@ from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from halfspace.model.model import Classifier, load_classifier
+from halfspace.tables.values.cells import cell_text
 from service.http.problems import Problem
-from service.serving.classifier import Classifier, load_classifier
 from store.encoding import Document, unpack
-from store.shelf import Record
+from store.repository import Record
 from store.store import Store
-from tabular.cells import cell_text
 
 INK = "#1c2430"
 # Okabe and Ito's, which people with any common kind of colour blindness can tell apart.

@@ -5,8 +5,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from halfspace.model.discriminant import Floats
 from service.plots.canvas import INK, Subject, caption, colours, span, unavailable
-from solvers.discriminant import Floats
 
 _GRID = 240
 _MOST_ARROWS = 60

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.polynomial.polynomial import polyval2d
 
+from halfspace.errors import listing, quote
+from halfspace.features.encoder import UsedColumn
+from halfspace.model.discriminant import Floats
+from halfspace.model.model import Classifier
 from service.plots.canvas import caption, unavailable
-from service.serving.classifier import Classifier
-from solvers.discriminant import Floats
-from tabular.encoder import UsedColumn
-from tabular.errors import listing, quote
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from halfspace.model.discriminant import Discriminant, Floats
 from service.plots.canvas import INK, Subject, colours, marker, span
 from service.plots.planes import choose_plane
-from solvers.discriminant import Discriminant, Floats
 from store.encoding import Document
 
 _GRID_CELLS = 1_500_000

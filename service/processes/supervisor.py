@@ -12,9 +12,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from service.processes.janitor import signal_group
-from service.processes.parts import DRAIN_SECONDS, PYTHON, require_free_port, require_known_format
+from service.processes.launch import DRAIN_SECONDS, PYTHON, require_free_port, require_known_format
 from service.processes.private_redis import private_redis
+from service.processes.reaper import signal_group
 from service.settings import Settings, SettingsError
 from service.summary import first_steps
 from store import workers
@@ -38,7 +38,7 @@ class _Supervisor:
         self._parts: list[_Part] = []
         self._inherited = inherited
         self._janitor = subprocess.Popen(
-            [*PYTHON, "service.processes.janitor"],
+            [*PYTHON, "service.processes.reaper"],
             stdin=subprocess.PIPE,
             bufsize=0,
             process_group=0,

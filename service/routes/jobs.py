@@ -4,13 +4,13 @@ from typing import Any
 
 from flask import request
 
+from halfspace.training.spec import JobSpec, WaitQuery
 from service.backend import backend
 from service.histories import history_reply
 from service.http.replies import json_reply
 from service.routes.base import CSV, IDEMPOTENCY_KEY, blueprint, once
 from service.schemas.base import PageQuery, page_of
 from service.schemas.results import History, Job
-from service.schemas.specs import JobSpec, WaitQuery
 from service.submission import submit
 from solvers.catalog import describe
 

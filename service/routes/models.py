@@ -4,6 +4,7 @@ from typing import Any
 
 from flask import Response, request
 
+from halfspace.model.json_export import export_model, import_model
 from service.backend import Backend, backend
 from service.histories import history_reply
 from service.http.replies import json_reply
@@ -11,9 +12,8 @@ from service.routes.base import BINARY, CSV, blueprint
 from service.schemas.base import PageQuery, page_of
 from service.schemas.portable import PortableModel
 from service.schemas.results import ExportQuery, History, Model, ModelSummary, PlotQuery
-from service.serving.portable import export_model, import_model
 from store.encoding import Document
-from store.shelf import Record
+from store.repository import Record
 
 routes = blueprint("models", "Trained models. `ref` is an id or a name.")
 
@@ -91,7 +91,7 @@ def export(ref: str, format: str) -> Response:
     if format == "json":
         response = json_reply(export_model(record, classifier)).for_flask()
     else:
-        from service.serving.onnx_graph import to_onnx  # Slow to import, and seldom needed.
+        from halfspace.model.onnx_export import to_onnx  # Slow to import, and seldom needed.
 
         response = Response(to_onnx(classifier), mimetype="application/octet-stream")
     response.headers["Content-Disposition"] = f"attachment; filename={record.id}.{format}"

@@ -5,8 +5,8 @@ from typing import Any
 
 from marshmallow import Schema, fields, validate
 
+from halfspace.tables.options import ReadOptions
 from service.schemas.base import Choice, Strict, about
-from tabular.options import ReadOptions
 
 
 def _read_option(option: "dataclasses.Field[Any]") -> fields.Field[Any]:

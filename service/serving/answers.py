@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from halfspace.features.encoder import Encoded
+from halfspace.model.model import Classifier
+from halfspace.tables.values.cells import cell_text
+from halfspace.tables.writing import write_csv
 from service.http.problems import Problem
 from service.http.replies import Reply, csv_reply, json_reply
-from service.serving.classifier import Classifier
 from service.settings import Settings
 from store.encoding import Document
-from tabular.cells import cell_text
-from tabular.encoder import Encoded
-from tabular.writing import write_csv
 
 _MOST_NOTES = 20
 _HEADER_BYTES = 3000

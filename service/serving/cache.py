@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from redis import ConnectionError as RedisConnectionError
 
-from service.serving.classifier import Classifier, load_classifier
+from halfspace.model.model import Classifier, load_classifier
 from store.connection import Connection
 from store.errors import UNREACHABLE, StoreError
 from store.names import TRUST_SECONDS, Names

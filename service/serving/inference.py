@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from halfspace.model.model import Classifier
 from service.backend import Backend
 from service.http.bodies import parse_object, read_bytes
 from service.http.problems import Problem
 from service.http.replies import Environ, Reply, json_reply
 from service.serving.answers import Rows, answer
-from service.serving.classifier import Classifier
 from service.serving.predict import list_rows, matrix_rows
 from service.serving.tensors import NUMERIC, invalid, parameters, read_tensors, text_bytes
 from store.encoding import Document, to_json

@@ -4,6 +4,8 @@ from typing import Any
 
 from werkzeug.wrappers import Request
 
+from halfspace.model.batch import read_batch
+from halfspace.model.model import Classifier
 from service.backend import Backend
 from service.http.bodies import parse_object, read_bytes
 from service.http.problems import Problem
@@ -11,10 +13,8 @@ from service.http.replies import Environ, Reply, wants_csv
 from service.http.uploads import Upload, is_multipart, load_options
 from service.schemas.predictions import PredictQuery, PredictRequest
 from service.serving.answers import Rows, answer, as_csv, as_json
-from service.serving.classifier import Classifier
 from service.serving.matrices import split_rows
 from store.encoding import Document
-from tabular.batch import read_batch
 
 _BLOCK_VALUES = 1 << 22
 _REQUEST = PredictRequest()

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from solvers import descent
 from solvers.catalog import SOLVERS, Spec, resolve
 from solvers.fit import fit
+from solvers.optimisers import descent
 from tests.solvers.problems import Textbook, kesler, random_problem, vector, with_matrix
 
 PASSES = 3

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from solvers import kernels
 from solvers.catalog import SOLVERS, Spec
+from solvers.criteria import kernels
 from solvers.errors import SolverError
 from solvers.fit import Problem, fit, warm_up
 from tests.solvers.problems import predictions, random_problem, vector, with_matrix

@@ -1,0 +1,99 @@
+"""What a model learnt about each column that it uses, and how it reads that column's cells."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from halfspace.errors import TableError, listing, quote
+from halfspace.tables.columns import Notation
+from halfspace.tables.values.cells import LARGEST, cell_text, is_missing_number, read_quantity
+from halfspace.tables.values.spelling import Spellings
+
+MISSING, UNSEEN = -1, -2
+
+
+@dataclass(frozen=True)
+class UsedColumn:
+    """A number or a date (days since 1970) becomes (value, or `fill` if missing, - centre) / scale.
+
+    A category becomes one feature for each of `levels`, all zero if it is missing or unseen.
+    """
+
+    name: str
+    kind: str  # number, date or category
+    fill: float = 0.0
+    centre: float = 0.0
+    scale: float = 1.0
+    levels: tuple[str, ...] = ()
+    decimal: str | None = None
+    unit: str = ""
+    order: str | None = None
+
+    @property
+    def width(self) -> int:
+        return len(self.levels) if self.kind == "category" else 1
+
+    @cached_property
+    def notation(self) -> Notation:
+        return Notation(self.kind, self.decimal, self.unit, self.order)
+
+    @cached_property
+    def spellings(self) -> Spellings:
+        return Spellings(self.levels)
+
+    def notation_for(self, own: Notation) -> Notation:
+        """The model's type, with the decimal mark and date order of another file that shows its."""
+        if own.decimal is None and own.order is None:
+            return self.notation
+        return Notation(self.kind, own.decimal or self.decimal, self.unit, own.order or self.order)
+
+    def number(self, cell: object, row: int) -> float:
+        """A JSON value as a number; NaN if it is missing."""
+        if isinstance(cell, np.generic):
+            cell = cell.item()
+        if cell is None or cell != cell:
+            return math.nan
+        if isinstance(cell, int | float):
+            if self.kind == "number" and abs(cell) <= LARGEST:
+                return float(cell)
+        elif isinstance(cell, str) and not math.isinf(value := self.notation.read(cell)):
+            return value
+        raise self.notation.refusal(row, self.name, cell)
+
+    def level(self, cell: object, row: int) -> int:
+        """A JSON value's index among the levels, or MISSING or UNSEEN."""
+        if isinstance(cell, np.generic):
+            cell = cell.item()
+        is_infinite = isinstance(cell, float) and math.isinf(cell)
+        if is_infinite or not (cell is None or isinstance(cell, str | int | float)):
+            raise TableError(
+                "bad_cell",
+                f"Row {row + 1}, column {quote(self.name)}: {quote(cell)} is not a category. Send "
+                "text, a finite number, true, false or null.",
+            )
+        text = cell_text(cell)
+        index = self.spellings.find(text)
+        if index is not None:
+            return index
+        if is_missing_number(text):
+            return MISSING
+        quantity = read_quantity(text, self.decimal)
+        if quantity and not quantity[1]:
+            index = self.spellings.find(cell_text(quantity[0]))
+        return UNSEEN if index is None else index
+
+    def unseen_note(self, cells: Iterable[object]) -> str:
+        texts = list(dict.fromkeys(cell_text(cell).strip() for cell in cells))
+        return (
+            f"Column {quote(self.name)}: training never saw {listing(texts, 3)}, scored as none of "
+            "the known categories."
+        )
+
+
+def unseen_indexes_note(indexes: Iterable[int]) -> str:
+    ordered = sorted(set(indexes))
+    shown = ", ".join(map(str, ordered[:8])) + (" and more" if len(ordered) > 8 else "")
+    return f"Training never saw index {shown}: left out of the score."

@@ -1,0 +1,1 @@
+"""A trained model: prediction, explanation, storage and export."""

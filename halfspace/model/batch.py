@@ -1,0 +1,166 @@
+"""Read a file of rows to be scored. The model's types rule, so nothing is typed afresh."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from halfspace.errors import TableError, counted, listing, quote, suggestion
+from halfspace.features.encoder import Encoded, Encoder
+from halfspace.tables.collecting import collect
+from halfspace.tables.columns import Column, Notation
+from halfspace.tables.formats.detection import open_source, refusing_damage
+from halfspace.tables.inference.cleanup import column_names, gather, is_empty
+from halfspace.tables.inference.notation import own_notation
+from halfspace.tables.inference.notes import doubtful_comma
+from halfspace.tables.options import Limits, ReadOptions
+from halfspace.tables.profile import Profile
+from halfspace.tables.source import Expected, Request, Source
+from halfspace.tables.table import Table, find_columns
+from halfspace.tables.values.cells import as_index, clean
+from halfspace.tables.values.spelling import Spellings, loose
+
+
+@dataclass(frozen=True)
+class Batch:
+    notes: tuple[str, ...]
+    echo: dict[str, list[Any]]
+    _table: Table
+    _encoder: Encoder
+
+    @property
+    def rows(self) -> int:
+        return self._table.rows
+
+    def encode(self, start: int, stop: int) -> Encoded:
+        return self._encoder.encode_table(self._table, np.arange(start, min(stop, self.rows)))
+
+
+def read_batch(
+    path: Path, options: ReadOptions, limits: Limits, encoder: Encoder, echo: Sequence[str]
+) -> Batch:
+    request = Request(options, limits, _expected(encoder))
+    with refusing_damage(request):
+        source = open_source(path, request)
+        names = _names(source, encoder, request)
+        echoed = {name: _echo_place(name, names) for name in echo}
+        used = _used_places(source, encoder, names)
+        kinds = {each.name: each.kind for each in encoder.columns}
+        verbatim = {place for name, place in used.items() if kinds.get(name) == "category"}
+        if source.originals is None:
+            verbatim.update(echoed.values())
+        columns, decimal = gather(source, request, verbatim)
+        cells = {name: _cells(source, columns, place) for name, place in echoed.items()}
+        chosen = tuple(
+            _marked(columns[place], name, decimal, options.dates) for name, place in used.items()
+        )
+    unsettled = {e.name for e in encoder.columns if e.kind == "number" and e.decimal is None}
+    for column in chosen:
+        if column.name in unsettled and (doubt := doubtful_comma(column, source, columns)):
+            raise doubt
+    rows = len(columns[0].values)
+    if source.by_hand and not any(column.cell(rows - 1).strip() for column in columns):
+        source.notes.append("The file ends in a row of empty cells. Each such row gets an answer.")
+    table = Table(Profile(rows, (), source.read_as), chosen, source.block)
+    return Batch(tuple(source.notes), cells, table, encoder)
+
+
+def _expected(encoder: Encoder) -> Expected:
+    categories = [each for each in encoder.columns if each.kind == "category"]
+
+    def is_level(cell: str) -> bool:
+        return any(each.spellings.find(cell) is not None for each in categories[:50])
+
+    has_commas = any(each.decimal == "," for each in encoder.columns)
+    names = frozenset(loose(each.name) for each in encoder.columns)
+    return Expected(names, is_level, "," if has_commas else None)
+
+
+def _names(source: Source, encoder: Encoder, request: Request) -> list[str]:
+    """The name of each of the file's columns; "" for one that is only a stray separator."""
+    width = len(source.names)
+    if source.block is not None or any(source.names[: width - (source.label is not None)]):
+        return column_names(source, list(range(width)))
+    if source.label is not None:
+        return [*_by_position(encoder, width - 1, False), ""]
+    if source.by_hand and width > 1:
+        fits = [_orders(encoder).get(count) for count in (width, width - 1)]
+        # A separator at the end of each line, or a last column that is empty throughout?
+        if fits[1] and (fits[0] is None or fits[0][:-1] != fits[1]):
+            columns = collect(source, None, set(), request.limits)
+            if is_empty(columns[-1]):
+                if fits[0] is None:
+                    return [*fits[1], ""]
+                raise TableError(
+                    "wrong_width",
+                    "Every row ends in an empty cell, which could be a missing value or a stray "
+                    "separator. Add a header that names the columns.",
+                )
+    names = _by_position(encoder, width, source.by_hand)
+    source.notes.append(f"The file has no header, so its columns are taken as {listing(names)}.")
+    return names
+
+
+def _orders(encoder: Encoder) -> dict[int, list[str]]:
+    """What the columns of a file with no header must be, by their number."""
+    whole = list(encoder.file_columns)
+    unlabelled = [name for name in whole if name != encoder.label]
+    return {len(each): each for each in (whole, unlabelled, [e.name for e in encoder.inputs])}
+
+
+def _by_position(encoder: Encoder, width: int, may_have_header: bool) -> list[str]:
+    if not encoder.columns:
+        detail = 'This model takes a LIBSVM file, or JSON objects such as {"17": 1.0}.'
+        raise TableError("wrong_width", detail)
+    names = _orders(encoder).get(width)
+    if names is None:
+        inputs = [each.name for each in encoder.inputs]
+        remedy = " If its first row is a header, send it with ?header=true." * may_have_header
+        raise TableError(
+            "wrong_width",
+            f"The file has {counted(width, 'column')} and no header, where the model takes "
+            f"{len(inputs):,}: {listing(inputs)}.{remedy}",
+        )
+    return names
+
+
+def _used_places(source: Source, encoder: Encoder, names: list[str]) -> dict[str, int]:
+    """Where in the file each column is that the model reads."""
+    wanted = [each.name for each in encoder.columns]
+    if source.block is not None:
+        find_columns([name for name in wanted if as_index(name) is None], [])
+        return {}
+    if encoder.indexes is not None:
+        found = {name: place for place, name in enumerate(names) if as_index(name) is not None}
+        if found:
+            return found
+        wanted = wanted or [str(encoder.indexes.start)]
+    given = Counter(map(clean, source.names))
+    for name in wanted:
+        if given[name] > 1 and f"{name}_2" not in encoder.file_columns:
+            detail = f"The file has {given[name]} columns named {quote(name)}. Keep one of them."
+            raise TableError("duplicate_column", detail)
+    return dict(zip(wanted, find_columns(wanted, names), strict=True))
+
+
+def _echo_place(name: str, names: list[str]) -> int:
+    place = Spellings(names).find(name)
+    if place is None:
+        detail = f"echo names {quote(name)}, which is no column. {suggestion(name, names)}"
+        raise TableError("unknown_column", detail)
+    return place
+
+
+def _cells(source: Source, columns: list[Column], place: int) -> list[Any]:
+    if source.originals is not None:
+        return source.originals(place)
+    cells: list[Any] = np.array(columns[place].levels, object)[columns[place].values].tolist()
+    return cells
+
+
+def _marked(column: Column, name: str, decimal: str | None, order: str | None) -> Column:
+    notation = Notation() if column.levels is None else own_notation(column, decimal, order)
+    return replace(column, name=name, notation=notation)

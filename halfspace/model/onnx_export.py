@@ -1,0 +1,117 @@
+"""A model as an ONNX graph, in float64, from raw columns to labels."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+from halfspace.features.encoder import Encoder, UsedColumn
+from halfspace.model.model import Classifier
+from service.http.problems import Problem
+from store.encoding import to_json
+
+_OUTPUTS = ("labels", "probabilities", "scores")
+_TYPES = {
+    "BOOL": TensorProto.BOOL,
+    "INT64": TensorProto.INT64,
+    "FP64": TensorProto.DOUBLE,
+    "BYTES": TensorProto.STRING,
+}
+_OPSETS = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 2)]
+_MOST_WEIGHTS = 50_000_000  # A protobuf message ends at 2 GB.
+
+
+class _Graph:
+    def __init__(self, taken: set[str]) -> None:
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+        self._names = (name for n in itertools.count() if (name := f"_{n}") not in taken)
+
+    def __call__(self, operator: str, *operands: Any, to_name: str = "", **attributes: Any) -> str:
+        """Add a node. An operand is another node's name, or a constant."""
+        inputs = [o if isinstance(o, str) else self._constant(o) for o in operands]
+        name = to_name or next(self._names)
+        self.nodes.append(helper.make_node(operator, inputs, [name], **attributes))
+        return name
+
+    def _constant(self, value: Any) -> str:
+        name = next(self._names)
+        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+
+def to_onnx(classifier: Classifier) -> bytes:
+    encoder, discriminant = classifier.encoder, classifier.discriminant
+    _require_expressible(classifier)
+    graph = _Graph({column.name for column in encoder.columns})
+    product = graph("MatMul", _features(graph, encoder), discriminant.weights.T)
+    scores = graph("Add", product, discriminant.bias, to_name="scores")
+    # Multiplying by the logits of a score of 1 spreads one score over two classes as well.
+    unit = discriminant.logits(np.ones((1, len(discriminant.bias))))
+    graph("Softmax", graph("Mul", scores, unit), axis=1, to_name="probabilities")
+    datatype, classes = classifier.typed_classes
+    if discriminant.positive is None:
+        chosen = graph("ArgMax", scores, axis=1, keepdims=0)
+    else:
+        side = graph("Greater" if discriminant.positive else "LessOrEqual", scores, 0.0)
+        chosen = graph("Cast", graph("Squeeze", side, [1]), to=TensorProto.INT64)
+    graph("Gather", classes, chosen, to_name="labels")
+
+    tensor = helper.make_tensor_value_info
+    inputs = [
+        tensor(c.name, _TYPES["BYTES" if c.kind == "category" else "FP64"], ["rows", 1])
+        for c in encoder.columns
+    ]
+    outputs = [
+        tensor("labels", _TYPES[datatype], ["rows"]),
+        tensor("probabilities", TensorProto.DOUBLE, ["rows", len(classes)]),
+        tensor("scores", TensorProto.DOUBLE, ["rows", len(discriminant.bias)]),
+    ]
+    whole = helper.make_graph(graph.nodes, classifier.id, inputs, outputs, graph.constants)
+    model = helper.make_model(whole, opset_imports=_OPSETS, ir_version=8, producer_name="halfspace")
+    helper.set_model_props(model, {"classes": to_json(classifier.classes).decode()})
+    return bytes(model.SerializeToString())
+
+
+def _require_expressible(classifier: Classifier) -> None:
+    columns, reason = classifier.encoder.columns, None
+    if not columns:
+        reason = "its input is one wide sparse block"
+    elif dates := [column.name for column in columns if column.kind == "date"]:
+        reason = f"the column {dates[0]!r} holds dates, which ONNX cannot read"
+    elif clashes := [column.name for column in columns if column.name in _OUTPUTS]:
+        reason = f"the column {clashes[0]!r} has the name of an output"
+    elif classifier.discriminant.weights.size > _MOST_WEIGHTS:
+        reason = f"it has more than {_MOST_WEIGHTS:,} weights"
+    if reason:
+        detail = f"This model has no ONNX form: {reason}. Export it as JSON, or train without it."
+        raise Problem(422, "onnx_unsupported", detail)
+
+
+def _features(graph: _Graph, encoder: Encoder) -> str:
+    base = graph("Concat", *(_column(graph, column) for column in encoder.columns), axis=1)
+    if encoder.degree == 1:
+        return base
+    # A last column of ones, which is where the -1 that pads a short term points.
+    padded = graph("Pad", base, [0, 0, 0, 1], 1.0)
+    product, *factors = (graph("Gather", padded, places, axis=1) for places in encoder.terms.T)
+    for factor in factors:
+        product = graph("Mul", product, factor)
+    return product
+
+
+def _column(graph: _Graph, column: UsedColumn) -> str:
+    if column.kind == "category":
+        codes = list(range(len(column.levels)))
+        code = graph(
+            "LabelEncoder",
+            column.name,
+            domain="ai.onnx.ml",
+            keys_strings=column.levels or [""],
+            values_int64s=codes or [-1],
+            default_int64=-1,
+        )
+        return graph("Cast", graph("Equal", code, np.array(codes, np.int64)), to=TensorProto.DOUBLE)
+    filled = graph("Where", graph("IsNaN", column.name), column.fill, column.name)
+    return graph("Div", graph("Sub", filled, column.centre), column.scale)

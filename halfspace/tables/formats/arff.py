@@ -1,0 +1,89 @@
+"""Weka's ARFF, with dense or sparse rows."""
+
+import re
+from collections.abc import Iterator, Set
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+import polars as pl
+
+from halfspace.errors import TableError, counted, quote
+from halfspace.tables.source import Request, Source, no_rows, text_columns
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
+_CELL = re.compile(rf"(?:^|,)\s*+((?:\d++\s++)?(?:{_QUOTED})(?=\s*+(?:,|$))|[^,]*+)")
+_ESCAPE = re.compile(r"\\(.)")
+_WEIGHT = re.compile(r",\s*\{[\d.]+\}$")
+_BATCH_CELLS = 1 << 19
+
+
+def read_arff(path: Path, request: Request) -> Source:
+    names: list[str] = []
+    zeros: list[str] = []  # what a sparse row means by leaving each attribute out
+    nominal = set()
+    with path.open(encoding="utf-8") as stream:
+        for start, line in _lines(stream):  # noqa: B007
+            if line.lower().startswith("@data"):
+                break
+            if attribute := _ATTRIBUTE.match(line):
+                declared = attribute[2].strip()
+                if declared.lower().startswith("relational"):
+                    detail = f"The attribute {quote(attribute[1])} is relational: flatten it first."
+                    raise TableError("not_a_table", detail)
+                if declared.startswith("{"):
+                    nominal.add(len(names))
+                names.append(_unquote(attribute[1]))
+                zeros.append(_unquote(_cells(declared[1:-1])[0]) if declared[:1] == "{" else "0")
+                request.limits.check_columns(len(names))
+        else:
+            raise no_rows(" An ARFF file has its rows after a line that says @data.")
+
+    def batches(_: Set[int]) -> Iterator[list[pl.Series]]:
+        with path.open(encoding="utf-8") as stream:
+            rows = (_row(number, line, zeros) for number, line in _lines(stream) if number > start)
+            while batch := list(islice(rows, _BATCH_CELLS // (len(names) + 1) + 1)):
+                yield text_columns(batch)
+
+    return Source(names, batches, {"format": "arff"}, decimal=".", categorical=frozenset(nominal))
+
+
+def _lines(stream: TextIO) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(map(str.strip, stream), 1):
+        if line and not line.startswith("%"):
+            yield number, line
+
+
+def _cells(line: str) -> list[str]:
+    if "'" not in line and '"' not in line:
+        return line.split("," if "," in line else "\t")
+    return _CELL.findall(line)
+
+
+def _unquote(cell: str) -> str:
+    cell = cell.strip()
+    if len(cell) > 1 and cell[0] == cell[-1] and cell[0] in "'\"":
+        return _ESCAPE.sub(r"\1", cell[1:-1])
+    return cell
+
+
+def _row(number: int, line: str, zeros: list[str]) -> list[str]:
+    if _WEIGHT.search(line):
+        detail = f"Line {number:,} ends in a row weight. Remove the weights, and use class_weight."
+        raise TableError("ragged_row", detail)
+    if not line.startswith("{"):
+        clean = _unquote if "'" in line or '"' in line else str.strip
+        row = list(map(clean, _cells(line.removesuffix(","))))
+        if len(row) != len(zeros):
+            detail = f"Line {number:,} has {counted(len(row), 'value')}"
+            raise TableError("ragged_row", f"{detail} for {counted(len(zeros), 'attribute')}.")
+        return row
+    row = list(zeros)
+    for cell in filter(str.strip, _CELL.findall(line[1:].removesuffix("}"))):
+        index, *value = cell.split(None, 1)
+        if not (value and index.isdecimal() and len(index) < 10 and int(index) < len(row)):
+            detail = f"Line {number:,}: {quote(cell)} is not an attribute's index and a value."
+            raise TableError("bad_cell", detail)
+        row[int(index)] = _unquote(value[0])
+    return row

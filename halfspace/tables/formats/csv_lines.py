@@ -1,0 +1,52 @@
+"""The lines of a text file, counted and of bounded length."""
+
+import csv
+import io
+from collections import deque
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from halfspace.errors import TableError
+from halfspace.tables.formats.csv_dialect import split_rows
+
+LONGEST_LINE = 16 << 20
+CURL_ADVICE = "curl -d strips line breaks: send the file with --data-binary @FILE or -F file=@FILE."
+
+
+def read_line(stream: BinaryIO) -> bytes:
+    line = stream.readline(LONGEST_LINE)
+    if len(line) == LONGEST_LINE:
+        detail = f"The file has a line of more than {LONGEST_LINE >> 20} MiB. {CURL_ADVICE}"
+        raise TableError("line_too_long", detail)
+    return line
+
+
+class Lines:
+    """A stream's lines as text, counted, starting with those of a block already read."""
+
+    def __init__(self, stream: BinaryIO, number: int, block: bytes = b"") -> None:
+        self.stream, self.number = stream, number
+        self.pending = deque(io.StringIO(block.decode(), newline=None))
+
+    def __iter__(self) -> Iterator[str]:
+        while True:
+            if not self.pending:
+                self.pending.extend(io.StringIO(read_line(self.stream).decode(), newline=None))
+                if not self.pending:
+                    return
+            self.number += 1
+            yield self.pending.popleft()
+
+    def rows(self, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+        """Each row, with the number of the line on which it starts."""
+        line = self.number + 1
+        try:
+            for row in split_rows(self, delimiter):
+                yield line, row
+                line = self.number + 1
+        except csv.Error:
+            raise TableError(
+                "bad_quotes",
+                f"Line {line:,} has a quote that is not closed, or text after a closing quote. "
+                'Put the whole cell in quotes, and double ("") each quote within it.',
+            ) from None

@@ -1,0 +1,117 @@
+"""Excel workbooks."""
+
+import re
+import zipfile
+from pathlib import Path
+
+import fastexcel
+import polars as pl
+
+from halfspace.errors import TableError, counted, listing, quote, suggestion
+from halfspace.tables.inference.layout import SAMPLE_ROWS, find_layout
+from halfspace.tables.options import Limits
+from halfspace.tables.source import Request, Source, no_rows
+from halfspace.tables.values.spelling import Spellings
+
+_CHUNK = 1 << 20
+_FILLED_CELL = re.compile(
+    rb"""<(?:\w{1,20}:)?c\s[^<>]{0,200}?(?<!\w)r=["']([A-Za-z]{1,9})(\d{1,12})[^<>]{0,200}(?<!/)>"""
+)
+# The parser holds every cell of a sheet's bounding box, filled or not.
+_BYTES_PER_CELL = 32
+
+
+def read_workbook(path: Path, request: Request) -> Source:
+    has_errors = _inspect(path, request.limits)
+    book = fastexcel.read_excel(path.read_bytes())
+    sheet, notes = _choose_sheet(book, request.options.sheet)
+    request.limits.check_shape(sheet.height, sheet.width)
+    if not sheet.height:
+        raise no_rows(f" The sheet {quote(sheet.name)} is empty; name another with ?sheet=.")
+    if has_errors:
+        notes.append("The workbook has error cells, such as #DIV/0!. They are missing values.")
+    numbers = book.load_sheet(sheet.name, header_row=None, dtypes="float").to_polars()
+    frame = _exact_text(sheet.to_polars(), numbers)
+    layout = find_layout(frame.head(SAMPLE_ROWS).fill_null("").rows(), request)
+    body = frame.slice(layout.start)
+    frame = body.filter(pl.any_horizontal(pl.all().str.strip_chars() != ""))
+    if frame.height < body.height:
+        notes.append(f"Skipped {counted(body.height - frame.height, 'blank row')}.")
+    return Source(
+        layout.header or [""] * frame.width,
+        lambda _: [frame.get_columns()],
+        {"format": "xlsx", "header": layout.header is not None, "sheet": sheet.name},
+        notes + layout.notes,
+        by_hand=True,
+    )
+
+
+def _inspect(path: Path, limits: Limits) -> bool:
+    """Refuse a workbook that would not fit, and say whether it has error cells."""
+    has_errors = False
+    with zipfile.ZipFile(path) as archive:
+        if not any(name.lower().endswith("workbook.xml") for name in archive.namelist()):
+            raise TableError(
+                "unknown_format",
+                "This zip archive is no xlsx workbook. Send the table itself, plain or gzipped.",
+            )
+        limits.check_unpacked(sum(entry.file_size for entry in archive.infolist()))
+        for entry in archive.infolist():
+            rows, columns, tail = 0, 0, b""
+            with archive.open(entry) as part:
+                while chunk := part.read(_CHUNK):
+                    if cells := _FILLED_CELL.findall(tail + chunk):
+                        letters, numbers = zip(*cells, strict=True)
+                        columns = max(columns, *map(_column_number, set(letters)))
+                        rows = max(rows, *map(int, set(numbers)))
+                    has_errors = has_errors or b' t="e"' in chunk
+                    tail = chunk[-512:]
+            limits.check_columns(columns)
+            limits.check_unpacked(rows * columns * _BYTES_PER_CELL)
+    return has_errors
+
+
+def _column_number(letters: bytes) -> int:
+    number = 0
+    for letter in letters.upper():
+        number = number * 26 + letter - ord("A") + 1
+    return number
+
+
+def _choose_sheet(
+    book: fastexcel.ExcelReader, wanted: str | None
+) -> tuple[fastexcel.ExcelSheet, list[str]]:
+    def load(name: str) -> fastexcel.ExcelSheet:
+        return book.load_sheet(name, header_row=None, dtypes="string")
+
+    names = book.sheet_names
+    if wanted is not None:
+        place = Spellings(names).find(wanted)
+        if place is None:
+            place = Spellings([str(n + 1) for n in range(len(names))]).find(wanted)
+        if place is None:
+            detail = f"The workbook has no sheet {quote(wanted)}. {suggestion(wanted, names)}"
+            raise TableError("unknown_sheet", detail)
+        return load(names[place]), []
+    if len(names) == 1:
+        return load(names[0]), []
+    sizes = {
+        sheet.name: sheet.height * sheet.width if sheet.visible == "visible" else 0
+        for sheet in map(load, names)
+    }
+    # A cover or a sheet of remarks may come first, but it is much smaller than the data.
+    chosen = next(name for name in names if 2 * sizes[name] >= max(sizes.values()))
+    others = [name for name in names if sizes[name] and name != chosen]
+    note = f"Read the sheet {quote(chosen)}. To read {listing(others)} instead, use ?sheet=."
+    return load(chosen), [note] if others else []
+
+
+def _exact_text(texts: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
+    """The cells as text, with the digits restored that the parser's own text rounds away."""
+    text, number = pl.col("text"), pl.col("number")
+    rounded = text.cast(pl.Float64, strict=False) != number
+    cells = pl.DataFrame(
+        {"text": pl.concat(texts.get_columns()), "number": pl.concat(numbers.get_columns())}
+    ).select(pl.when(rounded).then(number.cast(pl.String)).otherwise(text))
+    column, height = cells.to_series(), texts.height
+    return pl.DataFrame({str(n): column.slice(n * height, height) for n in range(texts.width)})

@@ -1,0 +1,59 @@
+"""What a user should be told about the reading of a column that was kept as text."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from halfspace.errors import TableError, quote
+from halfspace.tables.columns import Column
+from halfspace.tables.profile import ColumnProfile
+from halfspace.tables.source import Source
+from halfspace.tables.values.cells import (
+    decimal_mark,
+    is_plain_number,
+    read_quantity,
+    reads_both_ways,
+)
+
+_LEVELS_JUDGED = 200
+
+
+def doubtful_comma(column: Column, source: Source, others: Sequence[Column]) -> TableError | None:
+    """A refusal of `1,234` where nothing in the file shows what its comma means.
+
+    A file that is delimited by commas, or has fractions with points, uses them for thousands.
+    """
+    if column.notation.decimal or source.read_as.get("delimiter", ",") == ",":
+        return None
+    cells = (level for level in column.levels or () if "," in level)
+    cell = next(filter(reads_both_ways, cells), None)
+    plain = (other.plain() for other in others if other.levels is None)
+    if cell is None or any((values > np.floor(values)).any() for values in plain):
+        return None
+    return TableError(
+        "ambiguous_numbers",
+        f"Column {quote(column.name)}: the comma in {quote(cell)} could mark decimals or "
+        "thousands. Send the file with ?decimal=, or ?decimal=. to name the decimal mark.",
+    )
+
+
+def remark(column: Column, profile: ColumnProfile) -> str | None:
+    notation, subject = column.notation, f"Column {quote(column.name)}"
+    sample = (column.levels or ())[:_LEVELS_JUDGED]
+    if profile.problem:
+        return profile.problem[1]
+    if notation.kind == "date":
+        first = "day" if notation.order == "dmy" else "month"
+        return notation.order and f"{subject} holds dates with the {first} first."
+    numbers = [level.strip() for level in sample if read_quantity(level, None)]
+    if notation.kind != "number":
+        if len(sample) < 2 * len(numbers) and not all(map(is_plain_number, sample)):
+            return profile.note or f"{subject} is a category, though many cells look like numbers."
+        return profile.note
+    doubtful = [] if decimal_mark(numbers) else list(filter(reads_both_ways, numbers))
+    examples = doubtful or [text for text in numbers if not is_plain_number(text)]
+    if not examples:
+        return None
+    reading = f"{quote(examples[0])} is read as {notation.read(examples[0]):.15g}"
+    remedy = " If that is wrong, name the decimal mark with ?decimal=." if doubtful else ""
+    return f"{subject} holds numbers: {reading}.{remedy}"

@@ -1,0 +1,99 @@
+"""Read an uploaded file into a typed table."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from halfspace.arrays import Sparse
+from halfspace.errors import counted
+from halfspace.tables.columns import Column, Notation
+from halfspace.tables.formats.detection import open_source, refusing_damage
+from halfspace.tables.inference.cleanup import column_names, gather, is_empty
+from halfspace.tables.inference.notation import find_notation
+from halfspace.tables.inference.notes import doubtful_comma, remark
+from halfspace.tables.inference.profiling import profile_column
+from halfspace.tables.options import Limits, ReadOptions
+from halfspace.tables.profile import ColumnProfile, Profile
+from halfspace.tables.source import Request, Source, no_rows
+from halfspace.tables.table import Table
+
+SPARSE_INPUT = "features"
+_MOST_COLUMN_NOTES = 20
+
+
+def read_table(path: Path, options: ReadOptions, limits: Limits) -> Table:
+    """Read the file at `path`. Unpacked and re-encoded copies are left beside it."""
+    request = Request(options, limits)
+    with refusing_damage(request):
+        source = open_source(path, request)
+        columns, decimal = gather(source, request, source.categorical)
+        table = _typed(source, columns, decimal, request)
+    return table if source.block is None else _with_block(table, source.block, limits)
+
+
+def _typed(source: Source, raw: list[Column], decimal: str | None, request: Request) -> Table:
+    places = _kept_places(source, raw)
+    columns, profiles, notes = [], [], []
+    has_header = source.read_as.get("header", False)
+    for place, name in zip(places, column_names(source, places), strict=True):
+        column = replace(raw[place], name=name)
+        if place in source.categorical:
+            column = replace(column, notation=Notation("word"))
+        elif column.levels is not None:
+            notation = find_notation(column, decimal, request.options.dates)
+            column = replace(column, notation=notation)
+        elif decimal == ",":
+            column = replace(column, notation=Notation(decimal=decimal))
+        is_index = has_header and place == places[0] and not source.names[place].strip()
+        profile = profile_column(column, request.limits.classes, is_index)
+        if place in source.written:
+            profile = replace(profile, written=source.written[place])
+        if column.levels is not None:
+            doubt = doubtful_comma(column, source, raw)
+            if doubt and profile.type == "number" and not profile.problem:
+                profile = replace(profile, problem=(doubt.code, doubt.detail))
+            if note := remark(column, profile):
+                notes.append(note)
+        columns.append(column)
+        profiles.append(profile)
+    if len(notes) > _MOST_COLUMN_NOTES:
+        notes[_MOST_COLUMN_NOTES:] = [f"{len(notes) - _MOST_COLUMN_NOTES:,} more such notes."]
+    if decimal == ",":
+        source.read_as["decimal"] = decimal
+    summary = Profile(
+        len(raw[0].values), tuple(profiles), source.read_as, (*source.notes, *notes), source.label
+    )
+    return Table(summary, tuple(columns))
+
+
+def _kept_places(source: Source, columns: list[Column]) -> list[int]:
+    """All but the empty unnamed columns. With no names at all, inner ones keep their place."""
+    places = [n for n, name in enumerate(source.names) if name.strip() or not is_empty(columns[n])]
+    if not places:
+        raise no_rows()
+    if not source.by_hand:
+        return list(range(len(columns)))
+    if not any(source.names):
+        places = list(range(places[0], places[-1] + 1))
+    if len(places) < len(columns):
+        source.notes.append(f"Skipped {counted(len(columns) - len(places), 'empty column')}.")
+    return places
+
+
+def _with_block(table: Table, block: Sparse, limits: Limits) -> Table:
+    first = int(block.indices.min(initial=1) > 0)
+    width = block.shape[1] - first
+    if width > limits.columns:
+        inputs = [ColumnProfile(SPARSE_INPUT, "sparse", width=width)]
+    else:
+        inputs = [ColumnProfile(str(first + place), "number") for place in range(width)]
+    lengths, rows = np.unique(np.diff(block.indptr), return_counts=True)
+    profile = replace(
+        table.profile,
+        columns=(*table.profile.columns, *inputs),
+        nonzeros=int(block.nnz),
+        nonzeros_by_row=tuple(zip(lengths.tolist(), rows.tolist(), strict=True)),
+        first_index=first,
+    )
+    return Table(profile, table.columns, block)

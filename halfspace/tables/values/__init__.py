@@ -1,0 +1,1 @@
+"""The rules for single cells: numbers, dates, spellings and JSON."""

@@ -1,0 +1,83 @@
+"""When two spellings are the same category, label or column name."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from halfspace.errors import quote
+from halfspace.tables.values.cells import BOOLEANS, cell_text, clean, is_plain_number
+
+_TRUTH = {"true": "1", "false": "0"}
+_ALWAYS_JOINED = {"1", "0", "yes", "no"}
+
+
+def loose(text: str) -> str:
+    """What is left of clean text once case and the way of writing a number are set aside."""
+    if text.isascii() and text.isdigit():
+        return text.lstrip("0") or "0"
+    if is_plain_number(text):
+        return cell_text(float(text))
+    folded = text.casefold()
+    return _TRUTH.get(folded, folded)
+
+
+class Spellings:
+    """Finds text among known spellings: exactly, else loosely where only one fits."""
+
+    def __init__(self, known: Sequence[str]) -> None:
+        self.exact = {text: index for index, text in enumerate(known)}
+
+    @cached_property
+    def _loose(self) -> dict[str, int | None]:
+        found: dict[str, int | None] = {}
+        for text, index in self.exact.items():
+            key = loose(text)
+            found[key] = None if key in found else index
+        return found
+
+    def find(self, text: str) -> int | None:
+        index = self.exact.get(text)
+        if index is None:
+            text = clean(text)
+            index = self.exact.get(text)
+        return self._loose.get(loose(text)) if index is None else index
+
+
+def match_all(wanted: Sequence[str], present: Sequence[str]) -> list[int | None]:
+    """Where each wanted name is among the present ones. No name serves two."""
+    spellings, own = Spellings([clean(name) for name in present]), Spellings(wanted)
+    places = [spellings.find(name) for name in wanted]
+    return [
+        place if place is not None and own.find(present[place]) == index else None
+        for index, place in enumerate(places)
+    ]
+
+
+def rare_spellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """Each rare spelling that differs only in case from one common spelling, and that one.
+
+    The spellings of a truth value, such as `TRUE`, `true` and `1`, join however common each is.
+    """
+    folded = set(map(str.casefold, counts))
+    if len(folded) == len(counts) and folded.isdisjoint(BOOLEANS):
+        return {}
+    groups: defaultdict[str, list[str]] = defaultdict(list)
+    for text in counts:
+        groups[_TRUTH.get(text.casefold(), text.casefold())].append(text)
+    joined: dict[str, str] = {}
+    for key, group in groups.items():
+        if len(group) > 1:
+            common, *others = sorted(group, key=lambda text: (-counts[text], text))
+            # Where two spellings are common, case carries meaning and the rare ones stay too.
+            most = max(counts[common] // 10, min(counts[common] - 1, 1))
+            if counts[others[0]] <= most or key in _ALWAYS_JOINED:
+                joined.update(dict.fromkeys(others, common))
+    return joined
+
+
+def joined_note(column: str, joined: Mapping[str, str]) -> str:
+    pairs = [f"{quote(rare)} as {quote(common)}" for rare, common in list(joined.items())[:3]]
+    more = f" and {len(joined) - 3:,} more" if len(joined) > 3 else ""
+    return (
+        f"Column {quote(column)}: rarer spellings count as the commonest: {', '.join(pairs)}{more}."
+    )

@@ -1,0 +1,104 @@
+"""The label column and its classes, from a profile alone."""
+
+import re
+from collections.abc import Sequence
+
+from halfspace.errors import TableError, listing, past_limit, quote, suggestion
+from halfspace.tables.options import Limits
+from halfspace.tables.profile import ColumnProfile, Profile
+from halfspace.tables.values.cells import cell_text, json_number
+from halfspace.training.labels import Label, find_class, label_counts
+
+_MANY_CLASSES = 20
+_LIKELY_NAME = re.compile(r"^y$|label|class|target|outcome|species|result|churn", re.IGNORECASE)
+
+
+def likely_labels(profile: Profile) -> str:
+    """A sentence that lists the columns which could be the label, likeliest first."""
+    last = len(profile.columns) - 1
+    ranked = sorted(
+        (not _LIKELY_NAME.search(column.name), place not in (0, last), len(column.counts), -place)
+        for place, column in enumerate(profile.columns)
+        if column.counts and len(column.counts) > 1
+    )
+    names = [profile.columns[-rank[-1]].name for rank in ranked]
+    if names:
+        return f"Likely columns: {listing(names, 5)}."
+    return f"No column looks like one; there are {listing([c.name for c in profile.columns])}."
+
+
+def class_index(value: object, classes: Sequence[Label]) -> int:
+    index = find_class(value, classes)
+    if index is None:
+        hint = suggestion(cell_text(value), map(cell_text, classes))
+        raise TableError("unknown_class", f"{quote(value)} is not one of the classes. {hint}")
+    return index
+
+
+def check_label(column: ColumnProfile, profile: Profile) -> None:
+    """Refuse a label that is likelier a slip than meant. The job can insist on it."""
+    if column.problem and column.counts is not None:
+        raise TableError(*column.problem)
+    if column.type != "number" or column.written != "number" or not column.counts:
+        return
+    values, rarest = sorted(map(float, column.counts)), min(column.counts.values())
+    # Many classes are either numbered from 0 or 1, or each well attested; ages and weights are not.
+    are_numbered = values[0] in (0, 1) and values[-1] <= len(values)
+    all_differ = len(values) == profile.rows - column.missing > 4
+    if all_differ or (len(values) > _MANY_CLASSES and rarest < 5 and not are_numbered):
+        raise TableError(
+            "label_is_measurement",
+            f"The label {quote(column.name)} looks like a measurement: it has {len(values):,} "
+            f"values from {values[0]:g} to {values[-1]:g}. If each is a class, list the column in "
+            f"features.categorical. {likely_labels(profile)}",
+        )
+
+
+def find_classes(
+    column: ColumnProfile, wanted: Sequence[object] | None, profile: Profile, limits: Limits
+) -> dict[Label, int]:
+    """The classes to train on, sorted, and the number of rows in each."""
+    if column.counts is None:
+        raise _not_a_label(column, profile, limits)
+    counts = {_as_written(text, column): n for text, n in label_counts(column.counts).items()}
+    classes = sorted(counts)
+    if wanted is not None:
+        classes = [classes[n] for n in sorted({class_index(value, classes) for value in wanted})]
+    if len(classes) > limits.classes:
+        raise _too_many(column.name, len(classes), limits)
+    if len(classes) < 2:
+        found = f"only the class {quote(cell_text(classes[0]))}" if classes else "no values"
+        remedy = likely_labels(profile) if wanted is None else "List two or more in classes."
+        raise TableError(
+            "one_class",
+            f"The label {quote(column.name)} has {found} to train on, and a classifier needs two "
+            f"classes or more. {remedy}",
+        )
+    return {value: counts[value] for value in classes}
+
+
+def _as_written(text: str, column: ColumnProfile) -> Label:
+    if column.written == "number":
+        return json_number(float(text))
+    return text == "true" if column.written == "boolean" else text
+
+
+def _too_many(name: str, count: int, limits: Limits) -> TableError:
+    what = f"The label {quote(name)} has {count:,} classes"
+    return past_limit("too_many_classes", what, limits.classes, "HALFSPACE_MAX_CLASSES")
+
+
+def _not_a_label(column: ColumnProfile, profile: Profile, limits: Limits) -> TableError:
+    distinct, subject = column.distinct or 0, f"The label {quote(column.name)}"
+    if distinct > limits.classes and (column.type == "category" or distinct <= _MANY_CLASSES):
+        return _too_many(column.name, distinct, limits)
+    if column.type == "category":
+        detail = f"{subject} has {distinct:,} values in {profile.rows:,} rows, like an identifier."
+        return TableError("label_is_identifier", f"{detail} {likely_labels(profile)}")
+    detail = f"{subject} is a measurement, not a set of classes: it has too many distinct values"
+    if distinct > limits.classes:
+        detail += f" ({distinct:,}, where HALFSPACE_MAX_CLASSES allows {limits.classes:,})"
+    return TableError(
+        "label_is_measurement",
+        f"{detail}. Cut it into ranges first, or name another column. {likely_labels(profile)}",
+    )

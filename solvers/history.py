@@ -1,0 +1,47 @@
+"""A history of bounded size, however long the run."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from solvers.criteria.criterion import Iterate
+from solvers.results import Floats, History
+
+MAX_POINTS = 2000
+# The most weights for which the path is kept.
+MAX_PATH_WEIGHTS = 64
+
+
+class Recorder:
+    """Keeps every `stride`-th point and the latest. The stride doubles when the record is full."""
+
+    def __init__(self, lift: Callable[[Floats], Floats] | None) -> None:
+        """`lift` gives a point's weights as they should be shown, or is None to keep no path."""
+        self._lift = lift
+        self._stride = 1
+        self._entries: list[tuple[tuple[int, float, int, float, float], Floats | None]] = []
+        self._latest: tuple[int, Iterate, float] | None = None
+
+    def add(self, iteration: int, point: Iterate, seconds: float) -> None:
+        self._latest = iteration, point, seconds
+        if iteration % self._stride == 0:
+            if len(self._entries) == MAX_POINTS:
+                self._entries, self._stride = self._entries[::2], 2 * self._stride
+            self._entries.append(self._entry(iteration, point, seconds))
+
+    def history(self) -> History:
+        entries = self._entries
+        if self._latest is not None and self._latest[0] % self._stride:
+            entries = [*entries[: MAX_POINTS - 1], self._entry(*self._latest)]
+        table = np.array([numbers for numbers, _ in entries], dtype=np.float64).reshape(-1, 5)
+        iteration, criterion, errors, step, seconds = table.T.copy()
+        path = np.array([weights for _, weights in entries]) if self._lift and entries else None
+        return History(
+            iteration.astype(np.int64), criterion, errors.astype(np.int64), step, seconds, path
+        )
+
+    def _entry(
+        self, iteration: int, point: Iterate, seconds: float
+    ) -> tuple[tuple[int, float, int, float, float], Floats | None]:
+        numbers = iteration, point.criterion, point.errors, point.step, seconds
+        return numbers, self._lift(point.weights) if self._lift else None

@@ -1,0 +1,1 @@
+"""Gram matrices, Hessians and conditioning."""

@@ -1,0 +1,128 @@
+"""Gradient descent a ← a − η∇J, by the batch or by the sample."""
+
+import time
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+
+from solvers.criteria import kernels
+from solvers.criteria.criterion import Criterion, Iterate, frozen
+from solvers.criteria.kernels import LOGISTIC, SQUARED_ERROR, Rows, Schedule, Walk
+from solvers.optimisers.line_search import backtrack
+from solvers.problem import Problem
+from solvers.results import Floats
+from solvers.spec import Spec
+
+# The multiply-adds in one call of the compiled loop, which cannot be interrupted.
+_CALL_WORK = 50_000_000
+
+
+def batch(criterion: Criterion, start: Floats, spec: Spec, rate: float) -> Iterator[Iterate]:
+    """Fixed or decreasing steps along the whole gradient."""
+    here, mean = criterion.evaluate(start), start
+    yield here.at
+    for k in count(1):
+        step = _step(rate, spec.step == "decreasing", k)
+        here = criterion.evaluate(here.at.weights - step * here.gradient)
+        point = here.at
+        if spec.keep == "average":
+            mean = mean + (point.weights - mean) / k
+            point = criterion.evaluate(mean).at
+        yield point._replace(step=step, updates=k)
+
+
+def optimal(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
+    """η = ‖∇J‖² / ∇JᵀH∇J, halved where J would rise."""
+    here, step = criterion.evaluate(start), 0.0
+    for k in count():
+        yield here.at._replace(step=step, updates=k)
+        curvature = criterion.curvature_along(here.gradient, here.curvatures)
+        steepness = float(np.vdot(here.gradient, here.gradient))
+        # Far out, the logistic loss is straight to the last bit.
+        step = steepness / curvature if curvature > 1e-100 * steepness else 1.0
+        if (found := backtrack(criterion, here, -step * here.gradient, halve=True)) is None:
+            return
+        here, step = found[0], step * found[1]
+
+
+def single(
+    criterion: Criterion, start: Floats, spec: Spec, rate: float, seed: int
+) -> Iterator[Iterate]:
+    """A step for each sample, and one for the penalty at the start of each pass."""
+    walk = begin_walk(criterion, start, seed)
+    if spec.keep == "average":
+        walk = walk._replace(moments=np.zeros_like(start))
+    schedule = Schedule(rate, spec.step == "decreasing", bool(spec.shuffle), criterion.l2)
+    return passes(criterion, schedule, walk, ahead=True)
+
+
+def begin_walk(criterion: Criterion, start: Floats, seed: int) -> Walk:
+    shape, unused = criterion.problem.shape, np.empty((0, 0))
+    random = np.array([(int(seed) + 1) * 0x9E3779B97F4A7C15 % 2**64], dtype=np.uint64)
+    scratch = np.empty((4, shape.functions))
+    return Walk(start.copy(), unused, unused, np.arange(shape.rows), random, scratch)
+
+
+def passes(
+    criterion: Criterion, schedule: Schedule, walk: Walk, *, ahead: bool
+) -> Iterator[Iterate]:
+    """Yield the start of each pass once it is over. With `ahead`, make many short ones at once."""
+    shape = criterion.problem.shape
+    rows = criterion.problem.remember("rows", lambda: _rows(criterion.problem))
+    visits = max(1, _CALL_WORK * shape.rows // shape.work)
+    most = max(1, min(visits // shape.rows, 4096, 250_000 // shape.unknowns)) if ahead else 1
+    done = updates = 0
+    while True:
+        # Passes made beyond the end of the run are wasted, so look ahead only by a share of it.
+        many = min(most, max(done // 4, 100_000 // shape.work, 1))
+        path = np.empty((many, *walk.weights.shape))
+        tallies = np.repeat(kernels.EMPTY_TALLY[None], many, axis=0)
+        began, end = time.perf_counter(), (done + many) * shape.rows
+        for begin in range(done * shape.rows, end, visits):
+            criterion.tick()
+            stop = min(begin + visits, end)
+            kernels.descend(rows, criterion.loss, schedule, walk, begin, stop, path, tallies)
+        pace = (time.perf_counter() - began) / many
+        for weights, (value, errors, cost, least, moves) in zip(
+            path, tallies.tolist(), strict=True
+        ):
+            value += criterion.penalty(weights)
+            step = _step(schedule.rate, schedule.decreasing, done) if done else 0.0
+            began += pace
+            yield Iterate(weights, value, int(errors), cost, least, step, updates, clock=began)
+            done, updates = done + 1, updates + int(moves)
+
+
+def safe_rate(criterion: Criterion, update: str | None) -> float:
+    """1/L, where L bounds the curvature along any step: half the rate at which descent diverges."""
+    problem, tick = criterion.problem, criterion.tick
+    factors = 1.0 if criterion.factors is None else criterion.factors
+    if criterion.loss.kind == LOGISTIC:
+        bend = 0.25 if problem.classes == 2 else 0.5
+    elif criterion.loss.kind == SQUARED_ERROR or problem.classes == 2:
+        bend = 2.0
+    else:  # the largest eigenvalue of Σ (e_own − e_rival)(e_own − e_rival)ᵀ over a step's rivals
+        bend = 2.0 * (2 if update == "single" else problem.classes)
+    if update == "single":
+        return 1 / max(bend * float((factors * problem.squared_lengths(tick)).max()), criterion.l2)
+    vector = np.random.default_rng(0).normal(size=(1, problem.shape.features + 1))
+    for _ in range(20):  # the power method on YᵀY
+        vector /= np.linalg.norm(vector)
+        vector = problem.combine((factors * problem.scores(vector, tick).T).T, tick)
+    return 1 / (bend * float(np.linalg.norm(vector)) + criterion.l2)
+
+
+def _step(rate: float, decreasing: bool, k: int) -> float:
+    return rate / k if decreasing else rate
+
+
+def _rows(problem: Problem) -> Rows:
+    X = problem.X
+    if problem.shape.nonzeros is None:
+        values, columns, starts = X.reshape(-1), np.empty(0, np.int32), np.empty(0)
+    else:
+        values, columns, starts = X.data, X.indices.astype(np.int32, copy=False), X.indptr
+    return Rows(
+        frozen(values, np.float64), frozen(columns).view(np.uint32), frozen(starts, np.int64)
+    )

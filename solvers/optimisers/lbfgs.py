@@ -1,0 +1,55 @@
+"""L-BFGS: what the last few steps have shown of the Hessian, added to a metric."""
+
+import numpy as np
+
+from solvers.capacity import memory_length
+from solvers.linalg.hessians import Metric
+from solvers.results import Floats
+
+
+class Memory:
+    """Steps s, and the changes y that they made in the gradient, as rows of S and Y.
+
+    The two-loop recursion is written as matrix products, since on a million unknowns its
+    temporary vectors would cost more than a pass over the data.
+    """
+
+    def __init__(self, unknowns: int) -> None:
+        length = memory_length(unknowns)
+        self._steps, self._changes = np.empty((2, length, unknowns))
+        # s_i·y_j where pair i is no later than pair j, else 0: a permuted triangle.
+        self._bends = np.zeros((length, length))
+        self._added = 0
+
+    def __len__(self) -> int:
+        return min(self._added, len(self._steps))
+
+    def clear(self) -> None:
+        self._added = 0
+
+    def add(self, step: Floats, change: Floats) -> None:
+        if not np.vdot(step, change) > 0:
+            return
+        slot = self._added % len(self._steps)
+        self._steps[slot], self._changes[slot] = step.ravel(), change.ravel()
+        self._added += 1
+        self._bends[slot] = 0.0
+        self._bends[: len(self), slot] = self._steps[: len(self)] @ self._changes[slot]
+
+    def direction(self, metric: Metric, gradient: Floats) -> Floats:
+        """−H⁻¹∇J."""
+        if not (held := len(self)):
+            return -metric.solve(gradient)
+        steps, changes = self._steps[:held], self._changes[:held]
+        bends = self._bends[:held, :held]
+        inverse = np.linalg.inv(bends)
+        shares = inverse @ (steps @ gradient.ravel())
+        residual = shares @ changes
+        residual -= gradient.ravel()
+        direction = metric.solve(residual.reshape(gradient.shape)).ravel()
+        if not metric.whole:
+            latest = (self._added - 1) % len(self._steps)
+            change = changes[latest].reshape(gradient.shape)
+            direction *= bends[latest, latest] / np.vdot(change, metric.solve(change))
+        direction -= ((bends.diagonal() * shares + changes @ direction) @ inverse) @ steps
+        return direction.reshape(gradient.shape)

@@ -1,0 +1,62 @@
+"""How far to go along a direction in which J falls."""
+
+import numpy as np
+
+from solvers.criteria.criterion import Criterion, Evaluation
+from solvers.criteria.kernels import SQUARED_HINGE
+from solvers.problem import EPSILON, margins
+from solvers.results import Floats
+
+
+def backtrack(
+    criterion: Criterion, here: Evaluation, direction: Floats, *, halve: bool
+) -> tuple[Evaluation, float] | None:
+    """Shorten a step until J falls: by halves, or straight to where J should be least.
+
+    Returns the point and the share of the step taken, or None if rounding hides any fall.
+    """
+    value = here.at.criterion
+    slope, length = float(np.vdot(here.gradient, direction)), 1.0
+    while -slope * length > EPSILON * value:
+        there = criterion.evaluate(here.at.weights + length * direction)
+        rise = there.at.criterion - value
+        if rise < (0.0 if halve else 1e-4 * length * slope):
+            return there, length
+        if halve:
+            length /= 2
+        elif length == 1 and criterion.loss.kind == SQUARED_HINGE and np.isfinite(rise):
+            length = min(_hinge_minimum(criterion, here, direction, slope), 0.99)
+        else:  # the minimum of the parabola through both values and the first slope
+            vertex = -slope * length / (2 * (rise - slope * length))
+            length *= min(vertex, 0.5) if vertex > 0.1 else 0.1
+    return None
+
+
+def _hinge_minimum(
+    criterion: Criterion, here: Evaluation, direction: Floats, slope: float
+) -> float:
+    """The exact minimum of a piecewise quadratic J along the step.
+
+    Any other search stops short of the margin that spoiled the step, so the next Hessian leaves
+    that margin out again and the route crawls.
+    """
+    problem, loss, tick = criterion.problem, criterion.loss, criterion.tick
+    shortfall = loss.margin - margins(problem.scores(here.at.weights, tick), loss.y)
+    gain = margins(problem.scores(direction, tick), loss.y)
+    inside, ends_inside = shortfall > 0, shortfall > gain
+    involved = inside | ends_inside
+    factors = 1.0 if criterion.factors is None else criterion.factors[np.nonzero(involved)[0]]
+    bends = 2 * factors * gain[involved] ** 2
+    inside, crosses = inside[involved], (inside != ends_inside)[involved]
+    kinks = (shortfall[involved] / gain[involved])[crosses]
+    order = np.argsort(kinks)
+    changes = np.where(inside, -bends, bends)[crosses][order]
+    # On each piece, from one kink to the next, J has a constant second derivative.
+    starts = np.concatenate([[0.0], kinks[order]])
+    first = bends[inside].sum() + 2 * criterion.penalty(direction)
+    curvatures = np.cumsum(np.concatenate([[first], changes]))
+    slopes = slope + np.cumsum(np.concatenate([[0.0], curvatures[:-1] * np.diff(starts)]))
+    piece = np.flatnonzero(slopes < 0)[-1]
+    return (
+        float(starts[piece] - slopes[piece] / curvatures[piece]) if curvatures[piece] > 0 else 0.5
+    )
