@@ -7,7 +7,7 @@ _LONGEST_QUOTE = 60
 _MOST_COMPARED = 20_000
 
 
-class TableError(Exception):
+class HalfspaceError(Exception):
     """Input that cannot be used: `code` is stable, `detail` names the cause and the remedy."""
 
     def __init__(self, code: str, detail: str) -> None:
@@ -19,7 +19,7 @@ class TableError(Exception):
         return self.detail
 
 
-class LimitError(TableError):
+class LimitError(HalfspaceError):
     """Input past one of the operator's limits."""
 
 

@@ -11,7 +11,7 @@ from flask.json.provider import JSONProvider
 from flask_smorest import Api
 
 from service.backend import Backend
-from service.http.middleware import Gate
+from service.http.middleware import Middleware
 from service.http.problems import problem_reply
 from service.routes import datasets, jobs, models, names, operations, pages, predictions
 from service.schemas.base import ProblemSchema, union_properties
@@ -93,10 +93,10 @@ def _describe(api: Any) -> str:
     return yaml.safe_dump(description, sort_keys=False, allow_unicode=True, width=100)
 
 
-def create_app(backend: Backend) -> Gate:
+def create_app(backend: Backend) -> Middleware:
     app, api = _flask()
     app.extensions.update(halfspace=backend, openapi=cache(lambda: _describe(api)))
-    return Gate(backend, app)
+    return Middleware(backend, app)
 
 
 def openapi_yaml() -> str:

@@ -9,10 +9,10 @@ from flask import current_app
 from halfspace.tables.options import Limits, ReadOptions
 from halfspace.tables.reading import read_table
 from service.http import scratch
-from service.http.concurrency import Slots
+from service.http.concurrency import ConcurrencyLimit
 from service.http.stalls import Stalls
 from service.http.uploads import Upload, Uploads
-from service.processes.pool import Annex
+from service.processes.pool import ProcessPool
 from service.serving.cache import ModelCache
 from service.settings import Settings
 from service.sweeper import sweep_for_ever
@@ -44,11 +44,11 @@ class Backend:
         self.queue = Queue(url, self.store.connection)
         self.models = ModelCache(self.store, url, settings.model_cache_bytes)
         self.uploads = Uploads(settings, self.quota)
-        self.readers = Annex(settings, _READERS)
+        self.readers = ProcessPool(settings, _READERS)
         self.waiting = Waiting(self.store.jobs, settings.max_waiters)
         self.stalls = Stalls(settings.port, settings.stall_seconds)
-        self.studio = Annex(settings, 1)
-        self.drawings = Slots(_MOST_DRAWINGS, "plots being drawn")
+        self.plotters = ProcessPool(settings, 1)
+        self.drawings = ConcurrencyLimit(_MOST_DRAWINGS, "plots being drawn")
 
     def process(self, task: Callable[..., T], upload: Upload, *arguments: Any) -> T:
         """`task(backend, upload, *arguments)`: here if the file is small, else in the annex."""

@@ -4,7 +4,7 @@ from halfspace.tables.reading import read_table
 from service.backend import Backend
 from service.http.uploads import Upload
 from store.encoding import Document, to_json
-from store.idempotency import Once, first_id
+from store.idempotency import IdempotencyKey, first_id
 from store.repository import Record
 from store.store import Store
 
@@ -12,7 +12,9 @@ _PREVIEW_ROWS = 100
 _PREVIEW_CELLS = 50_000
 
 
-def ingest(backend: Backend, upload: Upload, options: Document, once: Once | None) -> Record:
+def ingest(
+    backend: Backend, upload: Upload, options: Document, once: IdempotencyKey | None
+) -> Record:
     store = backend.store
     if earlier := first_id(store.connection, "dataset", once):
         return store.datasets.get(earlier)

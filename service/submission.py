@@ -9,12 +9,12 @@ from halfspace.tables.options import Limits
 from halfspace.tables.profile import Profile
 from halfspace.training.plan import Features, Plan, check_compatible, make_plan
 from service.backend import Backend
-from service.http.problems import Problem
+from service.http.problems import ApiError
 from solvers.catalog import Shape, Spec, check, fit_bytes, resolve
 from store.encoding import Document
 from store.errors import StoreError
-from store.idempotency import Once, first_id
-from store.jobs import JobLimits, Order
+from store.idempotency import IdempotencyKey, first_id
+from store.jobs import JobLimits, JobRequest
 from store.names import would_shift
 from store.repository import Record
 from store.store import Store
@@ -26,7 +26,9 @@ _MOST_ROWS_FOR_FOLDS = 10_000
 _MOST_CELLS_FOR_FOLDS = 2_000_000
 
 
-def submit(backend: Backend, request: Document, once: Once | None, request_id: str) -> str:
+def submit(
+    backend: Backend, request: Document, once: IdempotencyKey | None, request_id: str
+) -> str:
     store, settings = backend.store, backend.settings
     if earlier := first_id(store.connection, "job", once):
         return earlier
@@ -49,7 +51,7 @@ def submit(backend: Backend, request: Document, once: Once | None, request_id: s
     limits = JobLimits(
         settings.max_job_seconds, settings.max_job_memory_bytes, settings.max_storage_bytes
     )
-    order = Order(spec, notes, limits, asdict(backend.limits), request_id)
+    order = JobRequest(spec, notes, limits, asdict(backend.limits), request_id)
     job = store.jobs.create(order, [d.id for d in datasets], settings.max_queued_jobs, once)
     backend.queue.wake()
     log.info("request=%s job=%s queued", request_id, job)
@@ -61,7 +63,7 @@ def _dataset(store: Store, id_: str, field: str) -> tuple[Record, Profile]:
         record = store.datasets.get(id_)
         return record, Profile.from_json(store.datasets.read_json(record, "profile"))
     except StoreError as error:
-        raise Problem(422, "unknown_dataset", f"{field}: {error.detail}") from None
+        raise ApiError(422, "unknown_dataset", f"{field}: {error.detail}") from None
 
 
 def _plan(profile: Profile, request: Document, limits: Limits) -> Plan:
@@ -71,7 +73,7 @@ def _plan(profile: Profile, request: Document, limits: Limits) -> Plan:
             profile, request["label"], features, request["classes"], request["positive"], limits
         )
     except LimitError as error:  # Not 413: the request is small, and what it asks for is not.
-        raise Problem(422, error.code, error.detail) from None
+        raise ApiError(422, error.code, error.detail) from None
 
 
 def _fill_defaults(request: Document, plan: Plan) -> tuple[Document, list[str]]:
@@ -141,14 +143,14 @@ def _check_validation(spec: Document, plan: Plan) -> None:
                 f'are {rows}. Use fewer folds, or "validation": null.'
             )
     if refusal:
-        raise Problem(422, "invalid_validation", refusal)
+        raise ApiError(422, "invalid_validation", refusal)
 
 
 def _check_name(store: Store, spec: Document, plan: Plan) -> None:
     present = spec["name"] and store.names.target(spec["name"])
     inputs = [column.name for column in plan.inputs]
     if present and would_shift(store.models.get(present).document, inputs):
-        raise Problem(
+        raise ApiError(
             422,
             "name_inputs_differ",
             f"name: {spec['name']!r} points at a model with as many inputs as this one, but other "
@@ -167,7 +169,7 @@ def _check_solvers(spec: Document, plan: Plan, table_bytes: int, limit: int) -> 
         candidate = resolve(Spec(**options))
         needed = table_bytes + fit_bytes(candidate, shape)
         if needed > limit:
-            raise Problem(
+            raise ApiError(
                 422,
                 "too_large",
                 f"At degree {degree} this is {plan.rows:,} rows by {size.features:,} features, for "

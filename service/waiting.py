@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from redis import RedisError
 
-from service.http.concurrency import Slots
+from service.http.concurrency import ConcurrencyLimit
 from store.encoding import Document
 from store.jobs import UNFINISHED, Jobs
 
@@ -19,7 +19,7 @@ _RECHECK_SECONDS = (1, 3)  # In case the announcement is missed, and not all at 
 class Waiting:
     def __init__(self, jobs: Jobs, most: int) -> None:
         self._jobs = jobs
-        self._slots = Slots(most, "requests waiting on jobs (HALFSPACE_MAX_WAITERS)")
+        self._limit = ConcurrencyLimit(most, "requests waiting on jobs (HALFSPACE_MAX_WAITERS)")
         self._waiters: dict[threading.Event, str] = {}
         self._draining = False
 
@@ -28,7 +28,7 @@ class Waiting:
         if not seconds:
             return self._jobs.get(find())
         deadline = time.monotonic() + min(seconds, MAX_SECONDS)
-        with self._slots.take():
+        with self._limit.take():
             id_, ended = find(), threading.Event()
             self._waiters[ended] = id_
             try:

@@ -1,4 +1,4 @@
-"""What the size of a problem allows: which routes fit, and how much memory they need."""
+"""What the size of a problem allows: which optimisers fit, and how much memory they need."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -7,7 +7,7 @@ from solvers.errors import SolverError
 from solvers.procedures.procedure import RATED_STEPS, SOLVERS
 from solvers.spec import Spec, invalid, resolve
 
-# The side of the largest square matrix that an exact route factors.
+# The side of the largest square matrix that an exact optimiser factors.
 MAX_ORDER = 5000
 
 
@@ -39,7 +39,7 @@ class Shape:
 
 
 def is_exact(spec: Spec) -> bool:
-    """Whether the route factors a matrix of all the unknowns, however many they are."""
+    """Whether the optimiser factors a matrix of all the unknowns, however many they are."""
     return spec.step in (None, "newton")
 
 
@@ -91,11 +91,11 @@ def check_resolved(spec: Spec, shape: Shape) -> None:
         rows = "one list" if shape.functions == 1 else f"{shape.functions} lists, one per class,"
         raise invalid(f"init must be {rows} of {width:,} numbers: the bias, then each weight.")
     if is_exact(spec) and (order := _order(spec, shape)) > MAX_ORDER + 1:
-        route = "step newton" if spec.step else spec.name
+        what = "step newton" if spec.step else spec.name
         remedy = "Leave step out" if spec.step else "Choose svm"
         raise SolverError(
             "too_large",
-            f"{route} would factor a {order:,} x {order:,} matrix, and the limit is "
+            f"{what} would factor a {order:,} x {order:,} matrix, and the limit is "
             f"{MAX_ORDER:,}. {remedy}, or use fewer features.",
         )
 

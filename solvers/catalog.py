@@ -2,14 +2,14 @@
 
 from solvers.capacity import Shape, check, effort, fit_bytes
 from solvers.options import OPTIONS, Option
-from solvers.procedures.procedure import SOLVERS, Method, describe
+from solvers.procedures.procedure import SOLVERS, Procedure, describe
 from solvers.spec import Spec, resolve
 
 __all__ = [
     "OPTIONS",
     "SOLVERS",
-    "Method",
     "Option",
+    "Procedure",
     "Shape",
     "Spec",
     "check",

@@ -1,4 +1,4 @@
-"""The one loop that runs every route: it records, reports progress, keeps the best and stops."""
+"""The loop that runs every optimiser: history, progress, the best weights, and stopping."""
 
 import math
 import time
@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
 from solvers.criteria.criterion import Iterate
-from solvers.history import Recorder
+from solvers.history import HistoryRecorder
 from solvers.results import History, Stop
-from solvers.stopping import Rule
+from solvers.stopping import StoppingRule
 
 Watch = Callable[[Callable[[], History]], None]
 
@@ -20,7 +20,7 @@ _BLOWN_UP = 1e150
 
 
 class Run(NamedTuple):
-    """`stalled` means that the route could go no further, yet the rule was not met."""
+    """`stalled` means that the optimiser could go no further, yet the rule was not met."""
 
     stop: Stop | Literal["diverged", "stalled"]
     iterations: int
@@ -40,7 +40,7 @@ class Driver:
         self._allowed = math.inf if max_seconds is None else max_seconds
         self._deadline = math.inf
         self._watch, self._watched = watch, self._began
-        self._recorder = Recorder(None)
+        self._recorder = HistoryRecorder(None)
 
     def seconds(self) -> float:
         return time.perf_counter() - self._began
@@ -57,9 +57,11 @@ class Driver:
             self._watched = now
             self._watch(self.history)
 
-    def run(self, route: Iterable[Iterate], rule: Rule, recorder: Recorder) -> Run:
+    def run(
+        self, optimiser: Iterable[Iterate], rule: StoppingRule, recorder: HistoryRecorder
+    ) -> Run:
         self._recorder = recorder
-        points = iter(route)
+        points = iter(optimiser)
         first = last = best = next(points)
         if not math.isfinite(first.criterion):
             raise FloatingPointError("the criterion is not finite at the start")

@@ -6,12 +6,12 @@ from solvers.capacity import check_resolved
 from solvers.criteria.criterion import Criterion, Iterate, criterion_for
 from solvers.driver import Driver, Run, Watch
 from solvers.errors import SolverError
-from solvers.history import MAX_PATH_WEIGHTS, Recorder
+from solvers.history import MAX_PATH_WEIGHTS, HistoryRecorder
 from solvers.notes import notes_on
 from solvers.optimisers.descent import safe_rate
-from solvers.optimisers.hard_margin import MarginSearch, certify, separability
+from solvers.optimisers.hard_margin import MarginSearch, certify, decide_separability
 from solvers.problem import Problem, finite, margins
-from solvers.procedures.smooth import Plan, margin_plan, plan
+from solvers.procedures.smooth import Pairing, margin_plan, plan
 from solvers.results import Fit, Floats
 from solvers.spec import Spec, resolve
 
@@ -39,9 +39,9 @@ def fit(
     driver = Driver(spec.max_seconds, watch)
     shows_path = not quick and problem.shape.unknowns <= MAX_PATH_WEIGHTS
 
-    def execute(chosen: Plan) -> Run:
-        recorder = Recorder(chosen.frame.lift if shows_path else None)
-        return driver.run(chosen.route, chosen.rule, recorder)
+    def execute(chosen: Pairing) -> Run:
+        recorder = HistoryRecorder(chosen.coordinates.to_original if shows_path else None)
+        return driver.run(chosen.optimiser, chosen.rule, recorder)
 
     # Overflow is an outcome here, found by looking at the criterion.
     with np.errstate(all="ignore"):
@@ -50,8 +50,8 @@ def fit(
             chosen = plan(spec, criterion, seed, warm, quick)
             run = execute(chosen)
             remarks: tuple[str, ...] = ()
-            if isinstance(chosen.route, MarginSearch) and run.stop in ("stalled", "diverged"):
-                _require_separable(chosen.route, criterion, driver)
+            if isinstance(chosen.optimiser, MarginSearch) and run.stop in ("stalled", "diverged"):
+                _require_separable(chosen.optimiser, criterion, driver)
                 chosen = margin_plan(spec, criterion, rescale=True)
                 run, remarks = execute(chosen), (_RESCALED,)
             _require_bounded(spec, criterion, chosen, run, driver)
@@ -85,7 +85,7 @@ def _require_separable(search: MarginSearch, criterion: Criterion, driver: Drive
     """Raise unless the data is separable after all, and rounding alone ended the search."""
     certificate = certify(criterion.problem, search.proof, criterion.tick)
     if certificate is None:
-        separable, certificate = separability(criterion)
+        separable, certificate = decide_separability(criterion)
         if separable:
             return
     if certificate is None:
@@ -105,7 +105,7 @@ def _require_separable(search: MarginSearch, criterion: Criterion, driver: Drive
 
 
 def _require_bounded(
-    spec: Spec, criterion: Criterion, chosen: Plan, run: Run, driver: Driver
+    spec: Spec, criterion: Criterion, chosen: Pairing, run: Run, driver: Driver
 ) -> None:
     """Raise if the run blew up, or was on its way to when it reached its limit."""
     rated = chosen.rate is not None and spec.update is not None
@@ -129,18 +129,20 @@ def _require_bounded(
 def _result(
     spec: Spec,
     criterion: Criterion,
-    chosen: Plan,
+    chosen: Pairing,
     run: Run,
     driver: Driver,
     remarks: tuple[str, ...],
     quick: bool,
 ) -> Fit:
     point = run.best if spec.keep == "best" else run.last
-    weights = finite(chosen.frame.lift(point.weights))
-    separable, certificate = chosen.rule.verdict
-    if point.least > 0 and point.least > chosen.frame.problem.rounding(point.weights, driver.tick):
+    weights = finite(chosen.coordinates.to_original(point.weights))
+    separable, certificate = chosen.rule.separability
+    if point.least > 0 and point.least > chosen.coordinates.problem.rounding(
+        point.weights, driver.tick
+    ):
         separable = True
-    margin = None if quick else _margin(criterion.on(chosen.frame.problem), point)
+    margin = None if quick else _margin(criterion.on(chosen.coordinates.problem), point)
     return Fit(
         weights=weights[:, 1:].copy(),
         bias=weights[:, 0].copy(),
@@ -155,7 +157,7 @@ def _result(
         rate=chosen.rate,
         history=driver.history(),
         notes=remarks + tuple(notes_on(spec, run, point, separable)),
-        support=chosen.route.support() if isinstance(chosen.route, MarginSearch) else None,
+        support=chosen.optimiser.support() if isinstance(chosen.optimiser, MarginSearch) else None,
         certificate=certificate,
     )
 

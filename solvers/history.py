@@ -12,12 +12,12 @@ MAX_POINTS = 2000
 MAX_PATH_WEIGHTS = 64
 
 
-class Recorder:
+class HistoryRecorder:
     """Keeps every `stride`-th point and the latest. The stride doubles when the record is full."""
 
-    def __init__(self, lift: Callable[[Floats], Floats] | None) -> None:
-        """`lift` gives a point's weights as they should be shown, or is None to keep no path."""
-        self._lift = lift
+    def __init__(self, to_original: Callable[[Floats], Floats] | None) -> None:
+        """`to_original` maps weights to the caller's coordinates. With None, they are not kept."""
+        self._to_original = to_original
         self._stride = 1
         self._entries: list[tuple[tuple[int, float, int, float, float], Floats | None]] = []
         self._latest: tuple[int, Iterate, float] | None = None
@@ -35,7 +35,9 @@ class Recorder:
             entries = [*entries[: MAX_POINTS - 1], self._entry(*self._latest)]
         table = np.array([numbers for numbers, _ in entries], dtype=np.float64).reshape(-1, 5)
         iteration, criterion, errors, step, seconds = table.T.copy()
-        path = np.array([weights for _, weights in entries]) if self._lift and entries else None
+        path = (
+            np.array([weights for _, weights in entries]) if self._to_original and entries else None
+        )
         return History(
             iteration.astype(np.int64), criterion, errors.astype(np.int64), step, seconds, path
         )
@@ -44,4 +46,4 @@ class Recorder:
         self, iteration: int, point: Iterate, seconds: float
     ) -> tuple[tuple[int, float, int, float, float], Floats | None]:
         numbers = iteration, point.criterion, point.errors, point.step, seconds
-        return numbers, self._lift(point.weights) if self._lift else None
+        return numbers, self._to_original(point.weights) if self._to_original else None

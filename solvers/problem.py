@@ -30,14 +30,14 @@ class Problem:
     X: Matrix
     y: Integers
     classes: int
-    weights: Floats | None = None
+    row_weights: Floats | None = None
     _memo: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def shape(self) -> Shape:
         rows, features = self.X.shape
         nonzeros = None if isinstance(self.X, np.ndarray) else int(self.X.nnz)
-        return Shape(rows, features, self.classes, nonzeros, self.weights is not None)
+        return Shape(rows, features, self.classes, nonzeros, self.row_weights is not None)
 
     @property
     def origin(self) -> Floats:

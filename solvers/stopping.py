@@ -8,8 +8,8 @@ from solvers.capacity import Shape
 from solvers.criteria.criterion import Criterion, Iterate
 from solvers.criteria.kernels import SQUARED_ERROR, SQUARED_HINGE
 from solvers.linalg.conditioning import well_posed
-from solvers.optimisers.hard_margin import Verdict, separability
-from solvers.optimisers.newton import minimise, rough_start
+from solvers.optimisers.hard_margin import Separability, decide_separability
+from solvers.optimisers.newton import minimise, subsample_start
 from solvers.results import Stop
 
 
@@ -18,12 +18,12 @@ def affordable_passes(shape: Shape, work: float, least: int, most: int) -> int:
     return min(max(int(work / shape.work), least), most)
 
 
-class Rule:
-    """Stops at the limit, or where the route says that it has the answer."""
+class StoppingRule:
+    """Stops at the limit, or where the optimiser says that it has the answer."""
 
     def __init__(self, limit: int) -> None:
         self.limit = limit
-        self.verdict = Verdict(None)
+        self.separability = Separability(None)
 
     def __call__(self, iteration: int, point: Iterate) -> Stop | None:
         stop = self.reached(iteration, point)
@@ -33,11 +33,11 @@ class Rule:
         return "separated" if point.gap == 0 else None
 
     def stalled(self, point: Iterate) -> Stop | None:
-        """How the run ends if the route can take no further step."""
+        """How the run ends if the optimiser can take no further step."""
         return None
 
 
-class Separation(Rule):
+class Separation(StoppingRule):
     """For the procedures that end only on separable data: the perceptron and Ho-Kashyap.
 
     A plateau proves nothing, since thinly separable data looks the same. With an `extension`, the
@@ -65,24 +65,24 @@ class Separation(Rule):
         fall, self._previous = self._previous - point.criterion, point.criterion
         level = self._tol is not None and fall <= self._tol * point.criterion
         if level or (self._extension is not None and iteration >= self.limit):
-            self.verdict = separability(self._criterion)
-            if self.verdict.separable is False:
+            self.separability = decide_separability(self._criterion)
+            if self.separability.separable is False:
                 return "not_separable"
-            if self.verdict.separable and self._extension is not None:
+            if self.separability.separable and self._extension is not None:
                 self.limit = max(self.limit, self._extension)
             self._extension = self._tol = None
         return None
 
 
-class Optimality(Rule):
+class Optimality(StoppingRule):
     """For the smooth criteria: stops within `tol` of the minimum.
 
-    Second-order routes know their distance from it. Plain descent does not, and small steps prove
-    nothing, so once it slows down the minimum is found by the quasi-Newton route and compared.
+    Newton's method and L-BFGS know their distance from it. Plain descent does not, and small steps
+    prove nothing, so once it slows down the minimum is found by L-BFGS and compared.
     """
 
     def __init__(self, criterion: Criterion, inner: Criterion, limit: int, tol: float) -> None:
-        """`inner` is the criterion in the frame of the points."""
+        """`inner` is the criterion in the coordinates of the points."""
         super().__init__(limit)
         self._criterion, self._inner, self._tol = criterion, inner, max(tol, 1e-14)
         self._previous = math.inf
@@ -101,10 +101,12 @@ class Optimality(Rule):
         return self._within(self._tol, point, change)
 
     def stalled(self, point: Iterate) -> Stop | None:
-        # A second-order route stalls only where its step would gain less than rounding.
+        # A second-order optimiser stalls only where its step would gain less than rounding.
         tol = max(self._tol, 1e-7)
         negligible = self._criterion.l2 > 0 and point.criterion <= tol * self._unit
-        return "converged" if negligible else self._within(tol, point._replace(doubt=1), 0.0)
+        return (
+            "converged" if negligible else self._within(tol, point._replace(safety_factor=1), 0.0)
+        )
 
     def _within(self, tol: float, point: Iterate, change: float) -> Stop | None:
         inner = self._inner
@@ -113,7 +115,7 @@ class Optimality(Rule):
             return "separated"
         allowed = tol * max(point.criterion, self._floor)
         if point.gap is not None:
-            return "converged" if point.gap * point.doubt <= allowed else None
+            return "converged" if point.gap * point.safety_factor <= allowed else None
         near = change <= allowed and point.criterion - self._minimum <= allowed
         return "converged" if near else None
 
@@ -122,5 +124,5 @@ class Optimality(Rule):
         """The least value of the criterion, or 0, which bounds it, if that cannot be found."""
         criterion = self._criterion
         posed = criterion.on(well_posed(criterion.problem, criterion.tick, exact=False).problem)
-        point, found = minimise(posed, rough_start(posed), max(self._tol / 100, 1e-14), 1000)
+        point, found = minimise(posed, subsample_start(posed), max(self._tol / 100, 1e-14), 1000)
         return point.criterion if found else 0.0

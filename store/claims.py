@@ -9,7 +9,7 @@ import orjson
 from store import chunks
 from store.connection import Connection
 from store.encoding import Document, new_id, to_json
-from store.jobs import TRANSITIONS, JobLimits, Order
+from store.jobs import TRANSITIONS, JobLimits, JobRequest
 from store.names import MOVE, Names
 from store.quota import Quota
 from store.repository import PUBLISH
@@ -83,7 +83,7 @@ return 'succeeded'
 
 
 @dataclass(frozen=True)
-class Report:
+class Heartbeat:
     """What watchers see of a running job. An empty field leaves the stored one as it is."""
 
     progress: bytes = b""
@@ -91,7 +91,7 @@ class Report:
 
 
 @dataclass(frozen=True)
-class Product:
+class JobResult:
     model: Document
     parts: chunks.Parts
     result: Document
@@ -109,17 +109,17 @@ class Claim:
     connection: Connection
     job: str
     token: str
-    order: Order
+    order: JobRequest
 
-    def renew(self, report: Report) -> bool:
+    def renew(self, report: Heartbeat) -> bool:
         """False when the job is no longer this worker's."""
         return bool(self._run(_RENEW, report))
 
-    def fail(self, report: Report, error: Document) -> None:
+    def fail(self, report: Heartbeat, error: Document) -> None:
         self._run(_FAIL, report, to_json(error))
 
     def commit(
-        self, report: Report, product: Product, judge: Callable[[str | None], Verdict]
+        self, report: Heartbeat, product: JobResult, judge: Callable[[str | None], Verdict]
     ) -> str | None:
         """Store the model, move the name and end the job, in one step or not at all.
 
@@ -138,7 +138,7 @@ class Claim:
                 status = self._run(_COMMIT, report, *stored, *decision)
         return status
 
-    def _run(self, source: str, report: Report, *arguments: str | bytes) -> str | None:
+    def _run(self, source: str, report: Heartbeat, *arguments: str | bytes) -> str | None:
         reply = self.connection.run(
             source, self.job, self.token, report.progress, report.history, *arguments
         )
@@ -152,4 +152,4 @@ def claim_next(connection: Connection, worker: str) -> Claim | None:
         return None
     order = orjson.loads(claimed[1])
     order["limits"] = JobLimits(**order["limits"])
-    return Claim(connection, claimed[0].decode(), token, Order(**order))
+    return Claim(connection, claimed[0].decode(), token, JobRequest(**order))

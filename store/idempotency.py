@@ -29,18 +29,18 @@ end
 
 
 @dataclass(frozen=True)
-class Once:
+class IdempotencyKey:
     key: str
     fingerprint: str
 
 
-def arguments(kind: str, once: Once | None) -> tuple[str, str]:
+def arguments(kind: str, once: IdempotencyKey | None) -> tuple[str, str]:
     if once is None:
         return "", ""
     return key("once", kind, hashlib.sha256(once.key.encode()).hexdigest()), once.fingerprint
 
 
-def first_id(connection: Connection, kind: str, once: Once | None) -> str | None:
+def first_id(connection: Connection, kind: str, once: IdempotencyKey | None) -> str | None:
     """What an earlier request with this key made, if it still exists."""
     if once is None:
         return None

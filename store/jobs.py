@@ -21,7 +21,7 @@ from store import idempotency, listing
 from store.connection import Connection
 from store.encoding import Document, new_id, timestamp, to_json
 from store.errors import not_found
-from store.idempotency import Once
+from store.idempotency import IdempotencyKey
 from store.keys import ENDED_CHANNEL, key
 
 UNFINISHED = ("queued", "running")
@@ -133,7 +133,7 @@ class JobLimits:
 
 
 @dataclass(frozen=True)
-class Order:
+class JobRequest:
     """All that a worker needs, so that workers have no limits of their own to keep in step."""
 
     spec: Document
@@ -155,7 +155,9 @@ class Jobs:
         self._connection = connection
         self._redis = connection.redis
 
-    def create(self, order: Order, datasets: list[str], max_queued: int, once: Once | None) -> str:
+    def create(
+        self, order: JobRequest, datasets: list[str], max_queued: int, once: IdempotencyKey | None
+    ) -> str:
         fields = (to_json(order), " ".join(datasets), order.spec["name"] or "")
         repeat = idempotency.arguments("job", once)
         id_: bytes = self._connection.run(_CREATE, new_id("job"), *fields, max_queued, *repeat)

@@ -9,7 +9,7 @@ from store import chunks, idempotency, listing
 from store.connection import Connection
 from store.encoding import Document, new_id, timestamp, to_json
 from store.errors import not_found
-from store.idempotency import Once
+from store.idempotency import IdempotencyKey
 from store.keys import key
 from store.names import ANNOUNCE
 from store.quota import Quota
@@ -78,13 +78,17 @@ class Record:
     parts: dict[str, int]
 
 
-class Shelf:
+class Repository:
     def __init__(self, connection: Connection, kind: str) -> None:
         self._connection = connection
         self._kind = kind
 
     def add(
-        self, document: Document, parts: chunks.Parts, quota: Quota, once: Once | None = None
+        self,
+        document: Document,
+        parts: chunks.Parts,
+        quota: Quota,
+        once: IdempotencyKey | None = None,
     ) -> Record:
         id_ = new_id(self._kind)
         with chunks.staged(self._connection, quota, id_, parts) as sizes:

@@ -8,14 +8,14 @@ from store.errors import StoreError
 from store.jobs import Jobs
 from store.listing import older_than
 from store.names import Names
-from store.repository import Record, Shelf
+from store.repository import Record, Repository
 
 
 class Store:
     def __init__(self, url: str) -> None:
         self.connection = Connection(url)
-        self.datasets = Shelf(self.connection, "dataset")
-        self.models = Shelf(self.connection, "model")
+        self.datasets = Repository(self.connection, "dataset")
+        self.models = Repository(self.connection, "model")
         self.jobs = Jobs(self.connection)
         self.names = Names(self.connection)
 

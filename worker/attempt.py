@@ -6,10 +6,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from halfspace.errors import TableError
+from halfspace.errors import HalfspaceError
 from halfspace.training.fitting import FitFailed
 from halfspace.training.promotion import judge
-from halfspace.training.task import load_assignment
+from halfspace.training.task import load_task
 from halfspace.training.train import produce
 from solvers.errors import SolverError
 from store.claims import Claim
@@ -41,10 +41,10 @@ def attempt(store: Store, claim: Claim) -> None:
 
 
 def _work(store: Store, claim: Claim, lease: Lease) -> str | None:
-    assignment = _persistently(lambda: load_assignment(store, claim))
-    product, figures = produce(assignment, lease)
+    task = _persistently(lambda: load_task(store, claim))
+    product, figures = produce(task, lease)
     lease.update(phase="done", fraction=1.0)
-    verdict = partial(judge, store, assignment, figures)
+    verdict = partial(judge, store, task, figures)
     return _persistently(lambda: claim.commit(lease.report(), product, verdict))
 
 
@@ -61,7 +61,7 @@ def _failure(error: Exception, job: str) -> Document:
     match error:
         case FitFailed():
             return error.document
-        case SolverError() | TableError() | StoreError():
+        case SolverError() | HalfspaceError() | StoreError():
             return {"code": error.code, "detail": error.detail}
         case MemoryError():
             detail = "The worker ran out of memory. Use fewer rows or features, or a larger worker."

@@ -11,7 +11,7 @@ from typing import Any, Self
 import psutil
 from redis import RedisError
 
-from store.claims import Claim, Report
+from store.claims import Claim, Heartbeat
 from store.encoding import Document, to_json
 
 log = logging.getLogger(__name__)
@@ -64,8 +64,8 @@ class Lease:
         if len(history["iteration"]):
             self.update(**{n: history[n][-1].item() for n in ("iteration", "criterion", "errors")})
 
-    def report(self) -> Report:
-        return Report(to_json(self._progress), self._history)
+    def report(self) -> Heartbeat:
+        return Heartbeat(to_json(self._progress), self._history)
 
     def _keep(self) -> None:
         sent, history_due = b"", 0.0
@@ -79,7 +79,7 @@ class Lease:
                     log.warning("job=%s failed: %s", self._claim.job, excess["code"])
                 age = time.monotonic() - self._started
                 whole = report.history is not sent and age >= history_due
-                news = report if whole else Report(report.progress)
+                news = report if whole else Heartbeat(report.progress)
                 self._released = bool(excess) or not self._claim.renew(news)
                 if whole:
                     sent, history_due = report.history, age + min(age / 10, _HISTORY_SECONDS)

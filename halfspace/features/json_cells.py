@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from halfspace.arrays import Floats
-from halfspace.errors import TableError, counted, listing, quote
+from halfspace.errors import HalfspaceError, counted, listing, quote
 from halfspace.features.plain import Assembly, Encoded
 from halfspace.features.used_columns import UNSEEN, UsedColumn, unseen_indexes_note
 from halfspace.tables.table import find_columns
@@ -22,12 +22,12 @@ from halfspace.tables.values.json_text import flatten
 _LARGEST_SQUARE = LARGEST**2
 
 
-def _wrong_shape(row: object, number: int, width: int, order: str) -> TableError:
+def _wrong_shape(row: object, number: int, width: int, order: str) -> HalfspaceError:
     if isinstance(row, list):
         found = f"has {counted(len(row), 'value')} where the model takes {width:,}"
-        return TableError("wrong_width", f"Row {number + 1} {found}: {order}.")
+        return HalfspaceError("wrong_width", f"Row {number + 1} {found}: {order}.")
     detail = f"Row {number + 1} is {quote(row)}, not an object or an array of values."
-    return TableError("bad_row", f"{detail} Even a single row goes in a list: [[…]].")
+    return HalfspaceError("bad_row", f"{detail} Even a single row goes in a list: [[…]].")
 
 
 class RowEncoder:
@@ -75,7 +75,7 @@ class RowEncoder:
 
     def encode_numbers(self, matrix: NDArray[Any]) -> Encoded:
         if matrix.ndim != 2 or matrix.shape[1] != len(self.inputs):
-            raise TableError(
+            raise HalfspaceError(
                 "wrong_width",
                 f"The rows have shape {list(matrix.shape)} where the model takes "
                 f"{counted(len(self.inputs), 'value')} a row: {listing(self.inputs)}.",
@@ -91,7 +91,7 @@ class RowEncoder:
         chosen = [each.reshape(-1) if isinstance(each, np.ndarray) else each for each in chosen]
         for name, cells in zip(self.names, chosen, strict=True):
             if len(cells) != len(chosen[0]):
-                raise TableError(
+                raise HalfspaceError(
                     "wrong_width",
                     f"Column {quote(name)} has {counted(len(cells), 'value')} where "
                     f"{quote(self.names[0])} has {len(chosen[0]):,}.",
@@ -126,8 +126,8 @@ class RowEncoder:
         if keys not in matches:
             try:
                 matches[keys] = find_columns(self.names, list(keys))
-            except TableError as error:
-                raise TableError(error.code, f"Row {number + 1}: {error.detail}") from None
+            except HalfspaceError as error:
+                raise HalfspaceError(error.code, f"Row {number + 1}: {error.detail}") from None
         return [values[place] for place in matches[keys]]
 
     def _encode_one(self, cells: Sequence[Any], notes: list[str]) -> Encoded:
@@ -204,7 +204,7 @@ def _pairs(row: dict[str, Any], number: int, indexes: range, unseen: set[int]) -
         row = inner
     pairs = {index: cell for key, cell in row.items() if (index := as_index(key)) is not None}
     if row and not pairs:
-        raise TableError(
+        raise HalfspaceError(
             "missing_column",
             f"Row {number + 1} has {listing(list(row), 3)} but no index. This model was trained "
             'on LIBSVM data, and takes rows such as {"17": 1.0}.',
@@ -245,7 +245,7 @@ class SparseRowEncoder:
     def encode_numbers(self, matrix: NDArray[Any]) -> Encoded:
         if matrix.ndim != 2 or matrix.shape[1] != len(self.indexes):
             detail = f"The rows have shape {list(matrix.shape)} where the model takes"
-            raise TableError("wrong_width", f"{detail} {len(self.indexes):,} values a row.")
+            raise HalfspaceError("wrong_width", f"{detail} {len(self.indexes):,} values a row.")
         if matrix.dtype.kind not in "biuf":
             return self.encode_rows(matrix.tolist())
         filled = ((row, np.flatnonzero(row)) for row in matrix)

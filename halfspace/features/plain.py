@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from halfspace.arrays import Floats, Indices, Matrix, Sparse
-from halfspace.errors import TableError
+from halfspace.errors import HalfspaceError
 from halfspace.features.products import Products, count_terms
 from halfspace.features.used_columns import UsedColumn
 
@@ -77,7 +77,7 @@ class Assembly:
                 self.products.fill(matrix)
             finite = np.isfinite(matrix.sum(axis=1))
         if not finite.all():
-            raise TableError(
+            raise HalfspaceError(
                 "bad_cell",
                 f"Row {rows[int(finite.argmin())] + 1} has a value too large to raise to degree "
                 f"{self.degree}.",

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from halfspace.errors import TableError, listing, quote
+from halfspace.errors import HalfspaceError, listing, quote
 from halfspace.features.products import MAX_DEGREE, count_terms
 from halfspace.features.used_columns import UsedColumn
 from halfspace.tables.options import Limits
@@ -40,7 +40,7 @@ _KINDS = ("number", "date", "category")
 
 def _require(condition: bool, fault: str) -> None:
     if not condition:
-        raise TableError("bad_model", f"The model's encoder is not valid: {fault}.")
+        raise HalfspaceError("bad_model", f"The model's encoder is not valid: {fault}.")
 
 
 def _fields(value: Any, shape: _Shape, what: str) -> dict[str, Any]:

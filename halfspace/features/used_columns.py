@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from halfspace.errors import TableError, listing, quote
+from halfspace.errors import HalfspaceError, listing, quote
 from halfspace.tables.columns import Notation
 from halfspace.tables.values.cells import LARGEST, cell_text, is_missing_number, read_quantity
 from halfspace.tables.values.spelling import Spellings
@@ -69,7 +69,7 @@ class UsedColumn:
             cell = cell.item()
         is_infinite = isinstance(cell, float) and math.isinf(cell)
         if is_infinite or not (cell is None or isinstance(cell, str | int | float)):
-            raise TableError(
+            raise HalfspaceError(
                 "bad_cell",
                 f"Row {row + 1}, column {quote(self.name)}: {quote(cell)} is not a category. Send "
                 "text, a finite number, true, false or null.",

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from halfspace.errors import TableError, counted, listing, quote, suggestion
+from halfspace.errors import HalfspaceError, counted, listing, quote, suggestion
 from halfspace.features.encoder import Encoded, Encoder
 from halfspace.tables.collecting import collect
 from halfspace.tables.columns import Column, Notation
@@ -18,7 +18,7 @@ from halfspace.tables.inference.notation import own_notation
 from halfspace.tables.inference.notes import doubtful_comma
 from halfspace.tables.options import Limits, ReadOptions
 from halfspace.tables.profile import Profile
-from halfspace.tables.source import Expected, Request, Source
+from halfspace.tables.source import Expected, ReadContext, Source
 from halfspace.tables.table import Table, find_columns
 from halfspace.tables.values.cells import as_index, clean
 from halfspace.tables.values.spelling import Spellings, loose
@@ -42,17 +42,17 @@ class Batch:
 def read_batch(
     path: Path, options: ReadOptions, limits: Limits, encoder: Encoder, echo: Sequence[str]
 ) -> Batch:
-    request = Request(options, limits, _expected(encoder))
-    with refusing_damage(request):
-        source = open_source(path, request)
-        names = _names(source, encoder, request)
+    context = ReadContext(options, limits, _expected(encoder))
+    with refusing_damage(context):
+        source = open_source(path, context)
+        names = _names(source, encoder, context)
         echoed = {name: _echo_place(name, names) for name in echo}
         used = _used_places(source, encoder, names)
         kinds = {each.name: each.kind for each in encoder.columns}
         verbatim = {place for name, place in used.items() if kinds.get(name) == "category"}
         if source.originals is None:
             verbatim.update(echoed.values())
-        columns, decimal = gather(source, request, verbatim)
+        columns, decimal = gather(source, context, verbatim)
         cells = {name: _cells(source, columns, place) for name, place in echoed.items()}
         chosen = tuple(
             _marked(columns[place], name, decimal, options.dates) for name, place in used.items()
@@ -79,7 +79,7 @@ def _expected(encoder: Encoder) -> Expected:
     return Expected(names, is_level, "," if has_commas else None)
 
 
-def _names(source: Source, encoder: Encoder, request: Request) -> list[str]:
+def _names(source: Source, encoder: Encoder, context: ReadContext) -> list[str]:
     """The name of each of the file's columns; "" for one that is only a stray separator."""
     width = len(source.names)
     if source.block is not None or any(source.names[: width - (source.label is not None)]):
@@ -90,11 +90,11 @@ def _names(source: Source, encoder: Encoder, request: Request) -> list[str]:
         fits = [_orders(encoder).get(count) for count in (width, width - 1)]
         # A separator at the end of each line, or a last column that is empty throughout?
         if fits[1] and (fits[0] is None or fits[0][:-1] != fits[1]):
-            columns = collect(source, None, set(), request.limits)
+            columns = collect(source, None, set(), context.limits)
             if is_empty(columns[-1]):
                 if fits[0] is None:
                     return [*fits[1], ""]
-                raise TableError(
+                raise HalfspaceError(
                     "wrong_width",
                     "Every row ends in an empty cell, which could be a missing value or a stray "
                     "separator. Add a header that names the columns.",
@@ -114,12 +114,12 @@ def _orders(encoder: Encoder) -> dict[int, list[str]]:
 def _by_position(encoder: Encoder, width: int, may_have_header: bool) -> list[str]:
     if not encoder.columns:
         detail = 'This model takes a LIBSVM file, or JSON objects such as {"17": 1.0}.'
-        raise TableError("wrong_width", detail)
+        raise HalfspaceError("wrong_width", detail)
     names = _orders(encoder).get(width)
     if names is None:
         inputs = [each.name for each in encoder.inputs]
         remedy = " If its first row is a header, send it with ?header=true." * may_have_header
-        raise TableError(
+        raise HalfspaceError(
             "wrong_width",
             f"The file has {counted(width, 'column')} and no header, where the model takes "
             f"{len(inputs):,}: {listing(inputs)}.{remedy}",
@@ -142,7 +142,7 @@ def _used_places(source: Source, encoder: Encoder, names: list[str]) -> dict[str
     for name in wanted:
         if given[name] > 1 and f"{name}_2" not in encoder.file_columns:
             detail = f"The file has {given[name]} columns named {quote(name)}. Keep one of them."
-            raise TableError("duplicate_column", detail)
+            raise HalfspaceError("duplicate_column", detail)
     return dict(zip(wanted, find_columns(wanted, names), strict=True))
 
 
@@ -150,7 +150,7 @@ def _echo_place(name: str, names: list[str]) -> int:
     place = Spellings(names).find(name)
     if place is None:
         detail = f"echo names {quote(name)}, which is no column. {suggestion(name, names)}"
-        raise TableError("unknown_column", detail)
+        raise HalfspaceError("unknown_column", detail)
     return place
 
 

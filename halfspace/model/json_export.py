@@ -9,12 +9,12 @@ import orjson
 from halfspace.errors import past_limit
 from halfspace.features.encoder import Encoder
 from halfspace.model.discriminant import Discriminant, Floats
-from halfspace.model.model import Classifier
+from halfspace.model.model import Model
 from halfspace.tables.options import Limits
 from halfspace.tables.values.cells import cell_text
 from service.backend import Backend
 from service.http.bodies import parse_object
-from service.http.problems import Problem
+from service.http.problems import ApiError
 from service.http.uploads import Upload
 from service.schemas.portable import FORMAT, VERSION, PortableModel
 from store.chunks import Parts
@@ -25,13 +25,13 @@ _TOLD = ("classes", "positive", "training", "validation", "importance", "notes")
 _IMPORTED = "This model was imported. Its figures are as its file gave them."
 
 
-def export_model(record: Record, classifier: Classifier) -> Document:
-    discriminant = classifier.discriminant
+def export_model(record: Record, model: Model) -> Document:
+    discriminant = model.discriminant
     return {
         "format": FORMAT,
         "version": VERSION,
         **{name: record.document[name] for name in _TOLD},
-        "encoder": classifier.encoder.to_json(),
+        "encoder": model.encoder.to_json(),
         "weights": discriminant.weights,
         "bias": discriminant.bias,
         "temperature": discriminant.temperature,
@@ -99,5 +99,5 @@ def _array(value: Any, name: str, shape: tuple[int, ...]) -> Floats:
     return array
 
 
-def _invalid(detail: str) -> Problem:
-    return Problem(422, "bad_model", detail)
+def _invalid(detail: str) -> ApiError:
+    return ApiError(422, "bad_model", detail)

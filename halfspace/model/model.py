@@ -12,9 +12,9 @@ from halfspace.features.encoder import Encoder
 from halfspace.model.discriminant import Discriminant, Floats
 from halfspace.tables.options import Limits
 from halfspace.tables.values.cells import cell_text
-from service.http.problems import Problem
+from service.http.problems import ApiError
 from store.encoding import Document, unpack
-from store.repository import Record, Shelf
+from store.repository import Record, Repository
 
 # A stored model passed the limits of its day, and must open whatever they are now.
 _NO_LIMITS = Limits(unpacked_bytes=1 << 60, columns=1 << 30, classes=1 << 30)
@@ -22,7 +22,7 @@ _OBJECT_OVERHEAD = 10  # Parsed JSON against its text.
 
 
 @dataclass(frozen=True)
-class Classifier:
+class Model:
     id: str
     classes: list[Any]
     encoder: Encoder
@@ -33,14 +33,14 @@ class Classifier:
     def __reduce__(self) -> tuple[Any, ...]:
         """Travel to another process without the caches, which cannot all be pickled."""
         encoder = replace(self.encoder)
-        return Classifier, (self.id, self.classes, encoder, self.discriminant, self.size)
+        return Model, (self.id, self.classes, encoder, self.discriminant, self.size)
 
     def scores(self, X: Any, first_row: int = 0) -> Floats:
         scores = self.discriminant.scores(X)
         # Also catches NaN. Scores this large would overflow on their way to probabilities.
         if not np.vdot(scores, scores) < np.inf:
             row = first_row + 1 + int(np.argmax(~(np.abs(scores) < 1e140).all(axis=1)))
-            raise Problem(422, "number_too_large", f"Row {row} has numbers too large to score.")
+            raise ApiError(422, "number_too_large", f"Row {row} has numbers too large to score.")
         return scores
 
     def choose(self, scores: Floats, threshold: float | None = None) -> NDArray[np.intp]:
@@ -49,7 +49,7 @@ class Classifier:
             return self.discriminant.choose(scores)
         if positive is None:
             detail = f"threshold is for two classes, and this model has {len(self.classes)}."
-            raise Problem(422, "invalid_request", detail)
+            raise ApiError(422, "invalid_request", detail)
         flagged = self.discriminant.probabilities(scores)[:, positive] >= threshold
         return np.where(flagged, positive, 1 - positive)
 
@@ -110,8 +110,8 @@ class Classifier:
         return document | ({"scaling": scaling} if (scaling := encoder.scaling()) else {})
 
 
-def load_classifier(models: Shelf, record: Record) -> Classifier:
-    return Classifier(
+def load_classifier(models: Repository, record: Record) -> Model:
+    return Model(
         record.id,
         record.document["classes"],
         Encoder.from_json(models.read_json(record, "encoder"), _NO_LIMITS),

@@ -7,8 +7,8 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from halfspace.features.encoder import Encoder, UsedColumn
-from halfspace.model.model import Classifier
-from service.http.problems import Problem
+from halfspace.model.model import Model
+from service.http.problems import ApiError
 from store.encoding import to_json
 
 _OUTPUTS = ("labels", "probabilities", "scores")
@@ -41,16 +41,16 @@ class _Graph:
         return name
 
 
-def to_onnx(classifier: Classifier) -> bytes:
-    encoder, discriminant = classifier.encoder, classifier.discriminant
-    _require_expressible(classifier)
+def to_onnx(model: Model) -> bytes:
+    encoder, discriminant = model.encoder, model.discriminant
+    _require_expressible(model)
     graph = _Graph({column.name for column in encoder.columns})
     product = graph("MatMul", _features(graph, encoder), discriminant.weights.T)
     scores = graph("Add", product, discriminant.bias, to_name="scores")
     # Multiplying by the logits of a score of 1 spreads one score over two classes as well.
     unit = discriminant.logits(np.ones((1, len(discriminant.bias))))
     graph("Softmax", graph("Mul", scores, unit), axis=1, to_name="probabilities")
-    datatype, classes = classifier.typed_classes
+    datatype, classes = model.typed_classes
     if discriminant.positive is None:
         chosen = graph("ArgMax", scores, axis=1, keepdims=0)
     else:
@@ -68,25 +68,25 @@ def to_onnx(classifier: Classifier) -> bytes:
         tensor("probabilities", TensorProto.DOUBLE, ["rows", len(classes)]),
         tensor("scores", TensorProto.DOUBLE, ["rows", len(discriminant.bias)]),
     ]
-    whole = helper.make_graph(graph.nodes, classifier.id, inputs, outputs, graph.constants)
-    model = helper.make_model(whole, opset_imports=_OPSETS, ir_version=8, producer_name="halfspace")
-    helper.set_model_props(model, {"classes": to_json(classifier.classes).decode()})
-    return bytes(model.SerializeToString())
+    whole = helper.make_graph(graph.nodes, model.id, inputs, outputs, graph.constants)
+    proto = helper.make_model(whole, opset_imports=_OPSETS, ir_version=8, producer_name="halfspace")
+    helper.set_model_props(proto, {"classes": to_json(model.classes).decode()})
+    return bytes(proto.SerializeToString())
 
 
-def _require_expressible(classifier: Classifier) -> None:
-    columns, reason = classifier.encoder.columns, None
+def _require_expressible(model: Model) -> None:
+    columns, reason = model.encoder.columns, None
     if not columns:
         reason = "its input is one wide sparse block"
     elif dates := [column.name for column in columns if column.kind == "date"]:
         reason = f"the column {dates[0]!r} holds dates, which ONNX cannot read"
     elif clashes := [column.name for column in columns if column.name in _OUTPUTS]:
         reason = f"the column {clashes[0]!r} has the name of an output"
-    elif classifier.discriminant.weights.size > _MOST_WEIGHTS:
+    elif model.discriminant.weights.size > _MOST_WEIGHTS:
         reason = f"it has more than {_MOST_WEIGHTS:,} weights"
     if reason:
         detail = f"This model has no ONNX form: {reason}. Export it as JSON, or train without it."
-        raise Problem(422, "onnx_unsupported", detail)
+        raise ApiError(422, "onnx_unsupported", detail)
 
 
 def _features(graph: _Graph, encoder: Encoder) -> str:

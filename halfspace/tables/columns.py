@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halfspace.arrays import Floats, Indices
-from halfspace.errors import TableError, quote
+from halfspace.errors import HalfspaceError, quote
 from halfspace.tables.values.cells import (
     MISSING_ANYWHERE,
     cell_text,
@@ -42,7 +42,7 @@ class Notation:
             return math.nan if is_missing_number(text) else math.inf
         return value
 
-    def refusal(self, row: int, column: str, cell: object) -> TableError:
+    def refusal(self, row: int, column: str, cell: object) -> HalfspaceError:
         """Why a cell cannot be read. `row` counts from 0."""
         place = f"Row {row + 1}, column {quote(column)}: {quote(cell)}"
         if self.kind != "date":
@@ -51,15 +51,15 @@ class Notation:
             if quantity and quantity[1] not in ("", self.unit):
                 known = f"are in {quote(self.unit)}" if self.unit else "have no unit"
                 detail = f"{place} is in {quote(quantity[1])}, where the column's numbers {known}."
-                return TableError("bad_cell", f"{detail} {remedy}")
-            return TableError("bad_cell", f"{place} is not a finite number. {remedy}")
+                return HalfspaceError("bad_cell", f"{detail} {remedy}")
+            return HalfspaceError("bad_cell", f"{place} is not a finite number. {remedy}")
         if self.order is None and is_date(str(cell)):
-            return TableError(
+            return HalfspaceError(
                 "ambiguous_dates",
                 f"{place} could have the day or the month first. Send the file with ?dates=dmy or "
                 "?dates=mdy, or write dates as 2024-01-31.",
             )
-        return TableError("bad_cell", f"{place} is not a date. Write it as 2024-01-31.")
+        return HalfspaceError("bad_cell", f"{place} is not a date. Write it as 2024-01-31.")
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, fields
 
-from halfspace.errors import TableError, listing, past_limit, quote
+from halfspace.errors import HalfspaceError, listing, past_limit, quote
 
 FORMATS = ("csv", "json", "jsonl", "parquet", "xlsx", "arff", "libsvm")
 UNPACKED_SETTING = "HALFSPACE_MAX_UNPACKED_BYTES"
@@ -50,7 +50,7 @@ class ReadOptions:
         for option in fields(self):
             value, choices = getattr(self, option.name), option.metadata.get("choices")
             if value is not None and choices and value not in choices:
-                raise TableError(
+                raise HalfspaceError(
                     "bad_option",
                     f"?{option.name}= cannot be {quote(value)}. Use one of {listing(choices)}.",
                 )

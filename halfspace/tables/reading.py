@@ -11,11 +11,11 @@ from halfspace.tables.columns import Column, Notation
 from halfspace.tables.formats.detection import open_source, refusing_damage
 from halfspace.tables.inference.cleanup import column_names, gather, is_empty
 from halfspace.tables.inference.notation import find_notation
-from halfspace.tables.inference.notes import doubtful_comma, remark
+from halfspace.tables.inference.notes import column_note, doubtful_comma
 from halfspace.tables.inference.profiling import profile_column
 from halfspace.tables.options import Limits, ReadOptions
 from halfspace.tables.profile import ColumnProfile, Profile
-from halfspace.tables.source import Request, Source, no_rows
+from halfspace.tables.source import ReadContext, Source, no_rows
 from halfspace.tables.table import Table
 
 SPARSE_INPUT = "features"
@@ -24,15 +24,15 @@ _MOST_COLUMN_NOTES = 20
 
 def read_table(path: Path, options: ReadOptions, limits: Limits) -> Table:
     """Read the file at `path`. Unpacked and re-encoded copies are left beside it."""
-    request = Request(options, limits)
-    with refusing_damage(request):
-        source = open_source(path, request)
-        columns, decimal = gather(source, request, source.categorical)
-        table = _typed(source, columns, decimal, request)
+    context = ReadContext(options, limits)
+    with refusing_damage(context):
+        source = open_source(path, context)
+        columns, decimal = gather(source, context, source.categorical)
+        table = _typed(source, columns, decimal, context)
     return table if source.block is None else _with_block(table, source.block, limits)
 
 
-def _typed(source: Source, raw: list[Column], decimal: str | None, request: Request) -> Table:
+def _typed(source: Source, raw: list[Column], decimal: str | None, context: ReadContext) -> Table:
     places = _kept_places(source, raw)
     columns, profiles, notes = [], [], []
     has_header = source.read_as.get("header", False)
@@ -41,19 +41,19 @@ def _typed(source: Source, raw: list[Column], decimal: str | None, request: Requ
         if place in source.categorical:
             column = replace(column, notation=Notation("word"))
         elif column.levels is not None:
-            notation = find_notation(column, decimal, request.options.dates)
+            notation = find_notation(column, decimal, context.options.dates)
             column = replace(column, notation=notation)
         elif decimal == ",":
             column = replace(column, notation=Notation(decimal=decimal))
         is_index = has_header and place == places[0] and not source.names[place].strip()
-        profile = profile_column(column, request.limits.classes, is_index)
+        profile = profile_column(column, context.limits.classes, is_index)
         if place in source.written:
             profile = replace(profile, written=source.written[place])
         if column.levels is not None:
             doubt = doubtful_comma(column, source, raw)
             if doubt and profile.type == "number" and not profile.problem:
                 profile = replace(profile, problem=(doubt.code, doubt.detail))
-            if note := remark(column, profile):
+            if note := column_note(column, profile):
                 notes.append(note)
         columns.append(column)
         profiles.append(profile)

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from halfspace.arrays import Sparse
-from halfspace.errors import TableError
+from halfspace.errors import HalfspaceError
 from halfspace.tables.options import Limits, ReadOptions
 
 LABEL = "label"
@@ -23,7 +23,7 @@ class Expected:
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadContext:
     options: ReadOptions
     limits: Limits
     expected: Expected | None = None
@@ -55,5 +55,5 @@ def text_columns(rows: Sequence[Sequence[str]]) -> list[pl.Series]:
     return [pl.Series(cells, dtype=pl.String) for cells in zip(*rows, strict=True)]
 
 
-def no_rows(hint: str = "") -> TableError:
-    return TableError("no_rows", f"The file holds no rows of data.{hint}")
+def no_rows(hint: str = "") -> HalfspaceError:
+    return HalfspaceError("no_rows", f"The file holds no rows of data.{hint}")

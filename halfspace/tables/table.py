@@ -4,7 +4,7 @@ The stored form, version 1, is the 8 bytes `HSTABLE1`, the length of a JSON head
 little-endian uint64, the header, and then little-endian arrays: one for each column, and the data,
 indices and row pointers of a LIBSVM file's CSR block. The header holds `profile`, `columns` (name,
 levels, notation) and `block_width`. Each array follows its dtype in 8 bytes, its length, and its
-divisor (see `halfspace.tables.values.packing`), both uint64. All are padded to a multiple of 8 bytes.
+divisor (see `values/packing.py`), both uint64. All are padded to a multiple of 8 bytes.
 """
 
 import math
@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from halfspace.arrays import Sparse
-from halfspace.errors import TableError, quote, suggestion
+from halfspace.errors import HalfspaceError, quote, suggestion
 from halfspace.tables.columns import Column, Notation
 from halfspace.tables.profile import Profile
 from halfspace.tables.values.cells import as_index, json_number
@@ -43,7 +43,7 @@ def find_columns(wanted: list[str], present: list[str]) -> list[int]:
         name = wanted[places.index(None)]
         spare = [each for place, each in enumerate(present) if place not in places]
         hint = suggestion(name, spare, otherwise="Add it, with empty cells if it is unknown.")
-        raise TableError("missing_column", f"The column {quote(name)} is missing. {hint}")
+        raise HalfspaceError("missing_column", f"The column {quote(name)} is missing. {hint}")
     return [place for place in places if place is not None]
 
 
@@ -122,7 +122,7 @@ class Table:
     def load(cls, buffer: bytearray | memoryview) -> Self:
         """The table that `dump` wrote. Its arrays are views of `buffer`."""
         if bytes(buffer[: len(_MAGIC)]) != _MAGIC:
-            raise TableError(
+            raise HalfspaceError(
                 "unknown_stored_form",
                 "This dataset is stored in a form that this release cannot read. Upgrade "
                 "Halfspace, or upload the file again.",

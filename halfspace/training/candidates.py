@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from halfspace.training.task import Assignment
+from halfspace.training.task import Task
 from solvers.catalog import Shape, Spec, effort, fit_bytes, resolve
 
 # What `auto` tries, as (solver, l2), the most often useful first. Its budget sets how many.
@@ -25,27 +25,27 @@ class Candidate:
     degree: int
 
 
-def candidates(assignment: Assignment, splits: int) -> list[Candidate]:
+def candidates(task: Task, splits: int) -> list[Candidate]:
     """Simplest first, which settles a tie."""
-    solver, degree = assignment.spec["solver"], assignment.spec["features"]["degree"]
+    solver, degree = task.spec["solver"], task.spec["features"]["degree"]
     if solver != "auto":
         given = solver if isinstance(solver, list) else [solver]
         return [Candidate(resolve(Spec(**options)), degree) for options in given]
-    chosen = _affordable(assignment, splits, _LINEAR, degree or 1, at_least=1)
+    chosen = _affordable(task, splits, _LINEAR, degree or 1, at_least=1)
     if degree is None:
-        chosen += _affordable(assignment, splits, _QUADRATIC, 2, at_least=0)
+        chosen += _affordable(task, splits, _QUADRATIC, 2, at_least=0)
     solvers = list(dict.fromkeys(name for name, _ in _LINEAR))
     return sorted(chosen, key=lambda c: (c.degree, solvers.index(c.spec.name), -(c.spec.l2 or 0)))
 
 
 def _affordable(
-    assignment: Assignment,
+    task: Task,
     splits: int,
     menu: tuple[tuple[str, float], ...],
     degree: int,
     at_least: int,
 ) -> list[Candidate]:
-    plan = assignment.plan
+    plan = task.plan
     size, classes = plan.size(degree), len(plan.classes)
     shape = Shape(plan.rows, size.features, classes, size.nonzeros, False)
     entries = size.nonzeros or plan.rows * size.features
@@ -57,7 +57,7 @@ def _affordable(
         spec = resolve(Spec(name, l2=l2))
         # A solver's second fit starts from its first.
         cost = effort(spec, shape) / (2 if any(c.spec.name == name for c in chosen) else 1)
-        fits = cost <= left and fit_bytes(spec, shape) <= assignment.memory_bytes / 2
+        fits = cost <= left and fit_bytes(spec, shape) <= task.memory_bytes / 2
         if fits or len(chosen) < at_least:
             chosen.append(Candidate(spec, degree))
             left -= cost

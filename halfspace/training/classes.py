@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from halfspace.errors import TableError, listing, past_limit, quote, suggestion
+from halfspace.errors import HalfspaceError, listing, past_limit, quote, suggestion
 from halfspace.tables.options import Limits
 from halfspace.tables.profile import ColumnProfile, Profile
 from halfspace.tables.values.cells import cell_text, json_number
@@ -31,14 +31,14 @@ def class_index(value: object, classes: Sequence[Label]) -> int:
     index = find_class(value, classes)
     if index is None:
         hint = suggestion(cell_text(value), map(cell_text, classes))
-        raise TableError("unknown_class", f"{quote(value)} is not one of the classes. {hint}")
+        raise HalfspaceError("unknown_class", f"{quote(value)} is not one of the classes. {hint}")
     return index
 
 
 def check_label(column: ColumnProfile, profile: Profile) -> None:
     """Refuse a label that is likelier a slip than meant. The job can insist on it."""
     if column.problem and column.counts is not None:
-        raise TableError(*column.problem)
+        raise HalfspaceError(*column.problem)
     if column.type != "number" or column.written != "number" or not column.counts:
         return
     values, rarest = sorted(map(float, column.counts)), min(column.counts.values())
@@ -46,7 +46,7 @@ def check_label(column: ColumnProfile, profile: Profile) -> None:
     are_numbered = values[0] in (0, 1) and values[-1] <= len(values)
     all_differ = len(values) == profile.rows - column.missing > 4
     if all_differ or (len(values) > _MANY_CLASSES and rarest < 5 and not are_numbered):
-        raise TableError(
+        raise HalfspaceError(
             "label_is_measurement",
             f"The label {quote(column.name)} looks like a measurement: it has {len(values):,} "
             f"values from {values[0]:g} to {values[-1]:g}. If each is a class, list the column in "
@@ -69,7 +69,7 @@ def find_classes(
     if len(classes) < 2:
         found = f"only the class {quote(cell_text(classes[0]))}" if classes else "no values"
         remedy = likely_labels(profile) if wanted is None else "List two or more in classes."
-        raise TableError(
+        raise HalfspaceError(
             "one_class",
             f"The label {quote(column.name)} has {found} to train on, and a classifier needs two "
             f"classes or more. {remedy}",
@@ -83,22 +83,22 @@ def _as_written(text: str, column: ColumnProfile) -> Label:
     return text == "true" if column.written == "boolean" else text
 
 
-def _too_many(name: str, count: int, limits: Limits) -> TableError:
+def _too_many(name: str, count: int, limits: Limits) -> HalfspaceError:
     what = f"The label {quote(name)} has {count:,} classes"
     return past_limit("too_many_classes", what, limits.classes, "HALFSPACE_MAX_CLASSES")
 
 
-def _not_a_label(column: ColumnProfile, profile: Profile, limits: Limits) -> TableError:
+def _not_a_label(column: ColumnProfile, profile: Profile, limits: Limits) -> HalfspaceError:
     distinct, subject = column.distinct or 0, f"The label {quote(column.name)}"
     if distinct > limits.classes and (column.type == "category" or distinct <= _MANY_CLASSES):
         return _too_many(column.name, distinct, limits)
     if column.type == "category":
         detail = f"{subject} has {distinct:,} values in {profile.rows:,} rows, like an identifier."
-        return TableError("label_is_identifier", f"{detail} {likely_labels(profile)}")
+        return HalfspaceError("label_is_identifier", f"{detail} {likely_labels(profile)}")
     detail = f"{subject} is a measurement, not a set of classes: it has too many distinct values"
     if distinct > limits.classes:
         detail += f" ({distinct:,}, where HALFSPACE_MAX_CLASSES allows {limits.classes:,})"
-    return TableError(
+    return HalfspaceError(
         "label_is_measurement",
         f"{detail}. Cut it into ranges first, or name another column. {likely_labels(profile)}",
     )

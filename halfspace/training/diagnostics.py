@@ -10,7 +10,7 @@ from halfspace.features.encoder import fit_encoder
 from halfspace.model.discriminant import Discriminant
 from halfspace.training import splits
 from halfspace.training.fitting import Trainer
-from halfspace.training.task import Assignment
+from halfspace.training.task import Task
 from store.encoding import Document
 
 _MOST_CELLS = 2_000_000
@@ -31,22 +31,22 @@ def importance(trainer: Trainer, discriminant: Discriminant) -> list[Document]:
     return [{"name": names[i], "importance": float(spread[i])} for i in order]
 
 
-def findings(assignment: Assignment, figures: Document | None) -> list[str]:
+def findings(task: Task, figures: Document | None) -> list[str]:
     notes = [
         f"The column {name!r} alone gives the label away. If it is not known before the label is, "
         "add it to features.drop."
-        for name in _giveaways(assignment)[:_LISTED]
+        for name in _giveaways(task)[:_LISTED]
     ]
-    if assignment.class_weights is not None:
+    if task.class_weights is not None:
         notes.append("With class weights, the probabilities are not real rates.")
-    return notes + (_from_validation(assignment, figures) if figures else [])
+    return notes + (_from_validation(task, figures) if figures else [])
 
 
-def _from_validation(assignment: Assignment, figures: Document) -> list[str]:
-    notes, plan = [], assignment.plan
+def _from_validation(task: Task, figures: Document) -> list[str]:
+    notes, plan = [], task.plan
     called, actual = figures["confusion"].sum(axis=0), figures["confusion"].sum(axis=1)
     name, achieved, baseline = "accuracy", figures["accuracy"], figures["baseline_accuracy"]
-    if assignment.class_weights is not None:  # Such a model gives up accuracy on purpose.
+    if task.class_weights is not None:  # Such a model gives up accuracy on purpose.
         scored = np.count_nonzero(actual)
         name, achieved, baseline = "balanced accuracy", figures["balanced_accuracy"], 1 / scored
     # Within two standard errors, a lead may well be luck.
@@ -57,7 +57,7 @@ def _from_validation(assignment: Assignment, figures: Document) -> list[str]:
             f"{baseline:.1%}."
         )
     if never := [plan.classes[c] for c in np.flatnonzero((actual > 0) & (called == 0))]:
-        remedy = ' "class_weight": "balanced" may help.' * (assignment.class_weights is None)
+        remedy = ' "class_weight": "balanced" may help.' * (task.class_weights is None)
         notes.append(f"Validation never predicted {_listed(never)}.{remedy}")
     alone = [c for c, count in zip(plan.classes, plan.class_counts, strict=True) if count == 1]
     if alone and figures["method"] != "dataset":
@@ -70,9 +70,9 @@ def _listed(classes: Sequence[object]) -> str:
     return f"the class{'es' * (len(classes) > 1)} {', '.join(map(repr, classes[:_LISTED]))}{more}"
 
 
-def _giveaways(assignment: Assignment) -> list[str]:
+def _giveaways(task: Task) -> list[str]:
     """Columns along which, once sorted, the label hardly ever changes without cause."""
-    plan, training = assignment.plan, assignment.training
+    plan, training = task.plan, task.training
     size = max(200, min(_SAMPLE_ROWS, _MOST_CELLS // 20 // len(plan.inputs)))
     examples = training.take(splits.sample(training.y, size, 0))
     rows = len(examples.y)

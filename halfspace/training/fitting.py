@@ -9,7 +9,7 @@ import numpy as np
 from halfspace.features.encoder import Encoder, fit_encoder
 from halfspace.model.discriminant import Discriminant, Floats
 from halfspace.training import splits
-from halfspace.training.task import Assignment, Indices
+from halfspace.training.task import Indices, Task
 from solvers.catalog import Spec
 from solvers.errors import SolverError
 from solvers.fit import Problem, fit
@@ -40,17 +40,17 @@ class Trainer:
     """An encoding learnt from some training rows, which any number of solvers may share."""
 
     def __init__(
-        self, assignment: Assignment, lease: Lease, degree: int, positions: Indices | None = None
+        self, task: Task, lease: Lease, degree: int, positions: Indices | None = None
     ) -> None:
-        self._assignment = assignment
+        self._task = task
         self._lease = lease
         self._positions = positions
-        examples = assignment.training if positions is None else assignment.training.take(positions)
+        examples = task.training if positions is None else task.training.take(positions)
         self.examples = examples
-        plan = assignment.plan.with_degree(degree)
+        plan = task.plan.with_degree(degree)
         self.encoder = fit_encoder(examples.table, plan, examples.selection)
         self.X = self.encoder.encode_table(examples.table, examples.selection).X
-        by_class = assignment.class_weights
+        by_class = task.class_weights
         self._problem = Problem(
             self.X,
             1 - examples.y if plan.positive == 0 else examples.y,  # Solvers take 1 as positive.
@@ -107,12 +107,12 @@ class Trainer:
             "weights": certificate.weights,
         }
         if certificate.rivals is not None:
-            document["rivals"] = [self._assignment.plan.classes[c] for c in certificate.rivals]
+            document["rivals"] = [self._task.plan.classes[c] for c in certificate.rivals]
         return {"certificate": document}
 
     @property
     def _seed(self) -> int:
-        return int(self._assignment.spec["seed"])
+        return int(self._task.spec["seed"])
 
     def _adapted(self, spec: Spec) -> Spec:
         """Bring the options that refer to the user's rows and units over to these."""
@@ -133,12 +133,12 @@ class Trainer:
         return replace(spec, init=tuple(map(tuple, np.column_stack([bias, weights]))))
 
     def _encoder_of_all_rows(self) -> Encoder:
-        everything = self._assignment.training
-        plan = self._assignment.plan.with_degree(self.encoder.degree)
+        everything = self._task.training
+        plan = self._task.plan.with_degree(self.encoder.degree)
         return fit_encoder(everything.table, plan, everything.selection)
 
     def _trained(self, spec: Spec, result: Fit) -> Trained:
-        discriminant = Discriminant(result.weights, result.bias, self._assignment.plan.positive)
+        discriminant = Discriminant(result.weights, result.bias, self._task.plan.positive)
         trained = Trained(spec, result, discriminant)
         if not trained.needs_calibration:
             return trained

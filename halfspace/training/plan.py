@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from halfspace.errors import TableError, counted, listing, quote, suggestion
+from halfspace.errors import HalfspaceError, counted, listing, quote, suggestion
 from halfspace.features.products import MAX_DEGREE, count_terms
 from halfspace.tables.options import Limits
 from halfspace.tables.profile import ColumnProfile, Profile
@@ -90,9 +90,9 @@ class Plan:
 
     def with_degree(self, degree: int) -> Self:
         if not 1 <= degree <= MAX_DEGREE:
-            raise TableError("bad_degree", f"features.degree must be from 1 to {MAX_DEGREE}.")
+            raise HalfspaceError("bad_degree", f"features.degree must be from 1 to {MAX_DEGREE}.")
         if degree > 1 and self.used[0].width:
-            raise TableError(
+            raise HalfspaceError(
                 "bad_degree",
                 f"The products of {self.used[0].width:,} sparse features are too many to train "
                 "on. Set features.degree to 1.",
@@ -115,17 +115,17 @@ def make_plan(
         place = spellings.find(name)
         if place is None:
             detail = f"{field} names {quote(name)}, which is no column. {suggestion(name, names)}"
-            raise TableError("unknown_column", detail)
+            raise HalfspaceError("unknown_column", detail)
         return place
 
     label = profile.label if label is None else label
     if label is None:
         detail = f"Name the column to predict in label. {likely_labels(profile)}"
-        raise TableError("label_required", detail)
+        raise HalfspaceError("label_required", detail)
     target = profile.columns[place_of(label, "label")]
     if profile.nonzeros is not None and target.name != profile.label:
         detail = f"A LIBSVM file's label is its first field, {quote(profile.label)}."
-        raise TableError("label_is_measurement", f"{detail} Leave label out.")
+        raise HalfspaceError("label_is_measurement", f"{detail} Leave label out.")
     drop, keep, categorical = (
         tuple(names[place_of(name, f"features.{field}")] for name in getattr(features, field))
         for field in ("drop", "keep", "categorical")
@@ -164,7 +164,7 @@ def _positive(value: object, classes: tuple[Label, ...]) -> int | None:
     if len(classes) == 2:
         return 1 if value is None else class_index(value, classes)
     if value is not None:
-        raise TableError(
+        raise HalfspaceError(
             "positive_needs_two_classes",
             f"positive applies to two classes, and there are {len(classes):,}. Leave it out, or "
             "pick two in classes.",
@@ -178,7 +178,7 @@ def _choose_inputs(
     drop, keep, categorical = set(features.drop), set(features.keep), set(features.categorical)
     if both := sorted(drop & (keep | categorical)):
         detail = f"features.drop lists {listing(both)}, and so does features.keep or categorical."
-        raise TableError("conflicting_features", f"{detail} List each column once.")
+        raise HalfspaceError("conflicting_features", f"{detail} List each column once.")
     inputs, ignored, used, levels = [], [], [], []
     for column in profile.columns:
         if column is target or column.name in drop:
@@ -190,13 +190,13 @@ def _choose_inputs(
             ignored.append(Ignored(column.name, column.ignore))
             continue
         if column.problem and not as_category:
-            raise TableError(*column.problem)
+            raise HalfspaceError(*column.problem)
         used.append(inputs[-1])
         if inputs[-1].type == "category":
             levels.append(profile.rows if column.distinct is None else column.distinct)
     if not used:
         reasons = ", ".join(f"{quote(each.name)} ({each.reason})" for each in ignored[:8])
-        raise TableError(
+        raise HalfspaceError(
             "no_usable_columns",
             f"No column is left to train on. Ignored: {reasons}. List one in features.keep."
             if ignored
@@ -210,8 +210,8 @@ def check_compatible(plan: Plan, profile: Profile) -> None:
     """Refuse a validation dataset on which the planned model could not be scored."""
     try:
         _check_columns(plan, profile)
-    except TableError as error:
-        raise TableError(error.code, f"In the validation dataset: {error.detail}") from None
+    except HalfspaceError as error:
+        raise HalfspaceError(error.code, f"In the validation dataset: {error.detail}") from None
 
 
 def _check_columns(plan: Plan, profile: Profile) -> None:
@@ -227,20 +227,20 @@ def _check_columns(plan: Plan, profile: Profile) -> None:
         if wanted.type == "category" or column.missing == profile.rows:
             continue
         if column.problem:
-            raise TableError(*column.problem)
+            raise HalfspaceError(*column.problem)
         are_numbers = column.counts and all(map(is_plain_number, column.counts))
         if column.type != wanted.type and not (are_numbers and wanted.type == "number"):
             detail = f"Column {quote(column.name)} is of type {column.type}"
-            raise TableError("wrong_type", f"{detail}, where the model needs a {wanted.type}.")
+            raise HalfspaceError("wrong_type", f"{detail}, where the model needs a {wanted.type}.")
     if target.counts is None:
         detail = f"Column {quote(target.name)} has too many distinct values to be the label."
-        raise TableError("unknown_class", detail)
+        raise HalfspaceError("unknown_class", detail)
     matches = match_labels(target.counts, plan.classes)
     unknown = [text for text in target.counts if text not in matches]
     if not matches or (unknown and plan.every_class):
         rows = counted(sum(target.counts[text] for text in unknown), "row")
         found = f"has {listing(unknown)} in {rows}" if unknown else "is empty"
-        raise TableError(
+        raise HalfspaceError(
             "unknown_class",
             f"The label {quote(target.name)} {found}, and the model's classes are "
             f"{listing(plan.classes)}. Spell them alike, or list the classes to use in classes.",

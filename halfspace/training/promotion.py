@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from halfspace.errors import TableError
+from halfspace.errors import HalfspaceError
 from halfspace.features.encoder import Encoder
 from halfspace.model.discriminant import Discriminant
-from halfspace.training.task import Assignment
-from halfspace.training.validation import Trial, Validation
+from halfspace.training.task import Task
+from halfspace.training.validation import Trial, Validator
 from store.claims import Verdict
 from store.encoding import Document, unpack
 from store.errors import StoreError
@@ -17,28 +17,26 @@ from store.store import Store
 
 @dataclass(frozen=True)
 class Evidence:
-    validation: Validation | None
+    validation: Validator | None
     winner: Trial | None
     figures: Document | None
 
 
-def judge(store: Store, assignment: Assignment, evidence: Evidence, present: str | None) -> Verdict:
+def judge(store: Store, task: Task, evidence: Evidence, present: str | None) -> Verdict:
     try:
         record = store.models.get(present) if present else None
-        if record and would_shift(record.document, [c.name for c in assignment.plan.inputs]):
+        if record and would_shift(record.document, [c.name for c in task.plan.inputs]):
             reason = "The present model has as many inputs, but other names or another order."
             return Verdict(False, reason)
-        if not assignment.spec["promote_if"]:
+        if not task.spec["promote_if"]:
             return Verdict(True, "The job succeeded.")
-        return _guard(store, assignment, evidence, record)
-    except (TableError, StoreError) as error:
+        return _guard(store, task, evidence, record)
+    except (HalfspaceError, StoreError) as error:
         return Verdict(False, f"The present model could not be scored: {error.detail}")
 
 
-def _guard(
-    store: Store, assignment: Assignment, evidence: Evidence, present: Record | None
-) -> Verdict:
-    guard = assignment.spec["promote_if"]
+def _guard(store: Store, task: Task, evidence: Evidence, present: Record | None) -> Verdict:
+    guard = task.spec["promote_if"]
     metric = guard["metric"]
     sign, bound = (-1, "max") if metric == "log_loss" else (1, "min")
     if not (evidence.validation and evidence.winner and evidence.figures):
@@ -53,20 +51,18 @@ def _guard(
         passed = sign * figure >= sign * guard[bound]
         reason += f"; {bound} is {guard[bound]:g}"
     if "max_drop" in guard and present:
-        if present.document["classes"] != list(assignment.plan.classes):
+        if present.document["classes"] != list(task.plan.classes):
             return Verdict(False, "The present model has other classes, so the two do not compare.")
-        rival = _figures_of(store, assignment, evidence.validation, present)[metric]
+        rival = _figures_of(store, task, evidence.validation, present)[metric]
         passed &= sign * (rival - figure) <= guard["max_drop"] + 1e-12
         reason += f"; the present model's is {rival:.6g} and max_drop is {guard['max_drop']:g}"
     return Verdict(passed, reason + ".")
 
 
-def _figures_of(
-    store: Store, assignment: Assignment, validation: Validation, model: Record
-) -> Document:
-    assert assignment.second
-    encoder = Encoder.from_json(store.models.read_json(model, "encoder"), assignment.limits)
+def _figures_of(store: Store, task: Task, validation: Validator, model: Record) -> Document:
+    assert task.second
+    encoder = Encoder.from_json(store.models.read_json(model, "encoder"), task.limits)
     discriminant = Discriminant.from_arrays(unpack(store.models.read(model, "discriminant")))
-    scored = assignment.second
+    scored = task.second
     scores = discriminant.scores(encoder.encode_table(scored.table, scored.selection).X)
     return validation.measure(discriminant.choose(scores), discriminant.probabilities(scores))

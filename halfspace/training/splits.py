@@ -15,17 +15,17 @@ class Split:
     test: Indices
 
 
-def deal(y: Indices, hands: int, seed: int) -> Indices:
-    """A hand for each row, such that every class is spread evenly over the hands."""
-    hand = np.empty(len(y), np.int64)
-    hand[_shuffled_by_class(y, seed)] = np.arange(len(y)) % hands
-    return hand
+def assign_folds(y: Indices, count: int, seed: int) -> Indices:
+    """A fold for each row, such that every class is spread evenly over the count."""
+    fold = np.empty(len(y), np.int64)
+    fold[_shuffled_by_class(y, seed)] = np.arange(len(y)) % count
+    return fold
 
 
 def folds(y: Indices, count: int, seed: int) -> list[Split]:
     scorable = np.bincount(y)[y] > 1
     fold = np.full(len(y), -1)
-    fold[scorable] = deal(y[scorable], count, seed)
+    fold[scorable] = assign_folds(y[scorable], count, seed)
     return [Split(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
 
 

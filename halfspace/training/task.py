@@ -36,7 +36,7 @@ class Examples:
 
 
 @dataclass(frozen=True)
-class Assignment:
+class Task:
     job: str
     spec: Document
     plan: Plan
@@ -49,7 +49,7 @@ class Assignment:
     notes: tuple[str, ...]
 
 
-def load_assignment(store: Store, claim: Claim) -> Assignment:
+def load_task(store: Store, claim: Claim) -> Task:
     spec, limits = claim.order.spec, Limits(**claim.order.table_limits)
     table = _table(store, spec["dataset"])
     features = Features.from_spec(spec["features"])
@@ -64,7 +64,7 @@ def load_assignment(store: Store, claim: Claim) -> Assignment:
         scored = labelled_rows(other, plan.label, plan.classes)
         second = Examples(other, scored.rows, scored.y)
         notes += [f"In the validation dataset: {note}" for note in scored.notes]
-    return Assignment(
+    return Task(
         job=claim.job,
         spec=spec,
         plan=plan,

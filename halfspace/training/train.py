@@ -1,4 +1,4 @@
-"""From an assignment to a finished model: train, validate or compare, calibrate, describe."""
+"""From a task to a finished model: train, validate or compare, calibrate, describe."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,9 +9,9 @@ from halfspace.training.candidates import Candidate, candidates
 from halfspace.training.diagnostics import findings, importance
 from halfspace.training.fitting import FitFailed, Trained, Trainer
 from halfspace.training.promotion import Evidence
-from halfspace.training.task import Assignment
-from halfspace.training.validation import Trial, Validation
-from store.claims import Product
+from halfspace.training.task import Task
+from halfspace.training.validation import Trial, Validator
+from store.claims import JobResult
 from store.encoding import Document, pack, to_json
 from worker.lease import Lease
 
@@ -34,20 +34,20 @@ class _Description:
     training_temperature: float
 
 
-def produce(assignment: Assignment, lease: Lease) -> tuple[Product, Evidence]:
-    spec = assignment.spec
-    validation = Validation(assignment, lease) if spec["validation"] else None
+def produce(task: Task, lease: Lease) -> tuple[JobResult, Evidence]:
+    spec = task.spec
+    validation = Validator(task, lease) if spec["validation"] else None
     rounds = validation.rounds if validation else 0
-    entrants = candidates(assignment, rounds)
+    entrants = candidates(task, rounds)
     fits = 1 + len(entrants) * rounds
     progress = (done / fits for done in range(1, fits + 1))
     comparing = validation is not None and not isinstance(spec["solver"], dict)
     if validation and comparing:
-        outcome = _compare(assignment, lease, validation, entrants, progress)
+        outcome = _compare(task, lease, validation, entrants, progress)
     else:
-        outcome = _train_one(assignment, lease, validation, entrants[0], progress)
+        outcome = _train_one(task, lease, validation, entrants[0], progress)
 
-    notes = [*assignment.notes, *outcome.trained.fit.notes]
+    notes = [*task.notes, *outcome.trained.fit.notes]
     temperature, figures = outcome.description.training_temperature, None
     result: Document = {}
     if validation and outcome.winner:
@@ -63,23 +63,23 @@ def produce(assignment: Assignment, lease: Lease) -> tuple[Product, Evidence]:
 
     discriminant = outcome.trained.discriminant
     discriminant = replace(discriminant, temperature=discriminant.temperature * temperature)
-    notes = list(dict.fromkeys(notes + findings(assignment, figures)))
+    notes = list(dict.fromkeys(notes + findings(task, figures)))
     document = outcome.description.document | {"validation": figures, "notes": notes}
     parts = outcome.description.parts | {"discriminant": [pack(**discriminant.to_arrays())]}
     result |= {name: document[name] for name in ("training", "validation", "notes")}
-    return Product(document, parts, result), Evidence(validation, outcome.winner, figures)
+    return JobResult(document, parts, result), Evidence(validation, outcome.winner, figures)
 
 
 def _train_one(
-    assignment: Assignment,
+    task: Task,
     lease: Lease,
-    validation: Validation | None,
+    validation: Validator | None,
     candidate: Candidate,
     progress: Iterator[float],
 ) -> _Outcome:
     """The model comes first, so that its history is live at once and a failure is its own."""
-    trainer, trained = _train(assignment, lease, candidate)
-    description = _describe(assignment, trainer, trained)
+    trainer, trained = _train(task, lease, candidate)
+    description = _describe(task, trainer, trained)
     if validation is None:
         return _Outcome(trained, description, [], None)
     lease.update(phase="validating", fraction=next(progress))
@@ -92,9 +92,9 @@ def _train_one(
 
 
 def _compare(
-    assignment: Assignment,
+    task: Task,
     lease: Lease,
-    validation: Validation,
+    validation: Validator,
     entrants: list[Candidate],
     progress: Iterator[float],
 ) -> _Outcome:
@@ -103,8 +103,8 @@ def _compare(
     for trial in _ranked(validation, trials):
         if not trial.error:
             try:
-                trainer, trained = _train(assignment, lease, trial.candidate)
-                return _Outcome(trained, _describe(assignment, trainer, trained), trials, trial)
+                trainer, trained = _train(task, lease, trial.candidate)
+                return _Outcome(trained, _describe(task, trainer, trained), trials, trial)
             except FitFailed as failure:
                 trial.error = failure.document
     reasons = (f"{t.candidate.spec.name}: {t.error['detail']}" for t in trials if t.error)
@@ -112,18 +112,18 @@ def _compare(
     raise FitFailed({"code": "all_candidates_failed", "detail": detail})
 
 
-def _train(assignment: Assignment, lease: Lease, candidate: Candidate) -> tuple[Trainer, Trained]:
+def _train(task: Task, lease: Lease, candidate: Candidate) -> tuple[Trainer, Trained]:
     lease.update(phase="encoding")
-    trainer = Trainer(assignment, lease, candidate.degree)
+    trainer = Trainer(task, lease, candidate.degree)
     lease.update(phase="training")
     return trainer, trainer.final(candidate.spec)
 
 
-def _ranked(validation: Validation, trials: list[Trial]) -> list[Trial]:
+def _ranked(validation: Validator, trials: list[Trial]) -> list[Trial]:
     return sorted(trials, key=lambda t: 1 if t.error else -round(validation.score(t), 12))
 
 
-def _standing(validation: Validation, trial: Trial) -> Document:
+def _standing(validation: Validator, trial: Trial) -> Document:
     entry = {"solver": trial.candidate.spec.options(), "degree": trial.candidate.degree}
     if trial.error:
         return entry | {"status": "failed", "error": trial.error}
@@ -136,8 +136,8 @@ def _standing(validation: Validation, trial: Trial) -> Document:
     }
 
 
-def _describe(assignment: Assignment, trainer: Trainer, trained: Trained) -> _Description:
-    plan, encoder, fit = assignment.plan, trainer.encoder, trained.fit
+def _describe(task: Task, trainer: Trainer, trained: Trained) -> _Description:
+    plan, encoder, fit = task.plan, trainer.encoder, trained.fit
     told = (
         "stop",
         "separable",
@@ -150,10 +150,10 @@ def _describe(assignment: Assignment, trainer: Trainer, trained: Trained) -> _De
     )
     options = trained.spec.options()
     document = {
-        "job": assignment.job,
-        "dataset": assignment.spec["dataset"],
+        "job": task.job,
+        "dataset": task.spec["dataset"],
         "classes": plan.classes,
-        "positive": assignment.spec["positive"],
+        "positive": task.spec["positive"],
         **encoder.describe(),
         "importance": importance(trainer, trained.discriminant),
         "training": {

@@ -7,7 +7,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from halfspace.errors import TableError
+from halfspace.errors import HalfspaceError
 from halfspace.features.encoder import Encoded
 from halfspace.model.discriminant import Floats, softmax
 from halfspace.training import splits
@@ -15,7 +15,7 @@ from halfspace.training.calibration import fit_temperature
 from halfspace.training.candidates import Candidate
 from halfspace.training.fitting import Trained, Trainer
 from halfspace.training.metrics import measure
-from halfspace.training.task import Assignment, Examples, Indices
+from halfspace.training.task import Examples, Indices, Task
 from solvers.errors import SolverError
 from solvers.results import Fit
 from store.encoding import Document
@@ -46,21 +46,21 @@ class Trial:
         self.stops.add(trained.fit.stop)
 
 
-class Validation:
+class Validator:
     """The splits of one job, and what candidates predict for their scored rows.
 
     Whatever is tuned on those rows, a temperature or the choice of a candidate, is tuned for each
     fifth of them on the other four, so that no figure comes from the rows that did the tuning.
     """
 
-    def __init__(self, assignment: Assignment, lease: Lease) -> None:
-        self._assignment = assignment
+    def __init__(self, task: Task, lease: Lease) -> None:
+        self._task = task
         self._lease = lease
-        ((self.method, amount),) = assignment.spec["validation"].items()
-        training, seed = assignment.training, assignment.spec["seed"]
+        ((self.method, amount),) = task.spec["validation"].items()
+        training, seed = task.training, task.spec["seed"]
         self._splits: list[tuple[Indices | None, Examples]]
-        if assignment.second:
-            self._splits = [(None, assignment.second)]
+        if task.second:
+            self._splits = [(None, task.second)]
         else:
             cuts = (
                 splits.folds(training.y, amount, seed)
@@ -81,7 +81,7 @@ class Validation:
                 group = [t for t in trials if t.candidate.degree == degree and not t.error]
                 try:
                     self._run_group(group, positions, scored, rows, progress)
-                except TableError as error:
+                except HalfspaceError as error:
                     if degree == trials[0].candidate.degree:
                         raise
                     for trial in group:  # The products overflow, and the lower degree goes on.
@@ -119,7 +119,7 @@ class Validation:
         return {"method": self.method, **self.measure(predicted, probabilities)}
 
     def measure(self, predicted: Indices, probabilities: Floats) -> Document:
-        plan = self._assignment.plan
+        plan = self._task.plan
         commonest = int(np.argmax(plan.class_counts))
         return measure(self.y, predicted, probabilities, plan.classes, plan.positive, commonest)
 
@@ -132,7 +132,7 @@ class Validation:
         cuts = min(_MOST_CUTS, _MOST_CUT_ROWS // len(self.y)) if len(trials) > 1 else 1
         outcomes = []
         for cut in range(max(1, cuts)):
-            parts = splits.deal(self.y, _PARTS, self._assignment.spec["seed"] + cut)
+            parts = splits.assign_folds(self.y, _PARTS, self._task.spec["seed"] + cut)
             earned = np.array([np.bincount(parts, credit, _PARTS) for credit in credits])
             chosen = (earned.sum(axis=1, keepdims=True) - earned).round(9).argmax(axis=0)
             outcomes.append((earned[chosen, range(_PARTS)].sum(), parts, chosen))
@@ -147,7 +147,7 @@ class Validation:
         rows: slice,
         progress: Iterator[float],
     ) -> None:
-        trainer = Trainer(self._assignment, self._lease, trials[0].candidate.degree, positions)
+        trainer = Trainer(self._task, self._lease, trials[0].candidate.degree, positions)
         encoded = self._encode(trainer, scored)
         # Never from another split, whose fit has seen the rows that this one scores.
         warm: dict[str, Fit] = {}
@@ -167,17 +167,17 @@ class Validation:
             return trainer.encoder.encode_table(scored.table, scored.selection)
         try:
             encoded = trainer.encoder.encode_table(scored.table, scored.selection)
-        except TableError as error:
-            raise TableError(error.code, f"In the validation dataset: {error.detail}") from None
+        except HalfspaceError as error:
+            raise HalfspaceError(error.code, f"In the validation dataset: {error.detail}") from None
         self.notes = [f"In the validation dataset: {note}" for note in encoded.notes]
         return encoded
 
     def _empty(self, candidate: Candidate) -> Trial:
-        shape = (len(self.y), len(self._assignment.plan.classes))
+        shape = (len(self.y), len(self._task.plan.classes))
         return Trial(candidate, np.empty_like(self.y), np.empty(shape))
 
     def _row_weights(self) -> Floats:
-        by_class = self._assignment.class_weights
+        by_class = self._task.class_weights
         return np.ones(len(self.y)) if by_class is None else by_class[self.y]
 
     def _credit(self, trial: Trial) -> Floats:

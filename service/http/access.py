@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from werkzeug.datastructures import Authorization
 
-from service.http.problems import Problem
+from service.http.problems import ApiError
 from service.http.replies import Environ
 from service.settings import Settings, is_loopback
 
@@ -27,16 +27,16 @@ def check_access(settings: Settings, environ: Environ) -> None:
         return
     if not (settings.predict_key and hmac.compare_digest(offered, settings.predict_key.encode())):
         detail = "Send the key as 'Authorization: Bearer KEY', or as the password of Basic."
-        raise Problem(401, "unauthorized", detail, _CHALLENGE)
+        raise ApiError(401, "unauthorized", detail, _CHALLENGE)
     if path not in ("/predict", "/v2") and not path.startswith("/v2/"):
-        raise Problem(403, "predict_only", "This key allows prediction only. Use the API key.")
+        raise ApiError(403, "predict_only", "This key allows prediction only. Use the API key.")
 
 
 def _check_site(settings: Settings, environ: Environ) -> None:
     host = environ.get("HTTP_HOST", "localhost")
     # With no key, a page could reach the service by pointing its own name at loopback.
     if not settings.api_key and not _is_local(host):
-        raise Problem(
+        raise ApiError(
             403,
             "foreign_host",
             "Without HALFSPACE_API_KEY, the Host must be localhost or a loopback address.",
@@ -52,7 +52,7 @@ def _check_site(settings: Settings, environ: Environ) -> None:
         and environ.get("HTTP_SEC_FETCH_DEST") != "document"
     )
     if foreign or embedded:
-        raise Problem(
+        raise ApiError(
             403,
             "foreign_origin",
             "Other sites' pages may not call this. Behind a proxy, set HALFSPACE_PUBLIC_URL.",

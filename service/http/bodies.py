@@ -5,9 +5,9 @@ Under granian a body that is cut short looks like a clean end of file, so the by
 
 from typing import Any
 
-from halfspace.errors import LimitError, TableError
+from halfspace.errors import HalfspaceError, LimitError
 from halfspace.tables.values.json_text import parse_json
-from service.http.problems import Problem
+from service.http.problems import ApiError
 from service.http.replies import Environ
 from service.http.stalls import READING
 from service.settings import Settings, variable
@@ -38,7 +38,7 @@ class Body:
             detail = (
                 f"The body ended after {self._received:,} of {self.length:,} bytes. Send it again."
             )
-            raise Problem(400, "incomplete_body", detail)
+            raise ApiError(400, "incomplete_body", detail)
         return piece
 
     def _check_size(self, size: int) -> None:
@@ -46,12 +46,14 @@ class Body:
         if size > limit:
             remedy = " Send many rows as a file instead." * (self._limit == "max_body_bytes")
             detail = f"The body is over the limit of {limit:,} bytes ({variable(self._limit)})."
-            raise Problem(413, "body_too_large", detail + remedy, [("Connection", "close")])
+            raise ApiError(413, "body_too_large", detail + remedy, [("Connection", "close")])
 
 
 def read_bytes(environ: Environ, settings: Settings) -> bytes:
     if environ.get("HTTP_CONTENT_ENCODING", "identity") != "identity":
-        raise Problem(415, "compressed_body", "Only files may be compressed. Send this body as is.")
+        raise ApiError(
+            415, "compressed_body", "Only files may be compressed. Send this body as is."
+        )
     body = Body(environ, settings, "max_body_bytes")
     return body.read(body.length) if body.length else b"".join(iter(body.read, b""))
 
@@ -61,8 +63,8 @@ def parse_object(data: bytes, settings: Settings) -> dict[str, Any]:
         value = parse_json(data, settings.max_json_depth)
     except LimitError:
         raise
-    except TableError as error:
-        raise Problem(400, "invalid_json", f"The body must be JSON. {error.detail}") from None
+    except HalfspaceError as error:
+        raise ApiError(400, "invalid_json", f"The body must be JSON. {error.detail}") from None
     if not isinstance(value, dict):
-        raise Problem(422, "invalid_request", "The body must be a JSON object, in braces.")
+        raise ApiError(422, "invalid_request", "The body must be a JSON object, in braces.")
     return value

@@ -4,10 +4,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from service.http.problems import Problem
+from service.http.problems import ApiError
 
 
-class Slots:
+class ConcurrencyLimit:
     def __init__(self, count: int, what: str) -> None:
         self._free = threading.Semaphore(count)
         self._detail = f"There are already {count} {what}. Try again shortly."
@@ -15,7 +15,7 @@ class Slots:
     @contextmanager
     def take(self) -> Iterator[None]:
         if not self._free.acquire(blocking=False):
-            raise Problem(429, "too_many_requests", self._detail)
+            raise ApiError(429, "too_many_requests", self._detail)
         try:
             yield
         finally:

@@ -29,7 +29,7 @@ _UNLOGGED = (*HEALTH_CHECKS, "/metrics", "/predict", "/v2/models/<ref>/infer")
 _NO_SNIFFING = ("X-Content-Type-Options", "nosniff")
 
 
-class Gate:
+class Middleware:
     def __init__(self, backend: Backend, flask: Flask) -> None:
         self._backend = backend
         self._flask = flask

@@ -10,7 +10,7 @@ import redis
 from marshmallow import ValidationError
 from werkzeug.exceptions import HTTPException
 
-from halfspace.errors import LimitError, TableError
+from halfspace.errors import HalfspaceError, LimitError
 from service.http.replies import Environ, Headers, Reply, json_reply
 from solvers.errors import SolverError
 from store.errors import UNREACHABLE, StoreError
@@ -31,7 +31,7 @@ _STORE_STATUS = {
 _SHOWN_ERRORS = 5
 
 
-class Problem(Exception):
+class ApiError(Exception):
     def __init__(self, status: int, code: str, detail: str, headers: Headers | None = None) -> None:
         super().__init__(status, code, detail, headers)  # So that it can be pickled.
         self.status = status
@@ -45,7 +45,7 @@ def problem_reply(error: Exception, environ: Environ) -> Reply:
     if problem is None:
         request = environ["halfspace.request"]
         log.error("request=%s failed", request, exc_info=error)
-        problem = Problem(
+        problem = ApiError(
             500, "internal_error", f"Halfspace failed; its log has request {request}."
         )
     if environ["PATH_INFO"].startswith("/v2"):
@@ -66,40 +66,40 @@ def problem_reply(error: Exception, environ: Environ) -> Reply:
     return reply
 
 
-def as_problem(error: Exception) -> Problem | None:
+def as_problem(error: Exception) -> ApiError | None:
     """None for an error that is Halfspace's own fault."""
     match error:
-        case Problem():
+        case ApiError():
             return error
         case LimitError():
-            return Problem(413, error.code, error.detail)
-        case TableError() | SolverError():
-            return Problem(422, error.code, error.detail)
+            return ApiError(413, error.code, error.detail)
+        case HalfspaceError() | SolverError():
+            return ApiError(422, error.code, error.detail)
         case StoreError():
             status = (
                 404 if error.code.endswith("_not_found") else _STORE_STATUS.get(error.code, 422)
             )
-            return Problem(status, error.code, error.detail)
+            return ApiError(status, error.code, error.detail)
         case ValidationError():
-            return Problem(
+            return ApiError(
                 422, "invalid_request", " ".join([*_flatten(error.messages)][:_SHOWN_ERRORS])
             )
         case HTTPException():
             return _from_werkzeug(error)
         case redis.ResponseError() if "OOM" in str(error) or "MISCONF" in str(error):
-            return Problem(
+            return ApiError(
                 507, "store_full", "Redis is out of memory or disk. Free some of either."
             )
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
-            return Problem(507, "disk_full", "The disk is full. Free some disk space.")
+            return ApiError(507, "disk_full", "The disk is full. Free some disk space.")
         case MemoryError():
-            return Problem(413, "out_of_memory", "This needs more memory than the service has.")
+            return ApiError(413, "out_of_memory", "This needs more memory than the service has.")
     if isinstance(error, UNREACHABLE):
-        return Problem(503, "store_unavailable", "Redis is out of reach. Try again shortly.")
+        return ApiError(503, "store_unavailable", "Redis is out of reach. Try again shortly.")
     return None
 
 
-def _from_werkzeug(error: HTTPException) -> Problem:
+def _from_werkzeug(error: HTTPException) -> ApiError:
     status = error.code or 500
     allow = [(name, value) for name, value in error.get_headers() if name == "Allow"]
     details = {
@@ -107,7 +107,7 @@ def _from_werkzeug(error: HTTPException) -> Problem:
         405: "This route does not take that method; see the Allow header.",
     }
     detail = details.get(status, str(error.description))
-    return Problem(status, HTTPStatus(status).name.lower(), detail, allow)
+    return ApiError(status, HTTPStatus(status).name.lower(), detail, allow)
 
 
 def _flatten(messages: Any, path: str = "") -> Iterator[str]:

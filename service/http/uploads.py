@@ -19,8 +19,8 @@ from halfspace.tables.formats.decoding import read_start
 from halfspace.tables.options import ReadOptions
 from service.http import scratch
 from service.http.bodies import Body
-from service.http.concurrency import Slots
-from service.http.problems import Problem
+from service.http.concurrency import ConcurrencyLimit
+from service.http.problems import ApiError
 from service.http.replies import Environ
 from service.settings import MIB, Settings
 from store.quota import Quota
@@ -60,7 +60,9 @@ class Uploads:
     def __init__(self, settings: Settings, quota: Quota) -> None:
         self._settings = settings
         self._quota = quota
-        self._slots = Slots(settings.max_uploads, "uploads in progress (HALFSPACE_MAX_UPLOADS)")
+        self._limit = ConcurrencyLimit(
+            settings.max_uploads, "uploads in progress (HALFSPACE_MAX_UPLOADS)"
+        )
 
     @contextmanager
     def receive(self, environ: Environ) -> Iterator[Upload]:
@@ -68,13 +70,13 @@ class Uploads:
         body = Body(environ, self._settings, "max_upload_bytes")
         multipart = is_multipart(environ)
         if body.length is None and not multipart:
-            raise Problem(
+            raise ApiError(
                 411,
                 "length_required",
                 "Without Content-Length a file that was cut short would look whole. "
                 "Send it with curl -F file=@FILE or --data-binary @FILE.",
             )
-        with self._slots.take(), scratch.folder(self._settings.scratch) as folder:
+        with self._limit.take(), scratch.folder(self._settings.scratch) as folder:
             self._quota.require_disk(folder, body.length or 0)
             spool = _spool_form if multipart else _spool_raw
             yield spool(Request(environ), body, folder / "upload")
@@ -100,18 +102,18 @@ def _spool_form(request: Request, body: Body, path: Path) -> Upload:
             form, files = parser.parse(cast(IO[bytes], body), boundary.encode(), body.length)
         except RequestEntityTooLarge:
             detail = f"A form may have {_MOST_PARTS} fields, each of up to {MIB:,} bytes. {remedy}"
-            raise Problem(413, "form_too_large", detail) from None
+            raise ApiError(413, "form_too_large", detail) from None
         except UnicodeDecodeError:
             detail = "A name in the form is not UTF-8. Rename the file, or use --data-binary @FILE."
-            raise Problem(422, "invalid_request", detail) from None
+            raise ApiError(422, "invalid_request", detail) from None
         except ValueError:
             detail = f"The multipart body is malformed or was cut short. {remedy}"
-            raise Problem(400, "incomplete_body", detail) from None
+            raise ApiError(400, "incomplete_body", detail) from None
     parts = [part for _, part in files.items(multi=True)]
     if len(parts) != 1:
-        raise Problem(422, "one_file_expected", f"The form has {len(parts)} files. {remedy}")
+        raise ApiError(422, "one_file_expected", f"The form has {len(parts)} files. {remedy}")
     if not all(form):
-        raise Problem(422, "invalid_request", f"A field of the form has no name. {remedy}")
+        raise ApiError(422, "invalid_request", f"A field of the form has no name. {remedy}")
     options = MultiDict([*request.args.items(multi=True), *form.items(multi=True)])
     filename = (parts[0].filename or "")[:255] or None
     return Upload(path, filename, parts[0].mimetype_params.get("charset"), options)

@@ -10,9 +10,9 @@ from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from halfspace.model.model import Classifier, load_classifier
+from halfspace.model.model import Model, load_classifier
 from halfspace.tables.values.cells import cell_text
-from service.http.problems import Problem
+from service.http.problems import ApiError
 from store.encoding import Document, unpack
 from store.repository import Record
 from store.store import Store
@@ -30,7 +30,7 @@ class Subject:
     options: Document
 
     @cached_property
-    def classifier(self) -> Classifier:
+    def model(self) -> Model:
         return load_classifier(self.store.models, self.record)
 
     @property
@@ -42,7 +42,7 @@ class Subject:
         if "sample" not in self.record.parts:
             raise unavailable("An imported model has no training rows to draw.")
         kept = unpack(self.store.models.read(self.record, "sample"))
-        shape = (len(kept["y"]), self.classifier.encoder.base_width)
+        shape = (len(kept["y"]), self.model.encoder.base_width)
         return csr_array((kept["data"], kept["indices"], kept["indptr"]), shape), kept["y"]
 
     def sample_remark(self, shown: int) -> str:
@@ -56,8 +56,8 @@ class Subject:
         return history
 
 
-def unavailable(detail: str) -> Problem:
-    return Problem(422, "plot_unavailable", detail)
+def unavailable(detail: str) -> ApiError:
+    return ApiError(422, "plot_unavailable", detail)
 
 
 def caption(text: str, most: int = 34) -> str:

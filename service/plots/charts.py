@@ -61,8 +61,8 @@ def _other_run(store: Store, ref: str) -> tuple[str, Document]:
 def weights(figure: Figure, subject: Subject) -> None:
     """As the solver found them: in the data's own units, sizes could not be compared."""
     values, features = (
-        subject.classifier.discriminant.weights,
-        subject.classifier.encoder.feature_names,
+        subject.model.discriminant.weights,
+        subject.model.encoder.feature_names,
     )
     shown = np.argsort(-np.abs(values).max(axis=0), kind="stable")[:_MOST_FEATURES]
     axes, names = figure.subplots(), subject.class_names
@@ -74,7 +74,7 @@ def weights(figure: Figure, subject: Subject) -> None:
         figure.colorbar(image, ax=axes)
         _name_classes(axes, names, both=False)
     else:
-        _bars(axes, values[:, shown], names, subject.classifier.discriminant.positive)
+        _bars(axes, values[:, shown], names, subject.model.discriminant.positive)
     axes.set_yticks(range(len(shown)), [caption(features[int(i)]) for i in shown])
     which = (
         f"The {len(shown)} largest of {len(features):,} weights"

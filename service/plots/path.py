@@ -17,7 +17,7 @@ def path(figure: Figure, subject: Subject) -> None:
     history = subject.history()
     if "weights" not in history:
         raise unavailable("The path of the weights is kept for small models only.")
-    encoder, discriminant = subject.classifier.encoder, subject.classifier.discriminant
+    encoder, discriminant = subject.model.encoder, subject.model.discriminant
     shape = (len(discriminant.bias), encoder.width + 1)
     told = np.array(history["weights"], dtype=float).reshape(-1, *shape)
     weights, bias = encoder.from_data_units(told[..., 1:], told[..., 0])
@@ -82,8 +82,8 @@ def _errors(
 ) -> tuple[Floats, int]:
     """How many of the kept rows are wrong with the pair of weights at each point of the grid."""
     base, y = subject.sample()
-    discriminant = subject.classifier.discriminant
-    rows = np.column_stack([np.ones(len(y)), subject.classifier.encoder.expand(base).toarray()])
+    discriminant = subject.model.discriminant
+    rows = np.column_stack([np.ones(len(y)), subject.model.encoder.expand(base).toarray()])
     shifts = np.column_stack([u.ravel(), v.ravel()]) - final.ravel()[pair]
     errors = np.zeros(u.size)
     for row, own in zip(rows, y, strict=True):

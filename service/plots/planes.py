@@ -10,7 +10,7 @@ from numpy.polynomial.polynomial import polyval2d
 from halfspace.errors import listing, quote
 from halfspace.features.encoder import UsedColumn
 from halfspace.model.discriminant import Floats
-from halfspace.model.model import Classifier
+from halfspace.model.model import Model
 from service.plots.canvas import caption, unavailable
 
 
@@ -23,24 +23,24 @@ class Plane:
     title: str
 
 
-def choose_plane(classifier: Classifier, base: Any, x: str | None, y: str | None) -> Plane:
-    columns = classifier.encoder.columns
+def choose_plane(model: Model, base: Any, x: str | None, y: str | None) -> Plane:
+    columns = model.encoder.columns
     numeric = {column.name: column for column in columns if column.kind != "category"}
     if x is None and y is None:
         if 1 <= len(columns) == len(numeric) <= 2:
-            return _slice(classifier, base, list(columns))
-        return _projection(classifier, base)
+            return _slice(model, base, list(columns))
+        return _projection(model, base)
     if x == y or x not in numeric or y not in numeric:
         raise unavailable(
             f"x and y are {quote(x)} and {quote(y)}, and must be two of the model's numeric "
             f"inputs: {listing(list(numeric)) or 'it has none'}."
         )
-    return _slice(classifier, base, [numeric[x], numeric[y]])
+    return _slice(model, base, [numeric[x], numeric[y]])
 
 
-def _slice(classifier: Classifier, base: Any, pair: list[UsedColumn]) -> Plane:
+def _slice(model: Model, base: Any, pair: list[UsedColumn]) -> Plane:
     """With the other features at their means, each score is a polynomial in these one or two."""
-    encoder, discriminant = classifier.encoder, classifier.discriminant
+    encoder, discriminant = model.encoder, model.discriminant
     widths = [column.width for column in encoder.columns]
     places = [sum(widths[: encoder.columns.index(column)]) for column in pair]
     others = np.append(base.mean(axis=0), 1.0)  # The 1 is for the -1 that pads a short term.
@@ -69,9 +69,9 @@ def _slice(classifier: Classifier, base: Any, pair: list[UsedColumn]) -> Plane:
     return Plane(points, scores, (labels[0], labels[1]), title)
 
 
-def _projection(classifier: Classifier, base: Any) -> Plane:
+def _projection(model: Model, base: Any) -> Plane:
     """Onto the directions that tell the classes apart. For up to three, nothing is lost."""
-    X, discriminant = classifier.encoder.expand(base), classifier.discriminant
+    X, discriminant = model.encoder.expand(base), model.discriminant
     weights, mean = discriminant.weights, X.mean(axis=0)
     two = len(weights) == 1
     if two:

@@ -15,11 +15,11 @@ _SUPPORT_SOLVERS = ("max_margin", "svm")
 
 def regions(figure: Figure, subject: Subject) -> None:
     base, y = subject.sample()
-    classifier, names = subject.classifier, subject.class_names
-    plane = choose_plane(classifier, base, subject.options["x"], subject.options["y"])
+    model, names = subject.model, subject.class_names
+    plane = choose_plane(model, base, subject.options["x"], subject.options["y"])
     side = int(np.clip(np.sqrt(_GRID_CELLS / len(names)), 40, 320))
     u, v = np.meshgrid(*(span(values, side) for values in plane.points.T))
-    leads = _leads(classifier.discriminant, plane.scores(u.ravel(), v.ravel()))
+    leads = _leads(model.discriminant, plane.scores(u.ravel(), v.ravel()))
     training = subject.record.document["training"]
     margin, axes = _margin(training), figure.subplots()
     size = 26 if len(y) < 300 else 11
@@ -38,8 +38,8 @@ def regions(figure: Figure, subject: Subject) -> None:
     if margin:
         axes.plot([], [], "--", color=INK, lw=0.9, label="margin")
     if training["solver"] in _SUPPORT_SOLVERS:
-        scores = classifier.discriminant.scores(classifier.encoder.expand(base))
-        own = _leads(classifier.discriminant, scores)[np.arange(len(y)), y]
+        scores = model.discriminant.scores(model.encoder.expand(base))
+        own = _leads(model.discriminant, scores)[np.arange(len(y)), y]
         x_of, y_of = plane.points[own <= 1 + 1e-6].T
         axes.scatter(
             x_of, y_of, 3.2 * size, fc="none", ec=INK, lw=0.6, label="support vector", zorder=4

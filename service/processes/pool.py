@@ -16,7 +16,7 @@ from multiprocessing.connection import Connection
 from queue import LifoQueue
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from service.http.problems import Problem, as_problem
+from service.http.problems import ApiError, as_problem
 from service.processes.orphans import end_with_parent
 from service.settings import Settings
 
@@ -49,10 +49,10 @@ class _Helper:
         except (EOFError, OSError):
             self._process.join()
             detail = "The process doing this work died, most likely for lack of memory."
-            raise Problem(503, "work_interrupted", detail) from None
+            raise ApiError(503, "work_interrupted", detail) from None
 
 
-class Annex:
+class ProcessPool:
     """Requests take turns at its processes, which start when first needed."""
 
     def __init__(self, settings: Settings, processes: int) -> None:

@@ -25,7 +25,7 @@ _RESTART_SECONDS = 1
 
 
 @dataclass
-class _Part:
+class _Child:
     name: str
     start: Callable[[], "subprocess.Popen[bytes]"]
     process: "subprocess.Popen[bytes]"
@@ -35,9 +35,9 @@ class _Part:
 class _Supervisor:
     def __init__(self, inherited: tuple[int, ...]) -> None:
         self.stopping = False
-        self._parts: list[_Part] = []
+        self._parts: list[_Child] = []
         self._inherited = inherited
-        self._janitor = subprocess.Popen(
+        self._reaper = subprocess.Popen(
             [*PYTHON, "service.processes.reaper"],
             stdin=subprocess.PIPE,
             bufsize=0,
@@ -59,8 +59,8 @@ class _Supervisor:
                 pass_fds=self._inherited,
             )
 
-        self._parts.append(_Part(name, start, start()))
-        self._tell_janitor()
+        self._parts.append(_Child(name, start, start()))
+        self._tell_reaper()
 
     def wait_for(self, ready: Callable[[], object], hint: str) -> None:
         """A part that dies this early would only die again."""
@@ -81,7 +81,7 @@ class _Supervisor:
                     print(f"The {part.name} ended ({status}); restarting it.", file=sys.stderr)
                     signal_group(part.process.pid, signal.SIGKILL)
                     part.process, part.started = part.start(), time.monotonic()
-                    self._tell_janitor()
+                    self._tell_reaper()
             time.sleep(0.1)
 
     def stop(self) -> None:
@@ -94,14 +94,14 @@ class _Supervisor:
             signal_group(process.pid, signal.SIGKILL)
             process.wait()
             self._parts.pop()
-            self._tell_janitor()
-        self._janitor.communicate()
+            self._tell_reaper()
+        self._reaper.communicate()
 
-    def _tell_janitor(self) -> None:
-        assert self._janitor.stdin
+    def _tell_reaper(self) -> None:
+        assert self._reaper.stdin
         groups = " ".join(str(part.process.pid) for part in self._parts)
         with suppress(BrokenPipeError):
-            self._janitor.stdin.write(f"{groups}\n".encode())
+            self._reaper.stdin.write(f"{groups}\n".encode())
 
 
 def supervise(settings: Settings) -> None:

@@ -12,8 +12,8 @@ from webargs.flaskparser import FlaskParser
 
 from service.backend import backend
 from service.http.bodies import parse_object, read_bytes
-from service.http.problems import Problem
-from store.idempotency import Once
+from service.http.problems import ApiError
+from store.idempotency import IdempotencyKey
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -61,11 +61,13 @@ def blueprint(name: str, description: str) -> Routes:
     return cast(Routes, routes)
 
 
-def once(content: Callable[[], object]) -> Once | None:
+def once(content: Callable[[], object]) -> IdempotencyKey | None:
     """The request's Idempotency-Key, if any, with a fingerprint of what it asks for."""
     key = request.headers.get("Idempotency-Key")
     if not key:
         return None
     if len(key) > 255:
-        raise Problem(422, "invalid_request", "Idempotency-Key may have 255 characters at most.")
-    return Once(key, hashlib.sha256(json.dumps(content(), sort_keys=True).encode()).hexdigest())
+        raise ApiError(422, "invalid_request", "Idempotency-Key may have 255 characters at most.")
+    return IdempotencyKey(
+        key, hashlib.sha256(json.dumps(content(), sort_keys=True).encode()).hexdigest()
+    )

@@ -87,13 +87,13 @@ def export(ref: str, format: str) -> Response:
     """Export a model as self-contained JSON, or as ONNX with its preprocessing"""
     store = backend().store
     record = store.model(ref)
-    classifier = backend().models.get(record.id)[0]
+    model = backend().models.get(record.id)[0]
     if format == "json":
-        response = json_reply(export_model(record, classifier)).for_flask()
+        response = json_reply(export_model(record, model)).for_flask()
     else:
         from halfspace.model.onnx_export import to_onnx  # Slow to import, and seldom needed.
 
-        response = Response(to_onnx(classifier), mimetype="application/octet-stream")
+        response = Response(to_onnx(model), mimetype="application/octet-stream")
     response.headers["Content-Disposition"] = f"attachment; filename={record.id}.{format}"
     return response
 
@@ -105,5 +105,5 @@ def export(ref: str, format: str) -> Response:
 def plot(options: Document, ref: str, plot: str, format: str) -> Response:
     """Draw a model"""
     with backend().drawings.take():
-        image = backend().studio.run(_draw, ref, plot, format, options)
+        image = backend().plotters.run(_draw, ref, plot, format, options)
     return Response(image, mimetype=_IMAGES[format])

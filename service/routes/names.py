@@ -3,7 +3,7 @@
 from typing import Any
 
 from service.backend import backend
-from service.http.problems import Problem
+from service.http.problems import ApiError
 from service.routes.base import blueprint
 from service.schemas.base import NAME, PageQuery, page_of
 from service.schemas.results import Name, NameMove
@@ -33,13 +33,13 @@ def show(name: str) -> Any:
 def move(name: str, model: str) -> Any:
     """Promote or roll back
 
-    Once this has answered, no prediction uses the name's earlier model.
+    IdempotencyKey this has answered, no prediction uses the name's earlier model.
     """
     names = backend().store.names
     try:
         names.put(NAME(name), names.resolve(model))
     except StoreError as error:
-        raise Problem(422, "unknown_model", f"model: {error.detail}") from None
+        raise ApiError(422, "unknown_model", f"model: {error.detail}") from None
     return names.get(name)
 
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from halfspace.features.encoder import Encoded
-from halfspace.model.model import Classifier
+from halfspace.model.model import Model
 from halfspace.tables.values.cells import cell_text
 from halfspace.tables.writing import write_csv
-from service.http.problems import Problem
+from service.http.problems import ApiError
 from service.http.replies import Reply, csv_reply, json_reply
 from service.settings import Settings
 from store.encoding import Document
@@ -21,7 +21,7 @@ _HEADER_BYTES = 3000
 
 
 @dataclass(slots=True)
-class Rows:
+class InputRows:
     """Rows to score, in whatever form they came."""
 
     count: int
@@ -32,12 +32,12 @@ class Rows:
     echo: dict[str, list[Any]] | None = None
 
 
-def answer(classifier: Classifier, rows: Rows, options: Document, settings: Settings) -> Document:
+def answer(model: Model, rows: InputRows, options: Document, settings: Settings) -> Document:
     """The fields of a prediction, as arrays."""
     include = options.get("include", ())
-    per_row = classifier.answer_values(include) + rows.at_once * classifier.encoded_values
+    per_row = model.answer_values(include) + rows.at_once * model.encoded_values
     if (values := rows.count * per_row) > settings.max_predict_values:
-        raise Problem(
+        raise ApiError(
             413,
             "answer_too_large",
             f"These rows need {values:,} values worked out, over the limit of "
@@ -46,21 +46,21 @@ def answer(classifier: Classifier, rows: Rows, options: Document, settings: Sett
     notes, blocks, explained, start = [*rows.notes], [], [], 0
     for encoded in rows.blocks:
         notes += encoded.notes
-        blocks.append(classifier.scores(encoded.X, start))
+        blocks.append(model.scores(encoded.X, start))
         start += len(blocks[-1])
         if "contributions" in include:
-            explained.append(classifier.contributions(encoded.X))
+            explained.append(model.contributions(encoded.X))
     scores = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
     fields: Document = {
-        "model": classifier.id,
-        "classes": classifier.classes,
-        "labels": classifier.choose(scores, options.get("threshold")),
-        "probabilities": classifier.discriminant.probabilities(scores),
+        "model": model.id,
+        "classes": model.classes,
+        "labels": model.choose(scores, options.get("threshold")),
+        "probabilities": model.discriminant.probabilities(scores),
     }
     if "scores" in include:
         fields["scores"] = scores
     if "distances" in include:
-        fields["distances"] = classifier.published.distances(scores)
+        fields["distances"] = model.published.distances(scores)
     if explained:
         fields["contributions"] = np.concatenate(explained)
     if rows.echo:
@@ -69,10 +69,10 @@ def answer(classifier: Classifier, rows: Rows, options: Document, settings: Sett
     return fields
 
 
-def as_json(classifier: Classifier, fields: Document) -> Reply:
-    fields["labels"] = classifier.labels(fields["labels"])
+def as_json(model: Model, fields: Document) -> Reply:
+    fields["labels"] = model.labels(fields["labels"])
     if "contributions" in fields:
-        names, bases = classifier.attribution[0], classifier.discriminant.bias.tolist()
+        names, bases = model.attribution[0], model.discriminant.bias.tolist()
         fields["contributions"] = [
             [
                 {"base": base, "columns": dict(zip(names, parts, strict=True))}
@@ -83,10 +83,10 @@ def as_json(classifier: Classifier, fields: Document) -> Reply:
     return json_reply(fields)
 
 
-def as_csv(classifier: Classifier, fields: Document) -> Reply:
-    classes = [cell_text(name) for name in classifier.classes]
+def as_csv(model: Model, fields: Document) -> Reply:
+    classes = [cell_text(name) for name in model.classes]
     functions = [f"_{name}" for name in classes] if len(classes) > 2 else [""]
-    ours: dict[str, Any] = {"label": classifier.labels(fields["labels"])}
+    ours: dict[str, Any] = {"label": model.labels(fields["labels"])}
     ours |= {f"p_{name}": fields["probabilities"][:, c] for c, name in enumerate(classes)}
     if "scores" in fields:
         ours |= {f"score{name}": fields["scores"][:, f] for f, name in enumerate(functions)}
@@ -94,13 +94,13 @@ def as_csv(classifier: Classifier, fields: Document) -> Reply:
         ours["distance"] = fields["distances"]
     if "contributions" in fields:
         for f, name in enumerate(functions):
-            ours[f"base{name}"] = np.full(len(ours["label"]), classifier.discriminant.bias[f])
-            for i, column in enumerate(classifier.attribution[0]):
+            ours[f"base{name}"] = np.full(len(ours["label"]), model.discriminant.bias[f])
+            for i, column in enumerate(model.attribution[0]):
                 ours[f"contribution{name}:{column}"] = fields["contributions"][:, f, i]
     echoed = {f"echo:{n}" if n in ours else n: v for n, v in fields.get("echo", {}).items()}
     reply = csv_reply(write_csv(echoed | ours))
     notes = fields["notes"]
     while len(header := json.dumps(notes)) > _HEADER_BYTES:  # Escaped to ASCII, on one line.
         notes = [*notes[:-2], "There are more notes; ask for JSON to see them all."]
-    reply.headers.extend((("X-Halfspace-Model", classifier.id), ("X-Halfspace-Notes", header)))
+    reply.headers.extend((("X-Halfspace-Model", model.id), ("X-Halfspace-Notes", header)))
     return reply

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from redis import ConnectionError as RedisConnectionError
 
-from halfspace.model.model import Classifier, load_classifier
+from halfspace.model.model import Model, load_classifier
 from store.connection import Connection
 from store.errors import UNREACHABLE, StoreError
 from store.names import TRUST_SECONDS, Names
@@ -26,7 +26,7 @@ class ModelCache:
         self._store = store
         self._names = Names(Connection(url, _PATIENCE_SECONDS))
         self._room = max_bytes
-        self._models: OrderedDict[str, Classifier] = OrderedDict()
+        self._models: OrderedDict[str, Model] = OrderedDict()
         # A name or id -> the model's id, and the store's version when that was so.
         self._refs: dict[str, tuple[str, bytes]] = {}
         self._version = b""
@@ -35,23 +35,23 @@ class ModelCache:
         self._checking = threading.Lock()
         self._loading = threading.Lock()
 
-    def get(self, ref: str) -> tuple[Classifier, tuple[str, ...]]:
+    def get(self, ref: str) -> tuple[Model, tuple[str, ...]]:
         """The model, and any note for the caller."""
         asked = time.monotonic()
         if asked >= self._trusted_until:
             self._check(asked)
         id_, version = self._refs.get(ref, (ref, None))
-        classifier = self._models.get(id_)
+        model = self._models.get(id_)
         if not self._away:
-            if classifier and version == self._version:
+            if model and version == self._version:
                 with suppress(KeyError):  # Evicted just now.
                     self._models.move_to_end(id_)
-                return classifier, ()
+                return model, ()
             with suppress(*UNREACHABLE):
                 return self._look_up(ref), ()
-        if classifier is None:
+        if model is None:
             raise RedisConnectionError
-        return classifier, (STALE_NOTE,)
+        return model, (STALE_NOTE,)
 
     def _check(self, asked: float) -> None:
         with self._checking:
@@ -77,21 +77,21 @@ class ModelCache:
             except Exception:
                 time.sleep(TRUST_SECONDS / 2)
 
-    def _look_up(self, ref: str) -> Classifier:
+    def _look_up(self, ref: str) -> Model:
         version = self._version
         try:
-            classifier = self._resolve(ref)
+            model = self._resolve(ref)
         except StoreError:
             if ref in self._refs or ref in self._models:
                 self._refs[ref] = ("", version)
             self._names.settle()
             raise
-        if self._refs.get(ref, ("",))[0] != classifier.id:
+        if self._refs.get(ref, ("",))[0] != model.id:
             self._names.settle()  # The reply names the model, so it too reports the move.
-        self._refs[ref] = (classifier.id, version)
-        return classifier
+        self._refs[ref] = (model.id, version)
+        return model
 
-    def _resolve(self, ref: str) -> Classifier:
+    def _resolve(self, ref: str) -> Model:
         id_ = self._names.resolve(ref)
         while True:
             try:
@@ -101,15 +101,15 @@ class ModelCache:
                 if id_ == missing:
                     raise
 
-    def _load(self, id_: str) -> Classifier:
+    def _load(self, id_: str) -> Model:
         with self._loading:
-            if classifier := self._models.get(id_):
-                return classifier
-            classifier = load_classifier(self._store.models, self._store.models.get(id_))
-            self._room -= classifier.size
+            if model := self._models.get(id_):
+                return model
+            model = load_classifier(self._store.models, self._store.models.get(id_))
+            self._room -= model.size
             while self._room < 0 and self._models:
                 self._room += self._models.popitem(last=False)[1].size
-            self._models[id_] = classifier
+            self._models[id_] = model
             if len(self._refs) > 4 * len(self._models) + 1000:
                 self._refs = {r: v for r, v in self._refs.copy().items() if v[0] in self._models}
-            return classifier
+            return model

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from halfspace.model.model import Classifier
+from halfspace.model.model import Model
 from service.backend import Backend
 from service.http.bodies import parse_object, read_bytes
-from service.http.problems import Problem
+from service.http.problems import ApiError
 from service.http.replies import Environ, Reply, json_reply
-from service.serving.answers import Rows, answer
+from service.serving.answers import InputRows, answer
 from service.serving.predict import list_rows, matrix_rows
 from service.serving.tensors import NUMERIC, invalid, parameters, read_tensors, text_bytes
 from store.encoding import Document, to_json
@@ -21,20 +21,20 @@ _HEADER_LENGTH = "Inference-Header-Content-Length"
 _WITH_SCORES = {"include": ("scores",)}
 
 
-def find(backend: Backend, ref: str, version: str | None) -> tuple[Classifier, tuple[str, ...]]:
+def find(backend: Backend, ref: str, version: str | None) -> tuple[Model, tuple[str, ...]]:
     """A model's one version is its id."""
-    classifier, notes = backend.models.get(ref)
-    if version not in (None, classifier.id):
-        raise Problem(404, "model_not_found", f"The version of this model is {classifier.id}.")
-    return classifier, notes
+    model, notes = backend.models.get(ref)
+    if version not in (None, model.id):
+        raise ApiError(404, "model_not_found", f"The version of this model is {model.id}.")
+    return model, notes
 
 
-def describe(classifier: Classifier, ref: str) -> Document:
-    encoder = classifier.encoder
+def describe(model: Model, ref: str) -> Document:
+    encoder = model.encoder
     ignored = {column.name for column in encoder.ignored}
     return {
         "name": ref,
-        "versions": [classifier.id],
+        "versions": [model.id],
         "platform": "halfspace",
         "inputs": [
             {
@@ -46,12 +46,12 @@ def describe(classifier: Classifier, ref: str) -> Document:
             if c.name not in ignored
         ],
         "outputs": [
-            {"name": "labels", "datatype": classifier.typed_classes[0], "shape": [-1]},
-            {"name": "probabilities", "datatype": "FP64", "shape": [-1, len(classifier.classes)]},
+            {"name": "labels", "datatype": model.typed_classes[0], "shape": [-1]},
+            {"name": "probabilities", "datatype": "FP64", "shape": [-1, len(model.classes)]},
             {
                 "name": "scores",
                 "datatype": "FP64",
-                "shape": [-1, len(classifier.discriminant.bias)],
+                "shape": [-1, len(model.discriminant.bias)],
             },
         ],
     }
@@ -63,19 +63,19 @@ def handle(backend: Backend, environ: Environ, ref: str, version: str | None = N
     if not (declared.isdecimal() and len(declared) < 16 and int(declared) <= len(body)):
         raise invalid(f"{_HEADER_LENGTH} must be the length of the JSON that starts the body.")
     request = parse_object(body[: int(declared)], backend.settings)
-    classifier, notes = find(backend, ref, version)
-    rows = _rows(classifier, read_tensors(request.get("inputs"), memoryview(body)[int(declared) :]))
+    model, notes = find(backend, ref, version)
+    rows = _rows(model, read_tensors(request.get("inputs"), memoryview(body)[int(declared) :]))
     rows.notes = notes
     wanted = _wanted(request)
-    fields = answer(classifier, rows, _WITH_SCORES, backend.settings)
+    fields = answer(model, rows, _WITH_SCORES, backend.settings)
 
-    document: Document = {"model_name": ref, "model_version": classifier.id}
+    document: Document = {"model_name": ref, "model_version": model.id}
     document["id"] = (
         request["id"] if isinstance(request.get("id"), str) else environ["halfspace.request"]
     )
     if fields["notes"]:
         document["parameters"] = {"notes": " ".join(fields["notes"])}
-    outputs = [_output(classifier, name, fields[name], binary) for name, binary in wanted.items()]
+    outputs = [_output(model, name, fields[name], binary) for name, binary in wanted.items()]
     document["outputs"] = [tensor for tensor, _ in outputs]
     if not any(wanted.values()):
         return json_reply(document)
@@ -84,19 +84,19 @@ def handle(backend: Backend, environ: Environ, ref: str, version: str | None = N
     return Reply(200, headers, b"".join([header, *(data for _, data in outputs)]))
 
 
-def _rows(classifier: Classifier, tensors: dict[str, NDArray[Any]]) -> Rows:
-    inputs = classifier.encoder.inputs
+def _rows(model: Model, tensors: dict[str, NDArray[Any]]) -> InputRows:
+    inputs = model.encoder.inputs
     name, first = next(iter(tensors.items()))
     is_column = first.shape[1:] in ((), (1,))
     if len(tensors) == 1 and not (is_column and any(column.name == name for column in inputs)):
         if first.ndim == 1:  # One row, unless the model has one input.
             first = first.reshape((-1, 1) if len(inputs) == 1 else (1, -1))
         if first.dtype.kind in "fiu":
-            return matrix_rows(classifier, first)
-        return list_rows(classifier, first.tolist())
+            return matrix_rows(model, first)
+        return list_rows(model, first.tolist())
     if any(t.shape not in ((len(first),), (len(first), 1)) for t in tensors.values()):
         raise invalid("With one tensor per column, each has the shape [rows] or [rows, 1].")
-    return Rows(len(first), map(classifier.encoder.encode_columns, (tensors,)))
+    return InputRows(len(first), map(model.encoder.encode_columns, (tensors,)))
 
 
 def _wanted(request: Document) -> dict[str, bool]:
@@ -111,11 +111,9 @@ def _wanted(request: Document) -> dict[str, bool]:
     return {o["name"]: parameters(o).get("binary_data", binary) is True for o in outputs}
 
 
-def _output(
-    classifier: Classifier, name: str, values: NDArray[Any], binary: bool
-) -> tuple[Document, bytes]:
+def _output(model: Model, name: str, values: NDArray[Any], binary: bool) -> tuple[Document, bytes]:
     classes: Any
-    datatype, classes = classifier.typed_classes if name == "labels" else ("FP64", None)
+    datatype, classes = model.typed_classes if name == "labels" else ("FP64", None)
     tensor = {"name": name, "datatype": datatype, "shape": values.shape}
     if binary and datatype == "BYTES":
         data = b"".join(np.array([text_bytes(c) for c in classes], dtype="O")[values].tolist())

@@ -5,14 +5,14 @@ from typing import Any
 from werkzeug.wrappers import Request
 
 from halfspace.model.batch import read_batch
-from halfspace.model.model import Classifier
+from halfspace.model.model import Model
 from service.backend import Backend
 from service.http.bodies import parse_object, read_bytes
-from service.http.problems import Problem
+from service.http.problems import ApiError
 from service.http.replies import Environ, Reply, wants_csv
 from service.http.uploads import Upload, is_multipart, load_options
 from service.schemas.predictions import PredictQuery, PredictRequest
-from service.serving.answers import Rows, answer, as_csv, as_json
+from service.serving.answers import InputRows, answer, as_csv, as_json
 from service.serving.matrices import split_rows
 from store.encoding import Document
 
@@ -34,26 +34,26 @@ def handle(backend: Backend, environ: Environ) -> Reply:
     plain = type(request.get("model")) is str and type(request.get("rows")) is list
     if not plain or len(request) != 2:
         request = _REQUEST.load(request)
-    classifier, notes = backend.models.get(request["model"])
+    model, notes = backend.models.get(request["model"])
     if given is not None and request.get("echo"):
         given, request["rows"] = None, parse_object(body, backend.settings)["rows"]
-    rows = _json_rows(classifier, request) if given is None else matrix_rows(classifier, given)
+    rows = _json_rows(model, request) if given is None else matrix_rows(model, given)
     rows.notes = notes
-    return _reply(backend, wants_csv(environ), classifier, rows, request)
+    return _reply(backend, wants_csv(environ), model, rows, request)
 
 
-def matrix_rows(classifier: Classifier, matrix: Any) -> Rows:
-    return Rows(len(matrix), map(classifier.encoder.encode_numbers, (matrix,)))
+def matrix_rows(model: Model, matrix: Any) -> InputRows:
+    return InputRows(len(matrix), map(model.encoder.encode_numbers, (matrix,)))
 
 
-def list_rows(classifier: Classifier, rows: list[Any]) -> Rows:
-    return Rows(len(rows), map(classifier.encoder.encode_rows, (rows,)))
+def list_rows(model: Model, rows: list[Any]) -> InputRows:
+    return InputRows(len(rows), map(model.encoder.encode_rows, (rows,)))
 
 
-def _json_rows(classifier: Classifier, request: Document) -> Rows:
-    rows = list_rows(classifier, request["rows"])
+def _json_rows(model: Model, request: Document) -> InputRows:
+    rows = list_rows(model, request["rows"])
     if names := request.get("echo"):
-        places = {column.name: place for place, column in enumerate(classifier.encoder.inputs)}
+        places = {column.name: place for place, column in enumerate(model.encoder.inputs)}
         rows.echo = {n: _echo(request["rows"], n, places.get(n)) for n in dict.fromkeys(names)}
     return rows
 
@@ -66,7 +66,9 @@ def _echo(rows: list[Any], name: str, place: int | None) -> list[Any]:
         elif isinstance(row, list) and place is not None and place < len(row):
             cells.append(row[place])
         else:
-            raise Problem(422, "unknown_column", f"echo: Row {number} has no column {name[:80]!r}.")
+            raise ApiError(
+                422, "unknown_column", f"echo: Row {number} has no column {name[:80]!r}."
+            )
     return cells
 
 
@@ -75,25 +77,25 @@ def _from_file(backend: Backend, environ: Environ) -> Reply:
         backend.models.get(load_options(_QUERY, Request(environ).args)["model"])
     with backend.uploads.receive(environ) as upload:
         options = load_options(_QUERY, upload.options)
-        classifier, notes = backend.models.get(options["model"])
+        model, notes = backend.models.get(options["model"])
         _refuse_json_request(upload)
-        return backend.process(_score_file, upload, classifier, notes, options, wants_csv(environ))
+        return backend.process(_score_file, upload, model, notes, options, wants_csv(environ))
 
 
 def _score_file(
     backend: Backend,
     upload: Upload,
-    classifier: Classifier,
+    model: Model,
     notes: tuple[str, ...],
     options: Document,
     csv: bool,
 ) -> Reply:
     reading, echo = upload.read_options(options), options.get("echo", ())
-    batch = read_batch(upload.path, reading, backend.limits, classifier.encoder, echo)
-    step = max(1, _BLOCK_VALUES // classifier.encoded_values)
+    batch = read_batch(upload.path, reading, backend.limits, model.encoder, echo)
+    step = max(1, _BLOCK_VALUES // model.encoded_values)
     blocks = (batch.encode(start, start + step) for start in range(0, batch.rows or 1, step))
-    rows = Rows(batch.rows, blocks, False, (*notes, *batch.notes), batch.echo)
-    return _reply(backend, csv, classifier, rows, options)
+    rows = InputRows(batch.rows, blocks, False, (*notes, *batch.notes), batch.echo)
+    return _reply(backend, csv, model, rows, options)
 
 
 def _refuse_json_request(upload: Upload) -> None:
@@ -101,11 +103,9 @@ def _refuse_json_request(upload: Upload) -> None:
         start = b"".join(file.read(200).split())
     if start.startswith(b"{") and b'"rows":[' in start:
         detail = 'With a query the body is a file. To send "rows", put every option in the body.'
-        raise Problem(422, "invalid_request", detail)
+        raise ApiError(422, "invalid_request", detail)
 
 
-def _reply(
-    backend: Backend, csv: bool, classifier: Classifier, rows: Rows, options: Document
-) -> Reply:
-    fields = answer(classifier, rows, options, backend.settings)
-    return (as_csv if csv else as_json)(classifier, fields)
+def _reply(backend: Backend, csv: bool, model: Model, rows: InputRows, options: Document) -> Reply:
+    fields = answer(model, rows, options, backend.settings)
+    return (as_csv if csv else as_json)(model, fields)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from service.http.problems import Problem
+from service.http.problems import ApiError
 
 NUMERIC = {
     "BOOL": np.dtype("?"),
@@ -20,8 +20,8 @@ _LENGTH = struct.Struct("<I")
 _MOST_ROWS = 1 << 31
 
 
-def invalid(detail: str) -> Problem:
-    return Problem(400, "invalid_request", detail)
+def invalid(detail: str) -> ApiError:
+    return ApiError(400, "invalid_request", detail)
 
 
 def parameters(holder: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solvers.criteria import kernels
-from solvers.criteria.kernels import HINGE, LOGISTIC, SQUARED_ERROR, SQUARED_HINGE, Loss
+from solvers.criteria.kernels import HINGE, LOGISTIC, SQUARED_ERROR, SQUARED_HINGE, LossTerms
 from solvers.problem import Problem, Tick, margins
 from solvers.results import Floats, Integers
 from solvers.spec import Spec
@@ -25,7 +25,7 @@ _KINDS = {
 
 
 class Iterate(NamedTuple):
-    """Where a route stands after a pass over the data."""
+    """Where an optimiser stands after a pass over the data."""
 
     weights: Floats  # [k, d + 1], bias first
     criterion: float
@@ -34,8 +34,8 @@ class Iterate(NamedTuple):
     least: float  # the least a·y
     step: float = 0.0
     updates: int = 0
-    gap: float | None = None  # how far the route puts the criterion above its minimum
-    doubt: float = 1.0  # how many times larger the gap may really be
+    gap: float | None = None  # how far the optimiser puts the criterion above its minimum
+    safety_factor: float = 1.0  # how many times larger the gap may really be
     clock: float | None = None  # when it was reached, if not just now
 
 
@@ -50,7 +50,7 @@ class Evaluation(NamedTuple):
 @dataclass(frozen=True)
 class Criterion:
     problem: Problem
-    loss: Loss
+    loss: LossTerms
     l2: float
     tick: Tick
 
@@ -106,7 +106,7 @@ class Criterion:
         return float(np.vdot(curvatures * change, change)) + 2 * self.penalty(direction)
 
     def on(self, problem: Problem) -> "Criterion":
-        """The same criterion in another frame."""
+        """The same criterion in other coordinates."""
         return self if problem is self.problem else replace(self, problem=problem)
 
     def subset(self, rows: Integers) -> "Criterion":
@@ -116,14 +116,16 @@ class Criterion:
             frozen(values[rows] if len(values) else values)
             for values in (whole.y, whole.factors, whole.costs, whole.targets)
         )
-        loss = Loss(whole.kind, whole.margin, y, factors, costs, targets)
+        loss = LossTerms(whole.kind, whole.margin, y, factors, costs, targets)
         problem = Problem(self.problem.take(rows), loss.y, self.problem.classes)
         return Criterion(problem, loss, self.l2 * len(rows) / self.problem.shape.rows, self.tick)
 
 
 def criterion_for(spec: Spec, problem: Problem, tick: Tick) -> Criterion:
     """The criterion that a resolved spec names. Ho-Kashyap and max_margin count errors by J_p."""
-    costs = factors = _DEFAULT if problem.weights is None else frozen(problem.weights, np.float64)
+    costs = factors = (
+        _DEFAULT if problem.row_weights is None else frozen(problem.row_weights, np.float64)
+    )
     if spec.name == "relaxation":
         # Kesler's y holds the row twice: once for its own class and once for the rival.
         lengths = problem.squared_lengths(tick) * (1 if problem.classes == 2 else 2)
@@ -135,7 +137,7 @@ def criterion_for(spec: Spec, problem: Problem, tick: Tick) -> Criterion:
         targets = frozen(spec.targets, np.float64)
     margin = 1.0 if spec.margin is None else spec.margin
     y = frozen(problem.y, np.int64)
-    loss = Loss(_KINDS.get(spec.name, HINGE), margin, y, factors, costs, targets)
+    loss = LossTerms(_KINDS.get(spec.name, HINGE), margin, y, factors, costs, targets)
     return Criterion(problem, loss, spec.l2 or 0.0, tick)
 
 

@@ -29,7 +29,7 @@ _LINE, _MOST_AHEAD = np.uint64(8), np.uint64(512)  # In numbers: a cache line, a
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class Loss(NamedTuple):
+class LossTerms(NamedTuple):
     """A sum of losses, one for each row. An empty array stands for the default."""
 
     kind: int
@@ -57,7 +57,7 @@ class Schedule(NamedTuple):
     l2: float
 
 
-class Walk(NamedTuple):
+class State(NamedTuple):
     """The state that single-sample descent carries from call to call."""
 
     weights: Floats  # [k, d + 1]
@@ -68,7 +68,7 @@ class Walk(NamedTuple):
     scratch: Floats  # [4, k]
 
 
-class Stretch(NamedTuple):
+class Span(NamedTuple):
     """Some places of one pass."""
 
     first: int
@@ -120,7 +120,9 @@ def _entry(values: Floats, row: int, default: float) -> float:
 
 
 @formula
-def _two_class_terms(loss: Loss, row: int, score: float) -> tuple[float, float, float, float, bool]:
+def _two_class_terms(
+    loss: LossTerms, row: int, score: float
+) -> tuple[float, float, float, float, bool]:
     """A row's loss, its two derivatives by the score, its margin, and whether it is an error."""
     sign = 2.0 * loss.y[row] - 1.0
     factor = _entry(loss.factors, row, 1.0)
@@ -132,7 +134,12 @@ def _two_class_terms(loss: Loss, row: int, score: float) -> tuple[float, float, 
 
 @formula
 def _machine_terms(
-    loss: Loss, row: int, scores: Floats, slopes: Floats, curvatures: Floats, all_rivals: np.bool
+    loss: LossTerms,
+    row: int,
+    scores: Floats,
+    slopes: Floats,
+    curvatures: Floats,
+    all_rivals: np.bool,
 ) -> tuple[float, float, bool]:
     """A row's loss under a linear machine, its least margin, and whether it is an error.
 
@@ -176,7 +183,9 @@ def _machine_terms(
 
 
 @formula
-def _count(tally: Floats, loss: Loss, row: int, value: float, margin: float, wrong: bool) -> None:
+def _count(
+    tally: Floats, loss: LossTerms, row: int, value: float, margin: float, wrong: bool
+) -> None:
     tally[CRITERION] += value
     tally[ERRORS] += wrong
     tally[COST] += wrong * _entry(loss.costs, row, 1.0)
@@ -185,7 +194,7 @@ def _count(tally: Floats, loss: Loss, row: int, value: float, margin: float, wro
 
 @kernel
 def assess(
-    loss: Loss,
+    loss: LossTerms,
     first: int,
     products: Floats,
     weights: Floats,
@@ -275,9 +284,9 @@ def _add_row(rows: Rows, row: int, amount: float, weights: Floats) -> None:
 
 
 @formula
-def _look_ahead(rows: Rows, loss: Loss, walk: Walk, place: int, reached: Floats) -> None:
+def _look_ahead(rows: Rows, loss: LossTerms, state: State, place: int, reached: Floats) -> None:
     """Shuffled rows, and a million weights, defeat the processor's guess at what is read next."""
-    order, features = walk.order, walk.weights.shape[1] - 1
+    order, features = state.order, state.weights.shape[1] - 1
     if place + 16 >= len(order) or len(rows.values) < 100_000:
         return
     _prefetch(loss.y, order[place + 8])
@@ -290,19 +299,19 @@ def _look_ahead(rows: Rows, loss: Loss, walk: Walk, place: int, reached: Floats)
             _prefetch(rows.columns, ahead)
         start, length = _span(rows, order[place + 2], features)
         for j in range(start, start + length if features > 50_000 else start):
-            _prefetch(walk.weights, rows.columns[j] + _BIAS)
+            _prefetch(state.weights, rows.columns[j] + _BIAS)
             _prefetch(reached, rows.columns[j] + _BIAS)
 
 
 @formula
-def _move(rows: Rows, row: int, amount: float, walk: Walk, function: int, visit: int) -> None:
-    _add_row(rows, row, amount, walk.weights[function])
-    if len(walk.moments):
-        _add_row(rows, row, amount * visit, walk.moments[function])
+def _move(rows: Rows, row: int, amount: float, state: State, function: int, visit: int) -> None:
+    _add_row(rows, row, amount, state.weights[function])
+    if len(state.moments):
+        _add_row(rows, row, amount * visit, state.moments[function])
 
 
 @formula
-def _dual_step(loss: Loss, row: int, score: float, duals: Floats) -> float:
+def _dual_step(loss: LossTerms, row: int, score: float, duals: Floats) -> float:
     """Move a row's α to its best value, the others held. Returns the slope that this amounts to."""
     sign, alpha, slack = 2.0 * loss.y[row] - 1.0, duals[0, row], duals[2, row]
     shortfall = _entry(loss.targets, row, loss.margin) - sign * score
@@ -325,9 +334,9 @@ def shuffle(order: Integers, random: NDArray[np.uint64]) -> None:
 
 
 @kernel
-def _open_pass(walk: Walk, visits: int, decay: float, reached: Floats) -> None:
+def _open_pass(state: State, visits: int, decay: float, reached: Floats) -> None:
     """Note the weights reached after so many visits, then take the penalty's step."""
-    weights, moments = walk.weights, walk.moments
+    weights, moments = state.weights, state.moments
     for j in range(weights.shape[0]):
         for i in range(weights.shape[1]):
             reached[j, i] = weights[j, i]
@@ -340,19 +349,24 @@ def _open_pass(walk: Walk, visits: int, decay: float, reached: Floats) -> None:
 
 @kernel
 def _visit_two_classes(
-    rows: Rows, loss: Loss, walk: Walk, stretch: Stretch, reached: Floats, tally: Floats
+    rows: Rows,
+    loss: LossTerms,
+    state: State,
+    span: Span,
+    reached: Floats,
+    tally: Floats,
 ) -> None:
-    weights, earlier = walk.weights[0], reached[0]
-    for place in range(stretch.first, stretch.stop):
-        _look_ahead(rows, loss, walk, place, reached)
-        row = walk.order[place]
+    weights, earlier = state.weights[0], reached[0]
+    for place in range(span.first, span.stop):
+        _look_ahead(rows, loss, state, place, reached)
+        row = state.order[place]
         score, score_then = _scores(rows, row, weights, earlier)
-        if len(walk.duals):
-            slope = _dual_step(loss, row, score, walk.duals)
+        if len(state.duals):
+            slope = _dual_step(loss, row, score, state.duals)
         else:
             slope = _two_class_terms(loss, row, score)[1]
         if slope != 0.0:
-            _move(rows, row, -stretch.rate * slope, walk, 0, stretch.visits + place)
+            _move(rows, row, -span.rate * slope, state, 0, span.visits + place)
             tally[UPDATES] += 1
         value, _, _, margin, wrong = _two_class_terms(loss, row, score_then)
         _count(tally, loss, row, value, margin, wrong)
@@ -360,15 +374,20 @@ def _visit_two_classes(
 
 @kernel
 def _visit_machine(
-    rows: Rows, loss: Loss, walk: Walk, stretch: Stretch, reached: Floats, tally: Floats
+    rows: Rows,
+    loss: LossTerms,
+    state: State,
+    span: Span,
+    reached: Floats,
+    tally: Floats,
 ) -> None:
-    scores, scores_then = walk.scratch[0], walk.scratch[1]
-    slopes, curvatures = walk.scratch[2], walk.scratch[3]
-    for place in range(stretch.first, stretch.stop):
-        _look_ahead(rows, loss, walk, place, reached)
-        row = walk.order[place]
+    scores, scores_then = state.scratch[0], state.scratch[1]
+    slopes, curvatures = state.scratch[2], state.scratch[3]
+    for place in range(span.first, span.stop):
+        _look_ahead(rows, loss, state, place, reached)
+        row = state.order[place]
         for j in range(len(scores)):
-            scores[j], scores_then[j] = _scores(rows, row, walk.weights[j], reached[j])
+            scores[j], scores_then[j] = _scores(rows, row, state.weights[j], reached[j])
         value, margin, wrong = _machine_terms(
             loss, row, scores_then, slopes, curvatures, EVERY_RIVAL
         )
@@ -378,16 +397,16 @@ def _visit_machine(
         for j in range(len(scores)):
             if slopes[j] != 0.0:
                 moved = True
-                _move(rows, row, -stretch.rate * slopes[j], walk, j, stretch.visits + place)
+                _move(rows, row, -span.rate * slopes[j], state, j, span.visits + place)
         tally[UPDATES] += moved
 
 
 @kernel
 def descend(
     rows: Rows,
-    loss: Loss,
+    loss: LossTerms,
     schedule: Schedule,
-    walk: Walk,
+    state: State,
     begin: int,
     end: int,
     path: Floats,
@@ -398,17 +417,17 @@ def descend(
     Each pass writes the weights that it started from into the next entry of `path`, and tallies
     their loss as it goes: the history then needs no reading of the data for itself.
     """
-    count = len(walk.order)
+    count = len(state.order)
     for done in range(begin // count, (end - 1) // count + 1):
         reached, tally = path[done - begin // count], tallies[done - begin // count]
         rate = schedule.rate / (done + 1) if schedule.decreasing else schedule.rate
         visits = done * count
         if visits >= begin:
-            _open_pass(walk, visits, rate * schedule.l2, reached)
+            _open_pass(state, visits, rate * schedule.l2, reached)
             if schedule.shuffle:
-                shuffle(walk.order, walk.random)
-        stretch = Stretch(max(begin - visits, 0), min(end - visits, count), visits, rate)
-        if len(walk.weights) == 1:
-            _visit_two_classes(rows, loss, walk, stretch, reached, tally)
+                shuffle(state.order, state.random)
+        span = Span(max(begin - visits, 0), min(end - visits, count), visits, rate)
+        if len(state.weights) == 1:
+            _visit_two_classes(rows, loss, state, span, reached, tally)
         else:
-            _visit_machine(rows, loss, walk, stretch, reached, tally)
+            _visit_machine(rows, loss, state, span, reached, tally)

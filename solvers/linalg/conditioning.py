@@ -1,6 +1,6 @@
 """Changes of coordinates that leave scores and ‖w‖ as they are, but make the algebra sound.
 
-Only routes that do not depend on the coordinates use them. Plain descent sees X as it is given.
+Only optimisers that do not depend on the coordinates use them. Plain descent sees X as it is given.
 """
 
 from collections.abc import Callable
@@ -17,11 +17,11 @@ _SVD_ENTRIES = 1 << 22
 
 
 @dataclass(frozen=True)
-class Frame:
+class Coordinates:
     """A problem in other coordinates, and the way back to the caller's for its weights."""
 
     problem: Problem
-    lift: Callable[[Floats], Floats]
+    to_original: Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,25 +43,27 @@ class Shifted(Problem):
         return block
 
 
-def as_given(problem: Problem) -> Frame:
-    return Frame(problem, np.copy)
+def as_given(problem: Problem) -> Coordinates:
+    return Coordinates(problem, np.copy)
 
 
-def well_posed(problem: Problem, tick: Tick, *, exact: bool) -> Frame:
-    """The centred frame, reduced to the span of the rows where that is smaller."""
-    frame = centred(problem)
+def well_posed(problem: Problem, tick: Tick, *, exact: bool) -> Coordinates:
+    """The centred coordinates, reduced to the span of the rows where that is smaller."""
+    coordinates = centred(problem)
     if not in_sample_space(problem.shape, exact=exact):
-        return frame
-    inner = problem.remember("row_space", lambda: _row_space(frame.problem, tick))
-    return Frame(inner.problem, lambda weights: frame.lift(inner.lift(weights)))
+        return coordinates
+    inner = problem.remember("row_space", lambda: _row_space(coordinates.problem, tick))
+    return Coordinates(
+        inner.problem, lambda weights: coordinates.to_original(inner.to_original(weights))
+    )
 
 
-def centred(problem: Problem) -> Frame:
+def centred(problem: Problem) -> Coordinates:
     """Move columns that lie far from zero, whose products would cancel, back to it."""
     shifted = problem.remember("shifted", lambda: _shift(problem))
     if shifted is None:
         return as_given(problem)
-    return Frame(shifted, lambda weights: translated(weights, -shifted.origin))
+    return Coordinates(shifted, lambda weights: translated(weights, -shifted.origin))
 
 
 def translated(weights: Floats, origin: Floats) -> Floats:
@@ -91,7 +93,7 @@ def _shift(problem: Problem) -> Shifted | None:
     if shape.nonzeros is not None:
         values = (X.data - offset[X.indices]) * varies[X.indices]
         X = csr_array((values, X.indices, X.indptr), shape=X.shape)
-    return Shifted(X, problem.y, problem.classes, problem.weights, offset=offset, varies=varies)
+    return Shifted(X, problem.y, problem.classes, problem.row_weights, offset=offset, varies=varies)
 
 
 def _far_columns(problem: Problem) -> Integers:
@@ -108,7 +110,7 @@ def _far_columns(problem: Problem) -> Integers:
     return far
 
 
-def _row_space(problem: Problem, tick: Tick) -> Frame:
+def _row_space(problem: Problem, tick: Tick) -> Coordinates:
     """Coordinates in an orthonormal basis of the centred rows: X − mean = U S Vᵀ becomes U S."""
     shape = problem.shape
     count = shape.rows
@@ -128,7 +130,7 @@ def _row_space(problem: Problem, tick: Tick) -> Frame:
         basis = right[kept]
     left, lengths = left[:, kept], lengths[kept]
 
-    def lift(weights: Floats) -> Floats:
+    def to_original(weights: Floats) -> Floats:
         if basis is not None:
             normal = weights[:, 1:] @ basis
         else:
@@ -137,7 +139,9 @@ def _row_space(problem: Problem, tick: Tick) -> Frame:
         return translated(np.column_stack([weights[:, 0], normal]), -mean)
 
     reduced = np.ascontiguousarray(left * lengths)
-    return Frame(Problem(reduced, problem.y, problem.classes, problem.weights), lift)
+    return Coordinates(
+        Problem(reduced, problem.y, problem.classes, problem.row_weights), to_original
+    )
 
 
 def _row_products(problem: Problem, tick: Tick) -> Floats:

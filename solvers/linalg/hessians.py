@@ -14,7 +14,7 @@ from solvers.problem import Matrix, augmented
 from solvers.results import Floats, Integers
 
 
-class Metric(NamedTuple):
+class InverseHessian(NamedTuple):
     """An approximation to H⁻¹."""
 
     solve: Solve
@@ -22,30 +22,30 @@ class Metric(NamedTuple):
     passes: float  # what it cost, in passes over the data
 
 
-def exact_metric(criterion: Criterion, curvatures: Floats) -> Metric:
+def exact_inverse(criterion: Criterion, curvatures: Floats) -> InverseHessian:
     if criterion.loss.kind == SQUARED_ERROR:
         solve = gram.pseudoinverse(
             criterion.problem, criterion.factors, criterion.l2 / 2, criterion.tick
         )
-        return Metric(lambda gradient: solve(gradient) / 2, True, np.inf)
+        return InverseHessian(lambda gradient: solve(gradient) / 2, True, np.inf)
     return _full(criterion, curvatures, len(curvatures))
 
 
-def affordable_metric(criterion: Criterion, curvatures: Floats, effort: int) -> Metric:
-    """A metric for about the price of a few passes. More `effort` samples more rows."""
+def approximate_inverse(criterion: Criterion, curvatures: Floats, effort: int) -> InverseHessian:
+    """A inverse for about the price of a few passes. More `effort` samples more rows."""
     problem, l2, tick = criterion.problem, criterion.l2, criterion.tick
     shape = problem.shape
     constant = criterion.loss.kind == SQUARED_ERROR
     form = hessian_form(shape, shared=constant)
     if constant and form == "full":
-        return exact_metric(criterion, curvatures)
+        return exact_inverse(criterion, curvatures)
     if constant:
         if not l2 and shape.features > shape.rows:
-            return Metric(gram.uniform(problem, curvatures[:, :1], tick), False, np.inf)
-        return Metric(gram.diagonal(problem, curvatures[:, :1], l2, tick), False, np.inf)
+            return InverseHessian(gram.uniform(problem, curvatures[:, :1], tick), False, np.inf)
+        return InverseHessian(gram.diagonal(problem, curvatures[:, :1], l2, tick), False, np.inf)
     if form == "diagonal":
         solve = gram.diagonal(problem, _own_curvatures(criterion, curvatures), l2, tick)
-        return Metric(_balanced(solve, criterion), False, 20)
+        return InverseHessian(_balanced(solve, criterion), False, 20)
     order = shape.unknowns if form == "full" else shape.features
     # With no penalty, a sample's Hessian may be singular where the true one is not.
     size = effort * max(1500, 8 * order, shape.rows // 10) if l2 else shape.rows
@@ -57,7 +57,7 @@ def kesler_solve(criterion: Criterion, curvatures: Floats) -> Solve:
     return _full(criterion, curvatures, len(curvatures)).solve
 
 
-def _full(criterion: Criterion, curvatures: Floats, size: int) -> Metric:
+def _full(criterion: Criterion, curvatures: Floats, size: int) -> InverseHessian:
     shape = criterion.problem.shape
     functions, width = shape.functions, shape.features + 1
     if functions == 1:
@@ -74,10 +74,10 @@ def _full(criterion: Criterion, curvatures: Floats, size: int) -> Metric:
         products = len(rows) * width * shape.unknowns * (functions if softmax else 4)
     solve = _factor(hessian, width, criterion.l2)
     flat = _balanced(lambda g: solve(g.reshape(1, -1)).reshape(g.shape), criterion)
-    return Metric(flat, True, (products + shape.unknowns**3) / (20 * shape.work))
+    return InverseHessian(flat, True, (products + shape.unknowns**3) / (20 * shape.work))
 
 
-def _by_class(criterion: Criterion, curvatures: Floats, size: int) -> Metric:
+def _by_class(criterion: Criterion, curvatures: Floats, size: int) -> InverseHessian:
     """Leave out the blocks that couple one class with another."""
     shape = criterion.problem.shape
     width, solves, products = shape.features + 1, [], 0
@@ -89,7 +89,7 @@ def _by_class(criterion: Criterion, curvatures: Floats, size: int) -> Metric:
     def solve(gradient: Floats) -> Floats:
         return np.vstack([block(row[None]) for block, row in zip(solves, gradient, strict=True)])
 
-    return Metric(_balanced(solve, criterion), False, 5 + products / (5 * shape.work))
+    return InverseHessian(_balanced(solve, criterion), False, 5 + products / (5 * shape.work))
 
 
 def _factor(hessian: Floats, width: int, l2: float) -> Solve:

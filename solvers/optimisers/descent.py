@@ -8,7 +8,7 @@ import numpy as np
 
 from solvers.criteria import kernels
 from solvers.criteria.criterion import Criterion, Iterate, frozen
-from solvers.criteria.kernels import LOGISTIC, SQUARED_ERROR, Rows, Schedule, Walk
+from solvers.criteria.kernels import LOGISTIC, SQUARED_ERROR, Rows, Schedule, State
 from solvers.optimisers.line_search import backtrack
 from solvers.problem import Problem
 from solvers.results import Floats
@@ -50,22 +50,22 @@ def single(
     criterion: Criterion, start: Floats, spec: Spec, rate: float, seed: int
 ) -> Iterator[Iterate]:
     """A step for each sample, and one for the penalty at the start of each pass."""
-    walk = begin_walk(criterion, start, seed)
+    state = initial_state(criterion, start, seed)
     if spec.keep == "average":
-        walk = walk._replace(moments=np.zeros_like(start))
+        state = state._replace(moments=np.zeros_like(start))
     schedule = Schedule(rate, spec.step == "decreasing", bool(spec.shuffle), criterion.l2)
-    return passes(criterion, schedule, walk, ahead=True)
+    return passes(criterion, schedule, state, ahead=True)
 
 
-def begin_walk(criterion: Criterion, start: Floats, seed: int) -> Walk:
+def initial_state(criterion: Criterion, start: Floats, seed: int) -> State:
     shape, unused = criterion.problem.shape, np.empty((0, 0))
     random = np.array([(int(seed) + 1) * 0x9E3779B97F4A7C15 % 2**64], dtype=np.uint64)
     scratch = np.empty((4, shape.functions))
-    return Walk(start.copy(), unused, unused, np.arange(shape.rows), random, scratch)
+    return State(start.copy(), unused, unused, np.arange(shape.rows), random, scratch)
 
 
 def passes(
-    criterion: Criterion, schedule: Schedule, walk: Walk, *, ahead: bool
+    criterion: Criterion, schedule: Schedule, state: State, *, ahead: bool
 ) -> Iterator[Iterate]:
     """Yield the start of each pass once it is over. With `ahead`, make many short ones at once."""
     shape = criterion.problem.shape
@@ -76,13 +76,13 @@ def passes(
     while True:
         # Passes made beyond the end of the run are wasted, so look ahead only by a share of it.
         many = min(most, max(done // 4, 100_000 // shape.work, 1))
-        path = np.empty((many, *walk.weights.shape))
+        path = np.empty((many, *state.weights.shape))
         tallies = np.repeat(kernels.EMPTY_TALLY[None], many, axis=0)
         began, end = time.perf_counter(), (done + many) * shape.rows
         for begin in range(done * shape.rows, end, visits):
             criterion.tick()
             stop = min(begin + visits, end)
-            kernels.descend(rows, criterion.loss, schedule, walk, begin, stop, path, tallies)
+            kernels.descend(rows, criterion.loss, schedule, state, begin, stop, path, tallies)
         pace = (time.perf_counter() - began) / many
         for weights, (value, errors, cost, least, moves) in zip(
             path, tallies.tolist(), strict=True

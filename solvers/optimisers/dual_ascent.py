@@ -7,7 +7,7 @@ import numpy as np
 from solvers.capacity import hessian_form
 from solvers.criteria.criterion import Criterion, Iterate
 from solvers.criteria.kernels import SQUARED_ERROR, SQUARED_HINGE, Schedule
-from solvers.optimisers.descent import begin_walk, passes
+from solvers.optimisers.descent import initial_state, passes
 from solvers.optimisers.newton import quasi_newton
 
 # The gap must fall this many times over in the recent passes, or L-BFGS does better.
@@ -39,18 +39,18 @@ def dual_ascent(criterion: Criterion) -> Iterator[Iterate]:
         l2 / 2 / (1.0 if criterion.factors is None else np.maximum(criterion.factors, 1e-100))
     )
     signs, targets = 2.0 * loss.y - 1.0, loss.targets if len(loss.targets) else loss.margin
-    walk = begin_walk(criterion, criterion.zero(), seed=0)._replace(duals=duals)
+    state = initial_state(criterion, criterion.zero(), seed=0)._replace(duals=duals)
     # Where rows are long, the sum answers only weakly to the bias, which must then move further.
     stride = max(1.0, 0.5 / float((1 / (lengths + slacks)).sum()))
     gaps: list[float] = []
     for k, point in enumerate(
-        passes(criterion, Schedule(1.0, False, True, 0.0), walk, ahead=False)
+        passes(criterion, Schedule(1.0, False, True, 0.0), state, ahead=False)
     ):
         imbalance = float(alphas @ signs)
         bound = l2 * float(alphas @ (targets - slacks * alphas / 2)) - criterion.penalty(
-            walk.weights
+            state.weights
         )
-        gaps.append(abs(point.criterion - bound + l2 * walk.weights[0, 0] * imbalance))
+        gaps.append(abs(point.criterion - bound + l2 * state.weights[0, 0] * imbalance))
         # The bound holds for this bias, which is the optimal one only once the sum is balanced.
         yield point._replace(
             step=0.0, updates=k, gap=gaps[-1] + (l2 or 1.0) * stride * imbalance**2
@@ -60,9 +60,9 @@ def dual_ascent(criterion: Criterion) -> Iterator[Iterate]:
             gaps[:-recent]
         ):
             break
-        walk.weights[0, 0] += stride * imbalance
+        state.weights[0, 0] += stride * imbalance
     # Balance the sum outright, so that w is a combination of the centred rows.
     even = np.full((len(alphas), 1), imbalance / len(alphas))
-    walk.weights[:, 1:] -= problem.combine(even, criterion.tick)[:, 1:]
-    for point in quasi_newton(criterion, walk.weights):
+    state.weights[:, 1:] -= problem.combine(even, criterion.tick)[:, 1:]
+    for point in quasi_newton(criterion, state.weights):
         yield point._replace(updates=point.updates + k + 1)

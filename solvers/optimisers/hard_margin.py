@@ -19,7 +19,7 @@ _BIAS_REACH = 1e5
 _CANCELS = 1e-11
 
 
-class Verdict(NamedTuple):
+class Separability(NamedTuple):
     """`separable` is None where the question turns on rounding."""
 
     separable: bool | None
@@ -116,18 +116,18 @@ def column_sizes(problem: Problem, tick: Tick) -> Floats:
     return problem.remember("column_sizes", measure)
 
 
-def separability(criterion: Criterion) -> Verdict:
+def decide_separability(criterion: Criterion) -> Separability:
     """Decide whether any linear machine separates the data, and check the answer against it."""
     problem, tick = criterion.problem, criterion.tick
 
-    def decide() -> Verdict:
+    def decide() -> Separability:
         inner = well_posed(problem, tick, exact=True).problem
         search = MarginSearch(criterion.on(inner), 0.1, rescale=True)
         for point in search:
             if point.least > inner.rounding(point.weights, tick):
-                return Verdict(True)
+                return Separability(True)
         certificate = certify(problem, search.proof, tick)
-        return Verdict(None) if certificate is None else Verdict(False, certificate)
+        return Separability(None) if certificate is None else Separability(False, certificate)
 
     return problem.remember("separability", decide)
 

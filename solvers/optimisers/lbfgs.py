@@ -1,9 +1,9 @@
-"""L-BFGS: what the last few steps have shown of the Hessian, added to a metric."""
+"""L-BFGS: what the last few steps have shown of the Hessian, added to a inverse."""
 
 import numpy as np
 
 from solvers.capacity import memory_length
-from solvers.linalg.hessians import Metric
+from solvers.linalg.hessians import InverseHessian
 from solvers.results import Floats
 
 
@@ -36,20 +36,20 @@ class Memory:
         self._bends[slot] = 0.0
         self._bends[: len(self), slot] = self._steps[: len(self)] @ self._changes[slot]
 
-    def direction(self, metric: Metric, gradient: Floats) -> Floats:
+    def direction(self, inverse: InverseHessian, gradient: Floats) -> Floats:
         """−H⁻¹∇J."""
         if not (held := len(self)):
-            return -metric.solve(gradient)
+            return -inverse.solve(gradient)
         steps, changes = self._steps[:held], self._changes[:held]
         bends = self._bends[:held, :held]
-        inverse = np.linalg.inv(bends)
-        shares = inverse @ (steps @ gradient.ravel())
+        unbend = np.linalg.inv(bends)
+        shares = unbend @ (steps @ gradient.ravel())
         residual = shares @ changes
         residual -= gradient.ravel()
-        direction = metric.solve(residual.reshape(gradient.shape)).ravel()
-        if not metric.whole:
+        direction = inverse.solve(residual.reshape(gradient.shape)).ravel()
+        if not inverse.whole:
             latest = (self._added - 1) % len(self._steps)
             change = changes[latest].reshape(gradient.shape)
-            direction *= bends[latest, latest] / np.vdot(change, metric.solve(change))
-        direction -= ((bends.diagonal() * shares + changes @ direction) @ inverse) @ steps
+            direction *= bends[latest, latest] / np.vdot(change, inverse.solve(change))
+        direction -= ((bends.diagonal() * shares + changes @ direction) @ unbend) @ steps
         return direction.reshape(gradient.shape)

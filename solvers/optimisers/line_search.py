@@ -38,7 +38,7 @@ def _hinge_minimum(
     """The exact minimum of a piecewise quadratic J along the step.
 
     Any other search stops short of the margin that spoiled the step, so the next Hessian leaves
-    that margin out again and the route crawls.
+    that margin out again and the optimiser crawls.
     """
     problem, loss, tick = criterion.problem, criterion.loss, criterion.tick
     shortfall = loss.margin - margins(problem.scores(here.at.weights, tick), loss.y)

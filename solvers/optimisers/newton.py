@@ -1,4 +1,4 @@
-"""Second-order routes: Newton's method, and the quasi-Newton route behind `step: auto`."""
+"""Second-order optimisers: Newton's method, and the quasi-Newton optimiser behind `step: auto`."""
 
 from collections.abc import Iterator
 from itertools import count, islice
@@ -7,7 +7,7 @@ import numpy as np
 
 from solvers.criteria.criterion import Criterion, Evaluation, Iterate
 from solvers.criteria.kernels import SQUARED_ERROR, SQUARED_HINGE
-from solvers.linalg.hessians import affordable_metric, exact_metric
+from solvers.linalg.hessians import approximate_inverse, exact_inverse
 from solvers.optimisers.lbfgs import Memory
 from solvers.optimisers.line_search import backtrack
 from solvers.results import Floats
@@ -16,17 +16,17 @@ from solvers.results import Floats
 def newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
     """a ← a − H⁻¹∇J, halving the step where J would rise."""
     here, length = criterion.evaluate(start), 0.0
-    metric = exact_metric(criterion, here.curvatures)
+    inverse = exact_inverse(criterion, here.curvatures)
     before = here
     for updates in count():
-        direction = -metric.solve(here.gradient)
-        gap, doubt = _decrement(here, direction), _doubt(criterion, before, here)
-        yield here.at._replace(step=length, updates=updates, gap=gap, doubt=doubt)
+        direction = -inverse.solve(here.gradient)
+        gap, safety_factor = _decrement(here, direction), _safety_factor(criterion, before, here)
+        yield here.at._replace(step=length, updates=updates, gap=gap, safety_factor=safety_factor)
         if (found := backtrack(criterion, here, direction, halve=True)) is None:
             return
         before, (here, length) = here, found
         if criterion.loss.kind != SQUARED_ERROR:
-            metric = exact_metric(criterion, here.curvatures)
+            inverse = exact_inverse(criterion, here.curvatures)
 
 
 def quasi_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
@@ -37,29 +37,31 @@ def quasi_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
     """
     here, length = criterion.evaluate(start), 0.0
     memory, values = Memory(start.size), []
-    metric = affordable_metric(criterion, here.curvatures, 1)
+    inverse = approximate_inverse(criterion, here.curvatures, 1)
     before, age, effort, previous = here, 0, 1, np.inf
     for updates in count():
-        direction = memory.direction(metric, here.gradient)
+        direction = memory.direction(inverse, here.gradient)
         gap = _decrement(here, direction)
-        slow = age >= metric.passes and gap > previous / 100
-        ending = metric.whole and age and gap < 1e-4 * here.at.criterion
-        # In these cases the curvature may have collapsed since the metric was made.
+        slow = age >= inverse.passes and gap > previous / 100
+        ending = inverse.whole and age and gap < 1e-4 * here.at.criterion
+        # In these cases the curvature may have collapsed since the inverse was made.
         unconfirmed = ending and (criterion.vanishes or _brittle(criterion, here))
         if slow or unconfirmed:
-            if metric.whole and (length < 1 or updates > 8):  # the sample was too small
+            if inverse.whole and (length < 1 or updates > 8):  # the sample was too small
                 effort = min(2 * effort, len(here.curvatures))
-            metric, age = affordable_metric(criterion, here.curvatures, effort), 0
-            if metric.whole:
+            inverse, age = approximate_inverse(criterion, here.curvatures, effort), 0
+            if inverse.whole:
                 memory.clear()
-            direction = memory.direction(metric, here.gradient)
+            direction = memory.direction(inverse, here.gradient)
             gap = _decrement(here, direction)
         values.append(here.at.criterion)
-        if metric.whole:
-            doubt = _doubt(criterion, before, here)
+        if inverse.whole:
+            safety_factor = _safety_factor(criterion, before, here)
         else:  # part of a Hessian misses the flattest directions, but the recent fall shows them
-            doubt = max(1.0, (values[-1 - updates // 16] - values[-1]) / gap) if gap else 1.0
-        yield here.at._replace(step=length, updates=updates, gap=gap, doubt=doubt)
+            safety_factor = (
+                max(1.0, (values[-1 - updates // 16] - values[-1]) / gap) if gap else 1.0
+            )
+        yield here.at._replace(step=length, updates=updates, gap=gap, safety_factor=safety_factor)
 
         if (solution := _stretched(criterion, here.at)) is not None:
             yield solution._replace(updates=updates + 1, gap=0.0)
@@ -67,27 +69,27 @@ def quasi_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
         found = backtrack(criterion, here, direction, halve=False)
         if found is None and (age or len(memory)):
             memory.clear()
-            metric, age = affordable_metric(criterion, here.curvatures, effort), 0
-            direction = -metric.solve(here.gradient)
+            inverse, age = approximate_inverse(criterion, here.curvatures, effort), 0
+            direction = -inverse.solve(here.gradient)
             found = backtrack(criterion, here, direction, halve=False)
         if found is None:
             return
         there, length = found
-        if metric.passes > 1 or not metric.whole:  # else a new Hessian is cheaper than a memory
+        if inverse.passes > 1 or not inverse.whole:  # else a new Hessian is cheaper than a memory
             memory.add(length * direction, there.gradient - here.gradient)
         before, here, age, previous = here, there, age + 1, gap
 
 
 def minimise(criterion: Criterion, start: Floats, tol: float, limit: int) -> tuple[Iterate, bool]:
-    """Run the quasi-Newton route out of sight. Also returns whether it reached the minimum."""
+    """Run L-BFGS without recording its history. Also returns whether it reached the minimum."""
     for point in islice(quasi_newton(criterion, start), limit):
         allowed = tol * max(point.criterion, 1e-9 * criterion.unit)
-        if point.gap is not None and point.gap * point.doubt <= allowed:
+        if point.gap is not None and point.gap * point.safety_factor <= allowed:
             return point, True
     return point, point.gap is not None and point.gap <= 1e-9 * point.criterion
 
 
-def rough_start(criterion: Criterion) -> Floats:
+def subsample_start(criterion: Criterion) -> Floats:
     """The fit to an eighth of the rows, where they are many enough to land near the optimum."""
     shape = criterion.problem.shape
     size = shape.rows // 8
@@ -97,7 +99,7 @@ def rough_start(criterion: Criterion) -> Floats:
     if np.bincount(criterion.loss.y[rows], minlength=shape.classes).min() < 10:
         return criterion.zero()
     part = criterion.subset(rows)
-    point, _ = minimise(part, rough_start(part), shape.unknowns / (4 * size), 20)
+    point, _ = minimise(part, subsample_start(part), shape.unknowns / (4 * size), 20)
     # With no penalty, a hyperplane that separates a few rows can be far off for the rest.
     return criterion.zero() if part.vanishes and point.least > 0 else point.weights
 
@@ -115,7 +117,7 @@ def _brittle(criterion: Criterion, here: Evaluation) -> bool:
     return bool(few or here.at.criterion < 0.05 * criterion.loss.margin**2 * here.curvatures.sum())
 
 
-def _doubt(criterion: Criterion, before: Evaluation, here: Evaluation) -> float:
+def _safety_factor(criterion: Criterion, before: Evaluation, here: Evaluation) -> float:
     """How far the decrement may understate the distance from the minimum.
 
     A row just inside its margin adds curvature that the next step takes away. The decrement is

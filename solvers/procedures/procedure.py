@@ -10,7 +10,7 @@ RATED_STEPS = ("fixed", "decreasing")
 
 
 @dataclass(frozen=True)
-class Method:
+class Procedure:
     """One solver.
 
     `defaults` has every option that applies, with None where the default depends on the data or
@@ -43,49 +43,49 @@ _CURVED = (("batch", "auto"), ("batch", "optimal"), ("batch", "newton"))
 # Where every sample keeps pulling at the optimum, single steps settle only if they shrink.
 _REGRESSION = _CURVED + _BATCH + _SINGLE[::-1]
 
-SOLVERS: dict[str, Method] = {
-    "perceptron": Method(
+SOLVERS: dict[str, Procedure] = {
+    "perceptron": Procedure(
         "J_p = Σ (b − a·y) over a·y ≤ b",
         "The classes may be separable and any separating hyperplane will do.",
         {**_DESCENT, "rate": 1.0, "margin": 0.0},
         _SINGLE + _BATCH,
     ),
-    "squared_perceptron": Method(
+    "squared_perceptron": Procedure(
         "J_q = Σ (b − a·y)² over a·y ≤ b",
         "You want the perceptron's aim with a smooth criterion, which has an optimum on any data.",
         {**_SMOOTH, "margin": 1.0},
         _CURVED + _BATCH + _SINGLE,
     ),
-    "relaxation": Method(
+    "relaxation": Procedure(
         "J_r = ½ Σ (b − a·y)² / ‖y‖² over a·y ≤ b",
         "As squared_perceptron, where the longest rows should not dominate.",
         {**_SMOOTH, "margin": 1.0},
         _CURVED + _SINGLE + _BATCH,
     ),
-    "least_squares": Method(
+    "least_squares": Procedure(
         "J_s = ‖Ya − b‖²",
         "You want the quickest fit, or Fisher's direction. It can miss a separating hyperplane.",
         {**_SMOOTH, "targets": "ones", "l2": 0.0},
         _REGRESSION,
     ),
-    "ho_kashyap": Method(
+    "ho_kashyap": Procedure(
         "J_s = ‖Ya − b‖² over a and b > 0",
         "You want a separating hyperplane if there is one, and a usable model if there is none.",
         {"rate": 0.5, "keep": "last", **_LIMITS, "tol": TOLERANCE},
     ),
-    "max_margin": Method(
+    "max_margin": Procedure(
         "‖w‖ with every a·y ≥ 1",
         "You want the widest separating hyperplane, or proof that none exists.",
         {**_LIMITS, "tol": TOLERANCE},
         class_weights=False,
     ),
-    "svm": Method(
+    "svm": Procedure(
         "Σ max(0, 1 − a·y)² + (l2/2)‖w‖²",
         "The classes overlap and accuracy matters most.",
         {**_SMOOTH, "l2": 1.0},
         _REGRESSION,
     ),
-    "logistic": Method(
+    "logistic": Procedure(
         "Σ log(1 + exp(−a·y)) + (l2/2)‖w‖²",
         "You need probabilities, or have no reason to choose another.",
         {**_SMOOTH, "l2": 1.0},
@@ -105,7 +105,7 @@ def describe() -> list[dict[str, Any]]:
     return [_describe(name, method) for name, method in SOLVERS.items()]
 
 
-def _describe(name: str, method: Method) -> dict[str, Any]:
+def _describe(name: str, method: Procedure) -> dict[str, Any]:
     defaults = dict(method.defaults)
     if method.combinations:
         update, step = method.combinations[0]

@@ -11,7 +11,7 @@ import pytest
 import scipy.sparse
 import xlsxwriter
 
-from halfspace.errors import TableError
+from halfspace.errors import HalfspaceError
 from halfspace.features.encoder import Encoder, fit_encoder
 from halfspace.model.batch import read_batch
 from halfspace.tables.options import Limits, ReadOptions
@@ -100,7 +100,7 @@ def fit(content, label="y", **features):
 
 @contextmanager
 def refused(code, *phrases):
-    with pytest.raises(TableError) as caught:
+    with pytest.raises(HalfspaceError) as caught:
         yield
     assert caught.value.code == code, caught.value.detail
     for phrase in phrases:

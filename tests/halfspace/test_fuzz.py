@@ -11,7 +11,7 @@ import orjson
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from halfspace.errors import TableError
+from halfspace.errors import HalfspaceError
 from tests.halfspace.support import cells, fit, read
 
 EXAMPLES = int(os.environ.get("HALFSPACE_FUZZ_EXAMPLES", "60"))
@@ -57,7 +57,7 @@ def check(data):
     for attempt in attempts:
         try:
             attempt()
-        except TableError as error:
+        except HalfspaceError as error:
             # This code stands for a library's failure; on text it would hide a fault of ours.
             is_binary = data.startswith((b"\x1f\x8b", b"PK", b"PAR1"))
             assert error.code != "unreadable_file" or is_binary, repr(error.__cause__)
@@ -67,7 +67,7 @@ def train(data):
     table = read(data)
     orjson.dumps([table.profile.describe(), table.preview(0, 10)])
     for column in table.columns:
-        with suppress(TableError):
+        with suppress(HalfspaceError):
             fitted = fit(table, column.name)
             assert fitted.X.shape == (fitted.plan.rows, fitted.encoder.width)
             assert np.bincount(fitted.y).tolist() == list(fitted.plan.class_counts)
@@ -97,7 +97,7 @@ def test_any_json_is_read_or_refused(value):
 @given(st.lists(VALUES, max_size=3))
 def test_any_rows_are_encoded_or_refused(rows):
     for model in MODELS:
-        with suppress(TableError):
+        with suppress(HalfspaceError):
             assert model.encoder.encode_rows(rows).X.shape == (len(rows), model.encoder.width)
 
 

@@ -48,8 +48,8 @@ def test_the_regions_under_the_points_are_the_models_own_answers(
     )
     store = Store(f"unix://{(service.data / 'redis.sock').resolve()}")
     subject = Subject(store, store.model(model["id"]), {})
-    plane = choose_plane(subject.classifier, subject.sample()[0], None, None)
-    drawn = subject.classifier.discriminant.probabilities(plane.scores(*plane.points.T))
+    plane = choose_plane(subject.model, subject.sample()[0], None, None)
+    drawn = subject.model.discriminant.probabilities(plane.scores(*plane.points.T))
     np.testing.assert_allclose(
         drawn, api.predict(model, (7 * X + 100).tolist())["probabilities"], atol=1e-7
     )

@@ -34,7 +34,7 @@ def two_sets(positive, negative):
 
 
 def with_matrix(problem, X):
-    return Problem(X, problem.y, problem.classes, problem.weights)
+    return Problem(X, problem.y, problem.classes, problem.row_weights)
 
 
 def vector(result):
@@ -79,7 +79,7 @@ class Textbook:
         self.ridge = (spec.l2 or 0.0) * (np.arange(self.size) % self.rows.shape[1] > 0)
 
     def row(self, a, i, *, worst_rival=False):
-        weight = 1.0 if self.problem.weights is None else self.problem.weights[i]
+        weight = 1.0 if self.problem.row_weights is None else self.problem.row_weights[i]
         if self.problem.classes > 2 and self.name in ("least_squares", "logistic"):
             Y, terms = np.kron(np.eye(self.problem.classes), self.rows[i]), self._by_scores
         else:

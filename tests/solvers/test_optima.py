@@ -82,7 +82,7 @@ def test_fisher_targets_give_fishers_direction_and_threshold():
 
 def test_penalised_least_squares_is_ridge_regression():
     problem = random_problem(2, weighted=True)
-    ridge = Ridge(alpha=5).fit(problem.X, 2 * problem.y - 1, problem.weights)
+    ridge = Ridge(alpha=5).fit(problem.X, 2 * problem.y - 1, problem.row_weights)
     assert fit(Spec("least_squares", l2=10), problem).weights[0] == pytest.approx(ridge.coef_)
 
 
@@ -167,7 +167,7 @@ def test_dual_ascent_finds_the_bias_however_long_the_rows():
     y = (np.arange(1100) % 5 == 0).astype(np.int64)
     result = fit(Spec("svm", max_iter=150), Problem(X, y, 2))
     assert result.stop == "converged"
-    # A start vector rules the dual route out.
+    # A start vector rules the dual optimiser out.
     start = ((result.bias[0], *result.weights[0]),)
     polished = fit(Spec("svm", init=start, max_iter=100, tol=1e-14), Problem(X, y, 2))
     assert result.criterion == pytest.approx(polished.criterion, rel=1e-6)

@@ -3,10 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from store import chunks, workers
-from store.claims import Product, Report, Verdict, claim_next
+from store.claims import Heartbeat, JobResult, Verdict, claim_next
 from store.errors import StoreError
-from store.idempotency import Once
-from store.jobs import JobLimits, Order
+from store.idempotency import IdempotencyKey
+from store.jobs import JobLimits, JobRequest
 from store.keys import FORMAT, key
 from store.quota import Quota
 from store.store import Store
@@ -20,17 +20,17 @@ def store(redis_server):
     return Store(redis_server.url)
 
 
-def add(shelf, data=b"x", **document):
-    return shelf.add(document, {"part": [data]}, ROOMY)
+def add(repository, data=b"x", **document):
+    return repository.add(document, {"part": [data]}, ROOMY)
 
 
 def submit(store, name=None, most=100, once=None):
-    order = Order({"name": name}, [], JobLimits(60, 1 << 30, 1 << 30), {}, "req")
+    order = JobRequest({"name": name}, [], JobLimits(60, 1 << 30, 1 << 30), {}, "req")
     return store.jobs.create(order, [add(store.datasets).id], most, once)
 
 
 def commit(claim, judge=lambda present: Verdict(True, "")):
-    return claim.commit(Report(), Product({}, {"part": [b"weights"]}, {}), judge)
+    return claim.commit(Heartbeat(), JobResult({}, {"part": [b"weights"]}, {}), judge)
 
 
 def expire_lease(store, job):
@@ -90,7 +90,7 @@ def test_a_worker_that_lost_its_lease_cannot_commit(store):
     late = claim_next(store.connection, "frozen")
     expire_lease(store, job)
     fresh = claim_next(store.connection, "awake")
-    assert not late.renew(Report())
+    assert not late.renew(Heartbeat())
     assert commit(late) is None
     assert commit(fresh) == "succeeded"
     assert [model["id"] for model in store.models.page(9).items] == [store.jobs.get(job)["model"]]
@@ -122,7 +122,7 @@ def test_a_retiring_worker_gives_back_its_job_and_the_attempt(store):
     claim = claim_next(store.connection, "w")
     workers.retire(store.connection, "w")
     assert (store.jobs.get(job)["status"], store.jobs.get(job)["attempts"]) == ("queued", 0)
-    assert not claim.renew(Report())
+    assert not claim.renew(Heartbeat())
     assert claim_next(store.connection, "w") is None
 
 
@@ -158,8 +158,8 @@ def test_a_name_that_moves_during_the_judging_is_judged_again(store):
 
 
 def test_a_full_queue_refuses_but_still_answers_a_repeat(store):
-    first = submit(store, most=1, once=Once("k", "same"))
-    assert submit(store, most=1, once=Once("k", "same")) == first
+    first = submit(store, most=1, once=IdempotencyKey("k", "same"))
+    assert submit(store, most=1, once=IdempotencyKey("k", "same")) == first
     with pytest.raises(StoreError, match="MAX_QUEUED_JOBS"):
         submit(store, most=1)
 

@@ -8,8 +8,8 @@ from typing import TextIO
 
 import polars as pl
 
-from halfspace.errors import TableError, counted, quote
-from halfspace.tables.source import Request, Source, no_rows, text_columns
+from halfspace.errors import HalfspaceError, counted, quote
+from halfspace.tables.source import ReadContext, Source, no_rows, text_columns
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
@@ -19,7 +19,7 @@ _WEIGHT = re.compile(r",\s*\{[\d.]+\}$")
 _BATCH_CELLS = 1 << 19
 
 
-def read_arff(path: Path, request: Request) -> Source:
+def read_arff(path: Path, context: ReadContext) -> Source:
     names: list[str] = []
     zeros: list[str] = []  # what a sparse row means by leaving each attribute out
     nominal = set()
@@ -31,12 +31,12 @@ def read_arff(path: Path, request: Request) -> Source:
                 declared = attribute[2].strip()
                 if declared.lower().startswith("relational"):
                     detail = f"The attribute {quote(attribute[1])} is relational: flatten it first."
-                    raise TableError("not_a_table", detail)
+                    raise HalfspaceError("not_a_table", detail)
                 if declared.startswith("{"):
                     nominal.add(len(names))
                 names.append(_unquote(attribute[1]))
                 zeros.append(_unquote(_cells(declared[1:-1])[0]) if declared[:1] == "{" else "0")
-                request.limits.check_columns(len(names))
+                context.limits.check_columns(len(names))
         else:
             raise no_rows(" An ARFF file has its rows after a line that says @data.")
 
@@ -71,19 +71,19 @@ def _unquote(cell: str) -> str:
 def _row(number: int, line: str, zeros: list[str]) -> list[str]:
     if _WEIGHT.search(line):
         detail = f"Line {number:,} ends in a row weight. Remove the weights, and use class_weight."
-        raise TableError("ragged_row", detail)
+        raise HalfspaceError("ragged_row", detail)
     if not line.startswith("{"):
         clean = _unquote if "'" in line or '"' in line else str.strip
         row = list(map(clean, _cells(line.removesuffix(","))))
         if len(row) != len(zeros):
             detail = f"Line {number:,} has {counted(len(row), 'value')}"
-            raise TableError("ragged_row", f"{detail} for {counted(len(zeros), 'attribute')}.")
+            raise HalfspaceError("ragged_row", f"{detail} for {counted(len(zeros), 'attribute')}.")
         return row
     row = list(zeros)
     for cell in filter(str.strip, _CELL.findall(line[1:].removesuffix("}"))):
         index, *value = cell.split(None, 1)
         if not (value and index.isdecimal() and len(index) < 10 and int(index) < len(row)):
             detail = f"Line {number:,}: {quote(cell)} is not an attribute's index and a value."
-            raise TableError("bad_cell", detail)
+            raise HalfspaceError("bad_cell", detail)
         row[int(index)] = _unquote(value[0])
     return row

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from typing import BinaryIO
 
-from halfspace.errors import TableError, quote
-from halfspace.tables.formats.csv_blocks import Body
+from halfspace.errors import HalfspaceError, quote
+from halfspace.tables.formats.csv_blocks import CsvBody
 from halfspace.tables.formats.csv_dialect import WHITESPACE, find_delimiter, named_delimiter
 from halfspace.tables.formats.csv_lines import CURL_ADVICE, LONGEST_LINE, Lines, read_line
 from halfspace.tables.inference.layout import (
@@ -16,7 +16,7 @@ from halfspace.tables.inference.layout import (
     is_comment,
     usual_width,
 )
-from halfspace.tables.source import Request, Source, no_rows
+from halfspace.tables.source import ReadContext, Source, no_rows
 from halfspace.tables.values.cells import decimal_mark, is_plain_number, reads_both_ways
 
 _SAMPLE_BYTES = 1 << 18
@@ -26,33 +26,35 @@ _COLUMNS_JUDGED = 200
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 
 
-def read_delimited(path: Path, request: Request) -> Source:
-    options, scoring = request.options, request.expected is not None
+def read_delimited(path: Path, context: ReadContext) -> Source:
+    options, scoring = context.options, context.expected is not None
     with path.open("rb") as stream:
         lines = _first_lines(stream)
         if not scoring and len(lines) == 1 and not lines[0].endswith("\n"):
-            raise TableError("no_rows", f"The file is one line with no line break. {CURL_ADVICE}")
+            raise HalfspaceError(
+                "no_rows", f"The file is one line with no line break. {CURL_ADVICE}"
+            )
         declared = _SEP_LINE.fullmatch(lines[0])
         name = options.delimiter or (declared[1] if declared else None)
-        delimiter = named_delimiter(name) if name else find_delimiter(lines, request)
+        delimiter = named_delimiter(name) if name else find_delimiter(lines, context)
         stream.seek(len(lines[0].encode()) if declared else 0)
         sample, starts = _sample_rows(Lines(stream, 1 if declared else 0), delimiter, len(lines))
-    request.limits.check_columns(usual_width(sample)[0])
-    layout = find_layout(sample, request)
+    context.limits.check_columns(usual_width(sample)[0])
+    layout = find_layout(sample, context)
     below = sample[layout.start :]
     rows = [row for row in below if not is_blank(row)] or [row for row in below if row and scoring]
     if not rows:
         raise no_rows(" If its one line is a row and not a header, send it with ?header=false.")
     width = usual_width([row for row in rows if not is_comment(row)] or rows)[0]
     names = _names(layout, rows, width, all(line.startswith('"') for line in lines[:2]))
-    request.limits.check_columns(len(names))
+    context.limits.check_columns(len(names))
     cells = [cell for row in rows for cell in row[:_COLUMNS_JUDGED]]
     decimal = options.decimal or decimal_mark(cells, enough=50)
     if decimal is None and delimiter == ";" and not scoring:
         layout.notes.extend(_doubtful_point(cells))
     has_points = decimal == "." or (decimal is None and delimiter == ",")
     fractional = _fractional(rows, len(names)) if has_points else set()
-    body = Body(path, delimiter, names, layout, starts[layout.start], scoring, fractional)
+    body = CsvBody(path, delimiter, names, layout, starts[layout.start], scoring, fractional)
     read_as = {
         "format": "csv",
         "header": layout.header is not None,

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from halfspace.errors import TableError, counted, quote
+from halfspace.errors import HalfspaceError, counted, quote
 from halfspace.tables.formats.csv_dialect import WHITESPACE
 from halfspace.tables.formats.csv_lines import Lines, read_line
 from halfspace.tables.inference.layout import Layout, is_blank, is_comment
@@ -56,7 +56,7 @@ class _Skipped:
 
 
 @dataclass
-class Body:
+class CsvBody:
     """The rows under the header."""
 
     path: Path
@@ -177,8 +177,8 @@ class Body:
         is_phrase = " " in cell.strip() or not cell.strip().isalnum()
         return read_quantity(cell, None) is None and (is_phrase or not self.scoring)
 
-    def _ragged(self, line: int, row: list[str]) -> TableError:
-        return TableError(
+    def _ragged(self, line: int, row: list[str]) -> HalfspaceError:
+        return HalfspaceError(
             "ragged_row",
             f"Line {line:,} has {counted(len(row), 'cell')} where the table has "
             f"{len(self.names):,}: {quote(self.delimiter.join(row))}. Give each row and the header "

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from halfspace.errors import TableError, quote
+from halfspace.errors import HalfspaceError, quote
 from halfspace.tables.inference.layout import is_blank, is_comment, usual_width
-from halfspace.tables.source import Request
+from halfspace.tables.source import ReadContext
 from halfspace.tables.values.cells import clean, is_plain_number, read_quantity
 from halfspace.tables.values.spelling import loose
 
@@ -51,7 +51,7 @@ def _unpadded(lines: Iterable[str]) -> Iterator[str]:
 def named_delimiter(name: str) -> str:
     delimiter = _NAMED.get(name.lower(), name)
     if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
-        raise TableError(
+        raise HalfspaceError(
             "bad_option",
             f"?delimiter= cannot be {quote(name)}. Give one ASCII character, or comma, semicolon, "
             "tab, bar or whitespace.",
@@ -59,9 +59,9 @@ def named_delimiter(name: str) -> str:
     return delimiter
 
 
-def find_delimiter(lines: list[str], request: Request) -> str:
+def find_delimiter(lines: list[str], context: ReadContext) -> str:
     """The delimiter that gives the most rows the same number of cells."""
-    expected, first = request.expected, clean(lines[0]).strip('"')
+    expected, first = context.expected, clean(lines[0]).strip('"')
     is_level = expected and not first[:1].isdigit() and expected.is_value(first)
     if expected and (is_level or loose(first) in expected.names):
         return "\t"  # One column, whose cells may well hold commas and spaces.

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from halfspace.errors import TableError
+from halfspace.errors import HalfspaceError
 from halfspace.tables.formats.csv_dialect import split_rows
 
 LONGEST_LINE = 16 << 20
@@ -17,7 +17,7 @@ def read_line(stream: BinaryIO) -> bytes:
     line = stream.readline(LONGEST_LINE)
     if len(line) == LONGEST_LINE:
         detail = f"The file has a line of more than {LONGEST_LINE >> 20} MiB. {CURL_ADVICE}"
-        raise TableError("line_too_long", detail)
+        raise HalfspaceError("line_too_long", detail)
     return line
 
 
@@ -45,7 +45,7 @@ class Lines:
                 yield line, row
                 line = self.number + 1
         except csv.Error:
-            raise TableError(
+            raise HalfspaceError(
                 "bad_quotes",
                 f"Line {line:,} has a quote that is not closed, or text after a closing quote. "
                 'Put the whole cell in quotes, and double ("") each quote within it.',

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from halfspace.errors import TableError, quote
+from halfspace.errors import HalfspaceError, quote
 from halfspace.tables.options import Limits
 
 _CHUNK = 1 << 20
@@ -39,7 +39,7 @@ def gunzip(path: Path, limits: Limits) -> Path:
             plain.writelines(_unpacked(path, limits))
     except (gzip.BadGzipFile, EOFError, zlib.error):
         detail = "The gzip file is damaged or cut short. With curl, use --data-binary or -F."
-        raise TableError("unreadable_file", detail) from None
+        raise HalfspaceError("unreadable_file", detail) from None
     return target
 
 
@@ -64,11 +64,11 @@ def encoding_of(start: bytes, declared: str | None) -> str:
     except (LookupError, ValueError):
         pass
     detail = f"?encoding= cannot be {quote(name)}. Use a name such as utf-8, cp1252 or utf-16."
-    raise TableError("bad_option", detail)
+    raise HalfspaceError("bad_option", detail)
 
 
-def undecodable(encoding: str) -> TableError:
-    return TableError(
+def undecodable(encoding: str) -> HalfspaceError:
+    return HalfspaceError(
         "bad_encoding",
         f"The bytes are not {encoding} text. Save the file as UTF-8, or name its encoding with "
         "?encoding=, such as ?encoding=cp1252 for a file from Excel on Windows.",

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from polars.exceptions import PanicException
 
-from halfspace.errors import TableError, quote
+from halfspace.errors import HalfspaceError, quote
 from halfspace.tables.formats.arff import read_arff
 from halfspace.tables.formats.csv import read_delimited
 from halfspace.tables.formats.decoding import (
@@ -22,10 +22,10 @@ from halfspace.tables.formats.json import read_json, read_json_lines
 from halfspace.tables.formats.libsvm import looks_like_libsvm, read_libsvm
 from halfspace.tables.formats.parquet import read_parquet
 from halfspace.tables.formats.xlsx import read_workbook
-from halfspace.tables.source import Request, Source, no_rows
+from halfspace.tables.source import ReadContext, Source, no_rows
 
 _START_BYTES = 1 << 18
-_READERS: dict[str, Callable[[Path, Request], Source]] = {
+_READERS: dict[str, Callable[[Path, ReadContext], Source]] = {
     "csv": read_delimited,
     "json": read_json,
     "jsonl": read_json_lines,
@@ -61,33 +61,33 @@ _OUR_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENOENT, errno.EIO
 
 
 @contextmanager
-def refusing_damage(request: Request) -> Iterator[None]:
+def refusing_damage(context: ReadContext) -> Iterator[None]:
     """Turn whatever a parser raises on a damaged file into a refusal."""
     try:
         yield
-    except (TableError, MemoryError):
+    except (HalfspaceError, MemoryError):
         raise
     except UnicodeError:
-        raise undecodable(quote(request.options.encoding or "UTF-8")) from None
+        raise undecodable(quote(context.options.encoding or "UTF-8")) from None
     except (Exception, PanicException) as error:
         if isinstance(error, OSError) and error.errno in _OUR_FAULTS:
             raise
-        raise TableError(
+        raise HalfspaceError(
             "unreadable_file",
             "The file is damaged, cut short, or not in the format that it seems to be. Save it "
             "again, and with curl send it by --data-binary or -F.",
         ) from error
 
 
-def open_source(path: Path, request: Request) -> Source:
-    request.options.check()
+def open_source(path: Path, context: ReadContext) -> Source:
+    context.options.check()
     start, extras = read_start(path, _START_BYTES), {}
     if start.startswith(b"\x1f\x8b"):
-        path, extras["compression"] = gunzip(path, request.limits), "gzip"
+        path, extras["compression"] = gunzip(path, context.limits), "gzip"
         start = read_start(path, _START_BYTES)
-    form = request.options.format or _binary_format(start)
+    form = context.options.format or _binary_format(start)
     if form not in ("parquet", "xlsx"):
-        encoding = encoding_of(start, request.options.encoding)
+        encoding = encoding_of(start, context.options.encoding)
         if encoding != "utf-8" or (b"\r" in start and re.search(rb"\r[^\n]", start)):
             path = rewrite_as_utf8(path, encoding)
             start = read_start(path, _START_BYTES)
@@ -98,7 +98,7 @@ def open_source(path: Path, request: Request) -> Source:
         if not start.strip() and len(start) < _START_BYTES:
             raise no_rows(" It is empty.")
         form = form or _text_format(start.decode(errors="ignore"))
-    source = _READERS[form or "csv"](path, request)
+    source = _READERS[form or "csv"](path, context)
     source.read_as |= extras
     return source
 
@@ -111,7 +111,7 @@ def _binary_format(start: bytes) -> str | None:
     for magic, what in _FOREIGN.items():
         if start.startswith(magic):
             detail = f"The file is {what}. Send CSV, JSON, Parquet, xlsx, ARFF or LIBSVM."
-            raise TableError("unknown_format", detail)
+            raise HalfspaceError("unknown_format", detail)
     return None
 
 

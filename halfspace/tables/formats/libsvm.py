@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from halfspace.errors import TableError, quote
+from halfspace.errors import HalfspaceError, quote
 from halfspace.tables.options import Limits
-from halfspace.tables.source import LABEL, Request, Source, no_rows
+from halfspace.tables.source import LABEL, ReadContext, Source, no_rows
 from halfspace.tables.values.cells import LARGEST
 
 BLOCK_BYTES = 2 << 20
@@ -28,19 +28,19 @@ def looks_like_libsvm(lines: list[str]) -> bool:
     return lines[0] == matching[0] and (":" in lines[0] or lines[0].lstrip("+-")[:1].isdigit())
 
 
-def read_libsvm(path: Path, request: Request) -> Source:
+def read_libsvm(path: Path, context: ReadContext) -> Source:
     labels: list[pl.Series] = []
     data, indices, lengths = bytearray(), bytearray(), bytearray()
     line = 0
     with path.open("rb") as stream:
         while block := stream.read(BLOCK_BYTES) + stream.readline():
-            pairs, block_labels, block_lengths = _parse(block, line, request.limits)
+            pairs, block_labels, block_lengths = _parse(block, line, context.limits)
             data += pairs["value"].to_numpy().data
             indices += pairs["index"].cast(pl.Int32).to_numpy().data
             lengths += block_lengths
             labels.append(block_labels)
             line += block.count(b"\n")
-            request.limits.check_unpacked(len(data) + len(indices) + len(lengths))
+            context.limits.check_unpacked(len(data) + len(indices) + len(lengths))
     if not lengths:
         raise no_rows()
     columns = np.frombuffer(indices, np.int32)
@@ -54,7 +54,7 @@ def read_libsvm(path: Path, request: Request) -> Source:
         repeats = np.flatnonzero(np.diff(matrix.indices) == 0) + 1
         place = repeats[~np.isin(repeats, pointers)][0]
         row = np.searchsorted(pointers, place)
-        raise TableError(
+        raise HalfspaceError(
             "bad_cell",
             f"Row {row:,} gives index {matrix.indices[place]} twice. If the file was sent with "
             "curl -d, which strips line breaks, use --data-binary or -F.",
@@ -96,7 +96,7 @@ def _parse(block: bytes, before: int, limits: Limits) -> tuple[pl.DataFrame, pl.
     sound = (pairs["index"].to_numpy() >= 0) & (abs(pairs["value"].to_numpy()) <= LARGEST)
     if not sound.all():
         line, text = pairs.row(int(sound.argmin()))[:2]
-        raise TableError(
+        raise HalfspaceError(
             "bad_cell",
             f"Line {before + line + 1:,}: {quote(text)} is not an index and a finite number, such "
             "as 7:0.5. If this is not a LIBSVM file, name its format with ?format=. With curl, "

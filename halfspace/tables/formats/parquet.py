@@ -8,14 +8,14 @@ import polars as pl
 
 from halfspace.errors import listing
 from halfspace.tables.formats.parquet_footer import unpacked_size
-from halfspace.tables.source import Request, Source
+from halfspace.tables.source import ReadContext, Source
 from halfspace.tables.values.cells import EXACT_INTEGERS
 
 _BATCH_CELLS = 4 << 20
 
 
-def read_parquet(path: Path, request: Request) -> Source:
-    limits = request.limits
+def read_parquet(path: Path, context: ReadContext) -> Source:
+    limits = context.limits
     limits.check_unpacked(unpacked_size(path))
     frame = pl.scan_parquet(path, glob=False, hive_partitioning=False)
     rows = frame.select(pl.len()).collect().item()

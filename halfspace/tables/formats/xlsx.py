@@ -7,10 +7,10 @@ from pathlib import Path
 import fastexcel
 import polars as pl
 
-from halfspace.errors import TableError, counted, listing, quote, suggestion
+from halfspace.errors import HalfspaceError, counted, listing, quote, suggestion
 from halfspace.tables.inference.layout import SAMPLE_ROWS, find_layout
 from halfspace.tables.options import Limits
-from halfspace.tables.source import Request, Source, no_rows
+from halfspace.tables.source import ReadContext, Source, no_rows
 from halfspace.tables.values.spelling import Spellings
 
 _CHUNK = 1 << 20
@@ -21,18 +21,18 @@ _FILLED_CELL = re.compile(
 _BYTES_PER_CELL = 32
 
 
-def read_workbook(path: Path, request: Request) -> Source:
-    has_errors = _inspect(path, request.limits)
+def read_workbook(path: Path, context: ReadContext) -> Source:
+    has_errors = _inspect(path, context.limits)
     book = fastexcel.read_excel(path.read_bytes())
-    sheet, notes = _choose_sheet(book, request.options.sheet)
-    request.limits.check_shape(sheet.height, sheet.width)
+    sheet, notes = _choose_sheet(book, context.options.sheet)
+    context.limits.check_shape(sheet.height, sheet.width)
     if not sheet.height:
         raise no_rows(f" The sheet {quote(sheet.name)} is empty; name another with ?sheet=.")
     if has_errors:
         notes.append("The workbook has error cells, such as #DIV/0!. They are missing values.")
     numbers = book.load_sheet(sheet.name, header_row=None, dtypes="float").to_polars()
     frame = _exact_text(sheet.to_polars(), numbers)
-    layout = find_layout(frame.head(SAMPLE_ROWS).fill_null("").rows(), request)
+    layout = find_layout(frame.head(SAMPLE_ROWS).fill_null("").rows(), context)
     body = frame.slice(layout.start)
     frame = body.filter(pl.any_horizontal(pl.all().str.strip_chars() != ""))
     if frame.height < body.height:
@@ -51,7 +51,7 @@ def _inspect(path: Path, limits: Limits) -> bool:
     has_errors = False
     with zipfile.ZipFile(path) as archive:
         if not any(name.lower().endswith("workbook.xml") for name in archive.namelist()):
-            raise TableError(
+            raise HalfspaceError(
                 "unknown_format",
                 "This zip archive is no xlsx workbook. Send the table itself, plain or gzipped.",
             )
@@ -91,7 +91,7 @@ def _choose_sheet(
             place = Spellings([str(n + 1) for n in range(len(names))]).find(wanted)
         if place is None:
             detail = f"The workbook has no sheet {quote(wanted)}. {suggestion(wanted, names)}"
-            raise TableError("unknown_sheet", detail)
+            raise HalfspaceError("unknown_sheet", detail)
         return load(names[place]), []
     if len(names) == 1:
         return load(names[0]), []

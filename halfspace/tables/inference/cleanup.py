@@ -9,7 +9,7 @@ import numpy as np
 from halfspace.errors import counted, quote
 from halfspace.tables.collecting import collect
 from halfspace.tables.columns import Column, Notation
-from halfspace.tables.source import Expected, Request, Source, no_rows
+from halfspace.tables.source import Expected, ReadContext, Source, no_rows
 from halfspace.tables.values.cells import clean, decimal_mark, is_missing_number, read_quantity
 
 _TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
@@ -17,21 +17,23 @@ _MOST_CLOSING_ROWS = 10
 _LEVELS_JUDGED = 2000
 
 
-def gather(source: Source, request: Request, verbatim: Set[int]) -> tuple[list[Column], str | None]:
+def gather(
+    source: Source, context: ReadContext, verbatim: Set[int]
+) -> tuple[list[Column], str | None]:
     """The source's columns, unnamed, and its decimal mark where anything shows it."""
-    decimal = request.options.decimal or source.decimal
-    if decimal is None and request.expected and source.read_as.get("delimiter", ",") != ",":
-        decimal = request.expected.decimal
-    columns = collect(source, decimal, verbatim, request.limits)
+    decimal = context.options.decimal or source.decimal
+    if decimal is None and context.expected and source.read_as.get("delimiter", ",") != ",":
+        decimal = context.expected.decimal
+    columns = collect(source, decimal, verbatim, context.limits)
     if not columns or not len(columns[0].values):
         raise no_rows()
     if decimal is None:
         levels = (islice(column.levels or (), _LEVELS_JUDGED) for column in columns)
         decimal = decimal_mark(chain.from_iterable(levels))
         if decimal == ",":
-            columns = collect(source, decimal, verbatim, request.limits)
+            columns = collect(source, decimal, verbatim, context.limits)
     if source.by_hand:
-        columns = _without_closing_rows(columns, decimal, source.notes, request.expected)
+        columns = _without_closing_rows(columns, decimal, source.notes, context.expected)
     return columns, decimal
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from halfspace.errors import counted, quote
-from halfspace.tables.source import Expected, Request, no_rows
+from halfspace.tables.source import Expected, ReadContext, no_rows
 from halfspace.tables.values.cells import clean, is_missing_number, is_plain_number, read_quantity
 from halfspace.tables.values.dates import is_date
 from halfspace.tables.values.spelling import loose
@@ -49,14 +49,14 @@ def _filled(row: Sequence[str]) -> int:
     return len(set(row) - {""})
 
 
-def find_layout(sample: Sequence[Sequence[str]], request: Request) -> Layout:
+def find_layout(sample: Sequence[Sequence[str]], context: ReadContext) -> Layout:
     places = [place for place, row in enumerate(sample) if not is_blank(row)]
     if not places:
         raise no_rows()
     rows = [[cell.strip() for cell in sample[place]] for place in places]
     gaps = {index for index in range(1, len(places)) if places[index] > places[index - 1] + 1}
-    top = _Top(rows, gaps, request.expected is not None)
-    first, has_header = top.first_row(request.options.header, request.expected)
+    top = _Top(rows, gaps, context.expected is not None)
+    first, has_header = top.first_row(context.options.header, context.expected)
     start, notes = first + has_header, []
     if first:
         title = quote(" ".join(rows[0]).strip())
@@ -66,7 +66,7 @@ def find_layout(sample: Sequence[Sequence[str]], request: Request) -> Layout:
         notes.append(f"Skipped a row under the header, which holds no data: {shown}.")
         start += 1
     header = rows[first] if has_header else None
-    is_guess = header and request.options.header is None and request.expected is None
+    is_guess = header and context.options.header is None and context.expected is None
     if is_guess and any(map(_is_value, rows[first][:_COLUMNS_JUDGED])):
         notes.append(
             "The first row is taken as the header, though it holds numbers. If it is data, send "

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from halfspace.errors import TableError, quote
+from halfspace.errors import HalfspaceError, quote
 from halfspace.tables.columns import Column
 from halfspace.tables.profile import ColumnProfile
 from halfspace.tables.source import Source
@@ -18,7 +18,9 @@ from halfspace.tables.values.cells import (
 _LEVELS_JUDGED = 200
 
 
-def doubtful_comma(column: Column, source: Source, others: Sequence[Column]) -> TableError | None:
+def doubtful_comma(
+    column: Column, source: Source, others: Sequence[Column]
+) -> HalfspaceError | None:
     """A refusal of `1,234` where nothing in the file shows what its comma means.
 
     A file that is delimited by commas, or has fractions with points, uses them for thousands.
@@ -30,14 +32,14 @@ def doubtful_comma(column: Column, source: Source, others: Sequence[Column]) -> 
     plain = (other.plain() for other in others if other.levels is None)
     if cell is None or any((values > np.floor(values)).any() for values in plain):
         return None
-    return TableError(
+    return HalfspaceError(
         "ambiguous_numbers",
         f"Column {quote(column.name)}: the comma in {quote(cell)} could mark decimals or "
         "thousands. Send the file with ?decimal=, or ?decimal=. to name the decimal mark.",
     )
 
 
-def remark(column: Column, profile: ColumnProfile) -> str | None:
+def column_note(column: Column, profile: ColumnProfile) -> str | None:
     notation, subject = column.notation, f"Column {quote(column.name)}"
     sample = (column.levels or ())[:_LEVELS_JUDGED]
     if profile.problem:

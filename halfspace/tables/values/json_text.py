@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from halfspace.errors import TableError, past_limit
+from halfspace.errors import HalfspaceError, past_limit
 from halfspace.tables.formats.decoding import decode
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
@@ -34,10 +34,12 @@ def _parse_leniently(text: str, max_depth: int) -> object:
             json.dumps(value, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
-        raise TableError("bad_json", f"This is not valid JSON: {error.msg} ({where}).") from None
+        raise HalfspaceError(
+            "bad_json", f"This is not valid JSON: {error.msg} ({where})."
+        ) from None
     except (UnicodeEncodeError, RecursionError):
         detail = "This JSON holds half of a surrogate pair, or nests too deeply to read."
-        raise TableError("bad_json", detail) from None
+        raise HalfspaceError("bad_json", detail) from None
     return value
 
 

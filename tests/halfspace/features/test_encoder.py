@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
 
-from halfspace.errors import LimitError, TableError
+from halfspace.errors import HalfspaceError, LimitError
 from halfspace.features import table_cells as table_encoding
 from halfspace.features.encoder import Encoder, fit_encoder
 from tests.halfspace.support import LIMITS, dense, fit, notes, plan_for, read, refused
@@ -273,7 +273,7 @@ def test_a_tampered_encoder_is_refused_or_still_works(text, label):
             holder[last] = value
             try:
                 encoder = Encoder.from_json(data, LIMITS)
-            except TableError:
+            except HalfspaceError:
                 continue
             row = {} if encoder.indexes else [None] * len(encoder.inputs)
             assert np.isfinite(encoder.encode_rows([row]).X.sum())
