@@ -27,27 +27,34 @@ paths:
         name: format
         description: The file's format; csv is any delimited text.
         schema:
-          type: string
+          type:
+          - string
+          - 'null'
           enum:
-          - csv
-          - json
-          - jsonl
           - parquet
           - xlsx
+          - json
+          - jsonl
           - arff
           - libsvm
+          - csv
+          - null
         required: false
       - in: query
         name: header
-        description: Whether the table's first row names the columns.
+        description: Whether the first row names the columns.
         schema:
-          type: boolean
+          type:
+          - boolean
+          - 'null'
         required: false
       - in: query
         name: delimiter
-        description: 'What separates cells: one character, or comma, semicolon, tab, bar or whitespace.'
+        description: One character, or comma, semicolon, tab, bar or whitespace.
         schema:
-          type: string
+          type:
+          - string
+          - 'null'
           minLength: 1
           maxLength: 200
         required: false
@@ -55,16 +62,21 @@ paths:
         name: decimal
         description: The decimal mark.
         schema:
-          type: string
+          type:
+          - string
+          - 'null'
           enum:
           - .
           - ','
+          - null
         required: false
       - in: query
         name: encoding
-        description: The text's encoding, such as cp1252. A byte-order mark overrides it.
+        description: Such as cp1252. A byte-order mark overrides it.
         schema:
-          type: string
+          type:
+          - string
+          - 'null'
           minLength: 1
           maxLength: 200
         required: false
@@ -72,7 +84,9 @@ paths:
         name: sheet
         description: A workbook's sheet, by name or by number from 1.
         schema:
-          type: string
+          type:
+          - string
+          - 'null'
           minLength: 1
           maxLength: 200
         required: false
@@ -80,10 +94,13 @@ paths:
         name: dates
         description: Whether 01/02/2024 has the day (dmy) or the month (mdy) first.
         schema:
-          type: string
+          type:
+          - string
+          - 'null'
           enum:
           - dmy
           - mdy
+          - null
         required: false
       - in: query
         name: name
@@ -410,7 +427,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Model'
+                $ref: '#/components/schemas/ModelDetail'
         default:
           $ref: '#/components/responses/DEFAULT_ERROR'
       summary: Import a model that another instance exported as JSON
@@ -421,7 +438,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/PortableModel'
+              $ref: '#/components/schemas/ExportedModel'
   /models/{ref}:
     get:
       responses:
@@ -430,7 +447,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Model'
+                $ref: '#/components/schemas/ModelDetail'
         default:
           $ref: '#/components/responses/DEFAULT_ERROR'
       summary: Show a model, with its weights
@@ -499,7 +516,7 @@ paths:
                 format: binary
             application/json:
               schema:
-                $ref: '#/components/schemas/PortableModel'
+                $ref: '#/components/schemas/ExportedModel'
         default:
           $ref: '#/components/responses/DEFAULT_ERROR'
       summary: Export a model as self-contained JSON, or as ONNX with its preprocessing
@@ -692,27 +709,34 @@ paths:
         name: format
         description: The file's format; csv is any delimited text.
         schema:
-          type: string
+          type:
+          - string
+          - 'null'
           enum:
-          - csv
-          - json
-          - jsonl
           - parquet
           - xlsx
+          - json
+          - jsonl
           - arff
           - libsvm
+          - csv
+          - null
         required: false
       - in: query
         name: header
-        description: Whether the table's first row names the columns.
+        description: Whether the first row names the columns.
         schema:
-          type: boolean
+          type:
+          - boolean
+          - 'null'
         required: false
       - in: query
         name: delimiter
-        description: 'What separates cells: one character, or comma, semicolon, tab, bar or whitespace.'
+        description: One character, or comma, semicolon, tab, bar or whitespace.
         schema:
-          type: string
+          type:
+          - string
+          - 'null'
           minLength: 1
           maxLength: 200
         required: false
@@ -720,16 +744,21 @@ paths:
         name: decimal
         description: The decimal mark.
         schema:
-          type: string
+          type:
+          - string
+          - 'null'
           enum:
           - .
           - ','
+          - null
         required: false
       - in: query
         name: encoding
-        description: The text's encoding, such as cp1252. A byte-order mark overrides it.
+        description: Such as cp1252. A byte-order mark overrides it.
         schema:
-          type: string
+          type:
+          - string
+          - 'null'
           minLength: 1
           maxLength: 200
         required: false
@@ -737,7 +766,9 @@ paths:
         name: sheet
         description: A workbook's sheet, by name or by number from 1.
         schema:
-          type: string
+          type:
+          - string
+          - 'null'
           minLength: 1
           maxLength: 200
         required: false
@@ -745,10 +776,13 @@ paths:
         name: dates
         description: Whether 01/02/2024 has the day (dmy) or the month (mdy) first.
         schema:
-          type: string
+          type:
+          - string
+          - 'null'
           enum:
           - dmy
           - mdy
+          - null
         required: false
       - in: query
         name: model
@@ -1327,10 +1361,10 @@ components:
           - 'null'
           enum:
           - auto
-          - fixed
           - decreasing
-          - optimal
+          - fixed
           - newton
+          - optimal
           - null
           description: 'The step rule: η = rate (fixed), rate/k in pass k (decreasing), ‖∇J‖²/∇JᵀH∇J (optimal),
             a ← a − H⁻¹∇J (newton), or the fastest sound route to the optimum (auto).'
@@ -1338,6 +1372,7 @@ components:
           type:
           - number
           - 'null'
+          minimum: 0.0
           description: The learning rate η of fixed and decreasing steps. If omitted, a safe one is derived.
           exclusiveMinimum: 0
         shuffle:
@@ -1350,9 +1385,9 @@ components:
           - string
           - 'null'
           enum:
+          - average
           - best
           - last
-          - average
           - null
           description: Return the weights with the fewest training errors (best), the final ones (last),
             or the mean over all steps (average).
@@ -1360,10 +1395,10 @@ components:
           type:
           - array
           - 'null'
+          minItems: 1
           description: The start vector, bias first; one per class for three classes or more.
           items:
             anyOf:
-            - type: number
             - type: number
             - type: array
               items:
@@ -1379,6 +1414,7 @@ components:
           type:
           - number
           - 'null'
+          minimum: 0.0
           description: The longest that one fit may run.
           exclusiveMinimum: 0
         tol:
@@ -1400,11 +1436,13 @@ components:
           anyOf:
           - type: string
             enum:
-            - ones
             - fisher
+            - ones
           - type: array
             items:
               type: number
+              minimum: 0.0
+              exclusiveMinimum: 0
           - type: 'null'
         l2:
           type:
@@ -1437,7 +1475,6 @@ components:
           type:
           - integer
           - 'null'
-          default: null
           minimum: 1
           maximum: 10
           description: Use all products up to this degree. By default 1, or `auto` chooses.
@@ -1450,15 +1487,24 @@ components:
       type: object
       properties:
         folds:
-          type: integer
+          type:
+          - integer
+          - 'null'
           minimum: 2
           maximum: 100
         holdout:
-          type: number
-          description: The share of rows to score, below 1.
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          maximum: 1.0
+          description: The share of rows to score.
           exclusiveMinimum: 0
+          exclusiveMaximum: 1
         dataset:
-          type: string
+          type:
+          - string
+          - 'null'
           minLength: 1
           maxLength: 64
           description: A second dataset to score.
@@ -1471,40 +1517,34 @@ components:
           default: accuracy
           enum:
           - accuracy
-          - balanced_accuracy
           - auc
+          - balanced_accuracy
           - log_loss
         min:
-          type: number
+          type:
+          - number
+          - 'null'
           description: The least acceptable figure.
         max:
-          type: number
+          type:
+          - number
+          - 'null'
           description: The greatest acceptable log_loss.
         max_drop:
-          type: number
+          type:
+          - number
+          - 'null'
           minimum: 0.0
           description: How much worse than the name's present model, on the validation dataset.
       additionalProperties: false
     JobSpec:
       type: object
       properties:
-        dataset:
-          type: string
-          minLength: 1
-          maxLength: 64
         label:
           type:
           - string
           - 'null'
-          default: null
           description: The column to predict, unless the format marks one.
-        name:
-          type:
-          - string
-          - 'null'
-          default: null
-          pattern: ^(?!mdl_)[A-Za-z0-9][A-Za-z0-9._-]{0,63}(?!\n)$
-          description: Moves to the model when the job succeeds.
         solver:
           default: auto
           description: One solver, a list to compare, or `auto`. See GET /solvers.
@@ -1538,30 +1578,33 @@ components:
                 - logistic
               - $ref: '#/components/schemas/SolverSpec'
         features:
+          default:
+            drop: []
+            keep: []
+            categorical: []
+            degree: null
+            standardize: true
           $ref: '#/components/schemas/FeaturesSpec'
         classes:
           type:
           - array
           - 'null'
-          default: null
           description: Train on the rows of these classes only.
           items:
-            description: A class, as in the data.
-            type:
-            - string
-            - number
-            - boolean
+            anyOf:
+            - type: string
+            - type: integer
+            - type: number
+            - type: boolean
         positive:
-          default: null
           description: Of two classes, the one on the g(x) > 0 side.
-          type:
-          - string
-          - number
-          - boolean
-          - 'null'
-          - 'null'
+          anyOf:
+          - type: string
+          - type: integer
+          - type: number
+          - type: boolean
+          - type: 'null'
         class_weight:
-          default: null
           anyOf:
           - type: string
             enum:
@@ -1580,17 +1623,26 @@ components:
             - auto
           - $ref: '#/components/schemas/ValidationSpec'
           - type: 'null'
-        promote_if:
-          default: null
-          description: Guards the move of `name`.
-          anyOf:
-          - $ref: '#/components/schemas/PromoteIf'
-          - type: 'null'
         seed:
           type: integer
           default: 0
           minimum: 0
           maximum: 4294967295
+        dataset:
+          type: string
+          minLength: 1
+          maxLength: 64
+        name:
+          type:
+          - string
+          - 'null'
+          pattern: ^(?!mdl_)[A-Za-z0-9][A-Za-z0-9._-]{0,63}(?!\n)$
+          description: Moves to the model when the job succeeds.
+        promote_if:
+          description: Guards the move of `name`.
+          anyOf:
+          - $ref: '#/components/schemas/PromoteIf'
+          - type: 'null'
       required:
       - dataset
       additionalProperties: false
@@ -1617,6 +1669,29 @@ components:
       required:
       - phase
       additionalProperties: false
+    Certificate:
+      type: object
+      properties:
+        rows:
+          type: array
+          items:
+            type: integer
+        weights:
+          type: array
+          items:
+            type: number
+        rivals:
+          type: array
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+            - type: number
+            - type: boolean
+      required:
+      - rows
+      - weights
+      additionalProperties: false
     Training:
       type: object
       properties:
@@ -1625,11 +1700,11 @@ components:
         stop:
           type: string
           enum:
-          - separated
           - converged
-          - not_separable
           - max_iter
           - max_seconds
+          - not_separable
+          - separated
         separable:
           type:
           - boolean
@@ -1643,7 +1718,7 @@ components:
           - 'null'
         errors:
           type: integer
-          description: Training rows that the model predicts wrongly.
+          description: Training rows that it predicts wrongly.
         criterion:
           type:
           - number
@@ -1659,17 +1734,15 @@ components:
           type: integer
         options:
           type: object
-          description: The solver's options, with the rate that it used.
+          description: The solver's, with the rate that it used.
           additionalProperties: {}
         certificate:
-          type: object
-          description: Proof that no linear machine separates the rows.
-          additionalProperties: {}
+          $ref: '#/components/schemas/Certificate'
       required:
       - solver
       - stop
       additionalProperties: false
-    ClassFigures:
+    ClassMetrics:
       type: object
       properties:
         precision:
@@ -1720,19 +1793,23 @@ components:
         method:
           type: string
           enum:
+          - dataset
           - folds
           - holdout
-          - dataset
         rows:
           type: integer
           description: Rows scored.
         accuracy:
           type: number
         baseline_accuracy:
-          type: number
+          type:
+          - number
+          - 'null'
           description: Of always choosing the commonest class.
         balanced_accuracy:
-          type: number
+          type:
+          - number
+          - 'null'
         log_loss:
           type:
           - number
@@ -1742,18 +1819,18 @@ components:
           - number
           - 'null'
         confusion:
-          description: True class by row, predicted by column.
           type: array
+          description: True class by row, predicted by column.
           items:
             type: array
             items:
-              type:
-              - number
-              - 'null'
+              anyOf:
+              - type: integer
+              - type: number
         per_class:
           type: object
           additionalProperties:
-            $ref: '#/components/schemas/ClassFigures'
+            $ref: '#/components/schemas/ClassMetrics'
         thresholds:
           type: array
           description: For two classes.
@@ -1763,6 +1840,67 @@ components:
       - accuracy
       - confusion
       - method
+      additionalProperties: false
+    Failure:
+      type: object
+      properties:
+        code:
+          type: string
+        detail:
+          type: string
+        certificate:
+          anyOf:
+          - $ref: '#/components/schemas/Certificate'
+          - type: 'null'
+      required:
+      - code
+      - detail
+      additionalProperties: false
+    Standing:
+      type: object
+      properties:
+        solver:
+          type: object
+          additionalProperties: {}
+        degree:
+          type: integer
+        status:
+          type: string
+          enum:
+          - failed
+          - succeeded
+        score:
+          type:
+          - number
+          - 'null'
+        accuracy:
+          type:
+          - number
+          - 'null'
+        stops:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+            enum:
+            - converged
+            - max_iter
+            - max_seconds
+            - not_separable
+            - separated
+        seconds:
+          type:
+          - number
+          - 'null'
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+      required:
+      - degree
+      - solver
+      - status
       additionalProperties: false
     Promotion:
       type: object
@@ -1782,21 +1920,6 @@ components:
       - name
       - promoted
       - reason
-      additionalProperties: false
-    JobError:
-      type: object
-      properties:
-        code:
-          type: string
-        detail:
-          type: string
-        certificate:
-          type: object
-          description: 'With `not_separable`: `rows` and `weights`.'
-          additionalProperties: {}
-      required:
-      - code
-      - detail
       additionalProperties: false
     Job:
       type: object
@@ -1834,14 +1957,10 @@ components:
           - $ref: '#/components/schemas/Validation'
           - type: 'null'
         leaderboard:
-          description: Of a comparison, best first.
           type: array
+          description: Best first.
           items:
-            type: object
-            required:
-            - solver
-            - degree
-            - status
+            $ref: '#/components/schemas/Standing'
         promotion:
           anyOf:
           - $ref: '#/components/schemas/Promotion'
@@ -1852,7 +1971,7 @@ components:
             type: string
         error:
           anyOf:
-          - $ref: '#/components/schemas/JobError'
+          - $ref: '#/components/schemas/Failure'
           - type: 'null'
         created_at:
           type: string
@@ -1957,12 +2076,12 @@ components:
             - boolean
         positive:
           description: Of two classes, the one on the g(x) > 0 side.
-          type:
-          - string
-          - number
-          - boolean
-          - 'null'
-          - 'null'
+          anyOf:
+          - type: string
+          - type: integer
+          - type: number
+          - type: boolean
+          - type: 'null'
         degree:
           type: integer
         training:
@@ -2012,57 +2131,9 @@ components:
       - importance
       - name
       additionalProperties: false
-    PortableModel:
+    ExportedModel:
       type: object
       properties:
-        format:
-          type: string
-          enum:
-          - halfspace-model
-        version:
-          type: integer
-          enum:
-          - 1
-        classes:
-          type: array
-          minItems: 2
-          items:
-            description: A class, as in the data.
-            type:
-            - string
-            - number
-            - boolean
-        positive:
-          description: Of two classes, the one on the g(x) > 0 side.
-          type:
-          - string
-          - number
-          - boolean
-          - 'null'
-          - 'null'
-        encoder:
-          type: object
-          description: How a row becomes features.
-          additionalProperties: {}
-        weights:
-          description: On the encoder's features.
-          type: array
-          items:
-            type: array
-            items:
-              type:
-              - number
-              - 'null'
-        bias:
-          type: array
-          items:
-            type:
-            - number
-            - 'null'
-        temperature:
-          type: number
-          minimum: 1.0e-150
-          maximum: 1.0e+150
         training:
           $ref: '#/components/schemas/Training'
         validation:
@@ -2071,12 +2142,55 @@ components:
           - type: 'null'
         importance:
           type: array
+          description: Inputs by their share of the scores' spread.
           items:
             $ref: '#/components/schemas/Importance'
         notes:
           type: array
           items:
             type: string
+        format:
+          type: string
+          enum:
+          - halfspace-model
+        version:
+          type: integer
+        classes:
+          type: array
+          minItems: 2
+          items:
+            anyOf:
+            - type: string
+            - type: integer
+            - type: number
+            - type: boolean
+        positive:
+          description: Of two classes, the one on the g(x) > 0 side.
+          anyOf:
+          - type: string
+          - type: integer
+          - type: number
+          - type: boolean
+          - type: 'null'
+        encoder:
+          type: object
+          description: How a row becomes features.
+          additionalProperties: {}
+        weights:
+          type: array
+          description: On the encoder's features.
+          items:
+            type: array
+            items:
+              type: number
+        bias:
+          type: array
+          items:
+            type: number
+        temperature:
+          type: number
+          minimum: 1.0e-150
+          maximum: 1.0e+150
       required:
       - bias
       - classes
@@ -2091,7 +2205,7 @@ components:
       - version
       - weights
       additionalProperties: false
-    Model:
+    ModelDetail:
       type: object
       properties:
         id:
@@ -2116,12 +2230,12 @@ components:
             - boolean
         positive:
           description: Of two classes, the one on the g(x) > 0 side.
-          type:
-          - string
-          - number
-          - boolean
-          - 'null'
-          - 'null'
+          anyOf:
+          - type: string
+          - type: integer
+          - type: number
+          - type: boolean
+          - type: 'null'
         degree:
           type: integer
         training:
@@ -2188,6 +2302,7 @@ components:
       - created_at
       - degree
       - id
+      - importance
       - label
       - training
       additionalProperties: false

@@ -18,19 +18,20 @@ from sklearn.svm import LinearSVC
 
 from benchmarks import data
 from benchmarks.measuring import duration, heading, row, timed
-from solvers.catalog import Spec
-from solvers.fit import Problem, fit, warm_up
+from solvers.fit import fit, warm_up
+from solvers.problem import Problem
+from solvers.spec import SolverSpec
 
 DENSE = ((1000, 20, 2), (100_000, 50, 2), (1_000_000, 50, 2), (20_000, 500, 2), (50_000, 50, 10))
 SPARSE = ((50_000, 20_000), (200_000, 1_000_000))
 PASSES = 10
 
 
-def spec(solver: str, sparse: bool) -> Spec:
+def spec(solver: str, sparse: bool) -> SolverSpec:
     if solver == "perceptron":
-        return Spec(solver, max_iter=PASSES)
+        return SolverSpec(solver, max_iter=PASSES)
     # With more columns than rows, least squares needs a penalty to mean anything.
-    return Spec(solver, l2=2.0 if solver == "least_squares" and sparse else None)
+    return SolverSpec(solver, l2=2.0 if solver == "least_squares" and sparse else None)
 
 
 def peers(solver: str, sparse: bool, classes: int) -> dict[str, Any]:
@@ -54,7 +55,7 @@ def peers(solver: str, sparse: bool, classes: int) -> dict[str, Any]:
     return found
 
 
-def objective(chosen: Spec, X: Any, y: Any, weights: Any, bias: Any) -> float | None:
+def objective(chosen: SolverSpec, X: Any, y: Any, weights: Any, bias: Any) -> float | None:
     """None where the two libraries minimise different things."""
     scores, squares = X @ weights.T + bias, float((weights**2).sum())
     if scores.shape[1] > 1:

@@ -13,14 +13,15 @@ from sklearn.datasets import load_iris
 
 from benchmarks import data
 from benchmarks.measuring import duration, heading, row, timed
-from solvers.catalog import Spec
 from solvers.errors import SolverError
-from solvers.fit import Problem, fit, warm_up
+from solvers.fit import fit, warm_up
+from solvers.problem import Problem
+from solvers.spec import SolverSpec
 
 
 def outcome(solver: str, X: Any, y: Any) -> str:
     try:
-        result = fit(Spec(solver), Problem(X, y, int(y.max()) + 1))
+        result = fit(SolverSpec(solver), Problem(X, y, int(y.max()) + 1))
     except SolverError as error:
         proof = error.certificate
         return error.code + (f", proved by {len(proof.rows)} rows" if proof else "")

@@ -2,6 +2,10 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from halfspace.model.report import Certificate
 
 _LONGEST_QUOTE = 60
 _MOST_COMPARED = 20_000
@@ -10,8 +14,9 @@ _MOST_COMPARED = 20_000
 class HalfspaceError(Exception):
     """Input that cannot be used: `code` is stable, `detail` names the cause and the remedy."""
 
-    def __init__(self, code: str, detail: str) -> None:
+    def __init__(self, code: str, detail: str, *, certificate: "Certificate | None" = None) -> None:
         super().__init__(code, detail)
+        self.certificate = certificate
         self.code = code
         self.detail = detail
 
@@ -52,3 +57,7 @@ def suggestion(name: object, known: Iterable[object], otherwise: str = "") -> st
     if nearest:
         return f"Did you mean {quote(folded[nearest[0]])}?"
     return otherwise or f"There are: {listing(names)}."
+
+
+def in_validation_dataset(text: str) -> str:
+    return f"In the validation dataset: {text}"

@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 from flask import current_app
 
-from halfspace.tables.options import Limits, ReadOptions
+from halfspace.tables.formats.detection import file_opener
+from halfspace.tables.options import ReadOptions
 from halfspace.tables.reading import read_table
 from service.http import scratch
 from service.http.concurrency import ConcurrencyLimit
@@ -31,12 +32,7 @@ class Backend:
     def __init__(self, settings: Settings) -> None:
         url = str(settings.redis_url)
         self.settings = settings
-        self.limits = Limits(
-            unpacked_bytes=settings.max_unpacked_bytes,
-            columns=settings.max_columns,
-            classes=settings.max_classes,
-            json_depth=settings.max_json_depth,
-        )
+        self.limits = settings.limits
         self.quota = Quota(
             settings.max_storage_bytes, settings.redis_folder, settings.min_free_disk_bytes
         )
@@ -51,7 +47,7 @@ class Backend:
         self.drawings = ConcurrencyLimit(_MOST_DRAWINGS, "plots being drawn")
 
     def process(self, task: Callable[..., T], upload: Upload, *arguments: Any) -> T:
-        """`task(backend, upload, *arguments)`: here if the file is small, else in the annex."""
+        """`task(backend, upload, *arguments)`: here for a small file, else in a child process."""
         if upload.is_heavy():
             return self.readers.run(task, upload, *arguments)
         return task(self, upload, *arguments)
@@ -60,7 +56,7 @@ class Backend:
         self.readers.fork_first()
         with scratch.folder(self.settings.scratch) as folder:  # polars is slow the first time.
             (sample := folder / "sample").write_text("x,y\n0.5,a\n1,b\n")
-            read_table(sample, ReadOptions(), Limits())
+            read_table(file_opener(sample), ReadOptions(), self.limits)
         sweeper = (self.store, self.queue, self.quota, self.settings)
         threading.Thread(target=sweep_for_ever, args=sweeper, daemon=True).start()
         for task in (self.waiting.listen, self.stalls.watch):

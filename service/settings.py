@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import psutil
+from halfspace.limits import Limits, half_of_memory
 
 MIB = 1 << 20
 GIB = 1 << 30
@@ -25,13 +25,6 @@ class SettingsError(Exception):
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _half_of_memory() -> int:
-    container = Path("/sys/fs/cgroup/memory.max")
-    limit = container.read_text().strip() if container.exists() else "max"
-    total = psutil.virtual_memory().total
-    return (total if limit == "max" else min(total, int(limit))) // 2
 
 
 def _setting(
@@ -73,19 +66,21 @@ class Settings:
         None, "An outside Redis's folder, to watch its free disk space."
     )
     max_upload_bytes: int = _setting(GIB, "Size of an uploaded file.")
-    max_unpacked_bytes: int = _setting(4 * GIB, "Size of a compressed file once unpacked.")
-    max_columns: int = _setting(10_000, "Columns of a table. LIBSVM files may be wider.")
-    max_classes: int = _setting(1000, "Classes of a label.")
-    max_json_depth: int = _setting(32, "Nesting of JSON.")
+    max_unpacked_bytes: int = _setting(
+        Limits.unpacked_bytes, "Size of a compressed file once unpacked."
+    )
+    max_columns: int = _setting(Limits.columns, "Columns of a table. LIBSVM files may be wider.")
+    max_classes: int = _setting(Limits.classes, "Classes of a label.")
+    max_json_depth: int = _setting(Limits.json_depth, "Nesting of JSON.")
     max_body_bytes: int = _setting(32 * MIB, "Size of a JSON or tensor body, as for /predict.")
     max_predict_values: int = _setting(50_000_000, "Numbers that one prediction may work out.")
     max_queued_jobs: int = _setting(1000, "Jobs waiting for a worker.")
     max_job_seconds: float = _setting(3600.0, "Running time of a job.")
     max_job_memory_bytes: int = _setting(
-        _half_of_memory, "Memory of a job.", shown="half of the memory"
+        half_of_memory, "Memory of a job.", shown="half of the memory"
     )
     max_storage_bytes: int = _setting(
-        lambda: _half_of_memory() // 2, "All that Redis holds.", shown="a quarter of the memory"
+        lambda: half_of_memory() // 2, "All that Redis holds.", shown="a quarter of the memory"
     )
     min_free_disk_bytes: int = _setting(256 * MIB, "Disk space that must stay free.")
     max_uploads: int = _setting(64, "Uploads in progress, for each API process.")
@@ -118,6 +113,10 @@ class Settings:
         """For a child process. Secrets go this way, as command lines are public."""
         values = {variable(f.name): getattr(self, f.name) for f in fields(self)}
         return os.environ | {name: str(v) for name, v in values.items() if v is not None}
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(**{f.name: getattr(self, f"max_{f.name}") for f in fields(Limits)})
 
     @property
     def local_url(self) -> str:

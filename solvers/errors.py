@@ -10,16 +10,13 @@ class SolverError(Exception):
     `undecided`. `detail` names the option at fault and the remedy.
     """
 
-    def __init__(
-        self,
-        code: str,
-        detail: str,
-        *,
-        certificate: Certificate | None = None,
-        history: History | None = None,
-    ) -> None:
+    def __init__(self, code: str, detail: str, certificate: Certificate | None = None) -> None:
         super().__init__(detail)
         self.code = code
         self.detail = detail
         self.certificate = certificate
-        self.history = history
+        self.history: History | None = None  # of the run, if it began
+
+
+def invalid(detail: str) -> SolverError:
+    return SolverError("invalid_solver", detail)

@@ -1,25 +1,25 @@
 """Fit a linear machine: the entry point of the package."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from solvers.capacity import check_resolved
-from solvers.criteria.criterion import Criterion, Iterate, criterion_for
+from solvers.catalog import SOLVERS, resolve
+from solvers.criteria.criterion import Criterion, Iterate
+from solvers.criteria.kesler import margins
 from solvers.driver import Driver, Run, Watch
 from solvers.errors import SolverError
 from solvers.history import MAX_PATH_WEIGHTS, HistoryRecorder
-from solvers.notes import notes_on
 from solvers.optimisers.descent import safe_rate
-from solvers.optimisers.hard_margin import MarginSearch, certify, decide_separability
-from solvers.problem import Problem, finite, margins
-from solvers.procedures.smooth import Pairing, margin_plan, plan
+from solvers.problem import Problem, finite
+from solvers.procedures.procedure import Context, Pairing
 from solvers.results import Fit, Floats
-from solvers.spec import Spec, resolve
-
-__all__ = ["Problem", "fit", "warm_up"]
+from solvers.spec import SolverSpec
 
 
 def fit(
-    spec: Spec,
+    spec: SolverSpec,
     problem: Problem,
     *,
     seed: int = 0,
@@ -36,26 +36,26 @@ def fit(
     """
     spec = resolve(spec)
     check_resolved(spec, problem.shape)
-    driver = Driver(spec.max_seconds, watch)
+    procedure, driver = SOLVERS[spec.name], Driver(spec.max_seconds, watch)
     shows_path = not quick and problem.shape.unknowns <= MAX_PATH_WEIGHTS
 
-    def execute(chosen: Pairing) -> Run:
-        recorder = HistoryRecorder(chosen.coordinates.to_original if shows_path else None)
-        return driver.run(chosen.optimiser, chosen.rule, recorder)
+    def execute(pairing: Pairing) -> Run:
+        recorder = HistoryRecorder(pairing.coordinates.to_original if shows_path else None)
+        return driver.run(pairing.optimiser, pairing.rule, recorder)
 
     # Overflow is an outcome here, found by looking at the criterion.
     with np.errstate(all="ignore"):
         try:
-            criterion = criterion_for(spec, problem, driver.tick)
-            chosen = plan(spec, criterion, seed, warm, quick)
-            run = execute(chosen)
-            remarks: tuple[str, ...] = ()
-            if isinstance(chosen.optimiser, MarginSearch) and run.stop in ("stalled", "diverged"):
-                _require_separable(chosen.optimiser, criterion, driver)
-                chosen = margin_plan(spec, criterion, rescale=True)
-                run, remarks = execute(chosen), (_RESCALED,)
-            _require_bounded(spec, criterion, chosen, run, driver)
-            return _result(spec, criterion, chosen, run, driver, remarks, quick)
+            criterion = procedure.criterion(spec, problem, driver.tick)
+            context = Context(spec, criterion, seed, warm, quick)
+            run = execute(pairing := procedure.pair(context))
+            if second := procedure.retry(context, pairing, run):
+                run = execute(pairing := second)
+            _require_bounded(context, pairing, run)
+            return _result(context, pairing, run, driver)
+        except SolverError as error:
+            error.history = driver.history()
+            raise
         except (FloatingPointError, OverflowError, np.linalg.LinAlgError) as error:
             raise _overflow() from error
 
@@ -64,13 +64,7 @@ def warm_up() -> None:
     """Compile or load both kernels. Each has one signature, for dense and sparse data alike."""
     problem = Problem(np.array([[0.0], [1.0]]), np.array([0, 1]), 2)
     for name in ("perceptron", "logistic"):
-        fit(Spec(name), problem)
-
-
-_RESCALED = (
-    "The columns differ too much in scale for the widest margin to be found in their own units. "
-    "This is the widest with every column at unit size; set features.standardize to true."
-)
+        fit(SolverSpec(name), problem)
 
 
 def _overflow() -> SolverError:
@@ -81,68 +75,29 @@ def _overflow() -> SolverError:
     )
 
 
-def _require_separable(search: MarginSearch, criterion: Criterion, driver: Driver) -> None:
-    """Raise unless the data is separable after all, and rounding alone ended the search."""
-    certificate = certify(criterion.problem, search.proof, criterion.tick)
-    if certificate is None:
-        separable, certificate = decide_separability(criterion)
-        if separable:
-            return
-    if certificate is None:
-        raise SolverError(
-            "undecided",
-            "The classes come so close that rounding decides whether a hyperplane splits them. "
-            "Choose svm, whose soft margin needs no such answer.",
-            history=driver.history(),
-        )
-    raise SolverError(
-        "not_separable",
-        "No hyperplane splits these classes, so max_margin has no answer; the certificate proves "
-        "it. Choose svm, whose soft margin allows errors, or raise features.degree.",
-        certificate=certificate,
-        history=driver.history(),
-    )
-
-
-def _require_bounded(
-    spec: Spec, criterion: Criterion, chosen: Pairing, run: Run, driver: Driver
-) -> None:
+def _require_bounded(context: Context, pairing: Pairing, run: Run) -> None:
     """Raise if the run blew up, or was on its way to when it reached its limit."""
-    rated = chosen.rate is not None and spec.update is not None
-    soaring = rated and spec.name != "perceptron"
-    soaring = soaring and run.last.criterion > 1e6 * max(run.first.criterion, criterion.unit)
-    if run.stop != "diverged" and not soaring:
+    criterion, update, rate = context.criterion, context.spec.update, pairing.rate
+    curved = criterion.loss.curvature > 0  # No rate makes descent on a straight loss diverge.
+    soaring = run.last.criterion > 1e6 * max(run.first.criterion, criterion.unit)
+    if run.stop != "diverged" and not (rate and update and curved and soaring):
         return
-    if not rated:
-        raise _overflow()
-    advice = 1.0 if spec.name == "perceptron" else safe_rate(criterion, spec.update)
-    if chosen.rate is not None and chosen.rate <= advice:
+    if not (rate and update) or rate <= (safe := safe_rate(criterion, update) if curved else 1.0):
         raise _overflow()
     raise SolverError(
         "diverged",
-        f"The criterion blew up: rate {chosen.rate:g} is too large for this data. "
-        f"Set rate to {advice:.2g} or less, or leave it out to have a safe one chosen.",
-        history=driver.history(),
+        f"The criterion blew up: rate {rate:g} is too large for this data. "
+        f"Set rate to {safe:.2g} or less, or leave it out to have a safe one chosen.",
     )
 
 
-def _result(
-    spec: Spec,
-    criterion: Criterion,
-    chosen: Pairing,
-    run: Run,
-    driver: Driver,
-    remarks: tuple[str, ...],
-    quick: bool,
-) -> Fit:
+def _result(context: Context, pairing: Pairing, run: Run, driver: Driver) -> Fit:
+    spec, inner = context.spec, pairing.coordinates.problem
     point = run.best if spec.keep == "best" else run.last
-    weights = finite(chosen.coordinates.to_original(point.weights))
-    separable, certificate = chosen.rule.separability
-    if point.least > 0 and point.least > chosen.coordinates.problem.rounding(
-        point.weights, driver.tick
-    ):
+    weights = finite(pairing.coordinates.to_original(point.weights))
+    separable, certificate = pairing.rule.separability
+    if point.least > 0 and point.least > inner.rounding(point.weights, driver.tick):
         separable = True
-    margin = None if quick else _margin(criterion.on(chosen.coordinates.problem), point)
     return Fit(
         weights=weights[:, 1:].copy(),
         bias=weights[:, 0].copy(),
@@ -152,14 +107,37 @@ def _result(
         updates=run.last.updates,
         errors=point.errors,
         criterion=point.criterion,
-        margin=margin,
+        margin=None if context.quick else _margin(context.criterion.on(inner), point),
         seconds=driver.seconds(),
-        rate=chosen.rate,
+        rate=pairing.rate,
         history=driver.history(),
-        notes=remarks + tuple(notes_on(spec, run, point, separable)),
-        support=chosen.optimiser.support() if isinstance(chosen.optimiser, MarginSearch) else None,
+        notes=(*pairing.notes, *_notes(spec, run, point, separable)),
+        support=SOLVERS[spec.name].support(pairing),
         certificate=certificate,
     )
+
+
+def _notes(spec: SolverSpec, run: Run, point: Iterate, separable: bool | None) -> Iterator[str]:
+    """What a user should be told about how a run ended. `point` is the one that is returned."""
+    procedure = SOLVERS[spec.name]
+    yield from procedure.notes(spec, run)
+    if not point.weights[:, 1:].any():
+        yield "All weights are zero, so the model gives every row the same class."
+    if run.stop == "not_separable":
+        yield "No hyperplane splits these classes. svm and logistic are made for such data."
+    elif run.stop == "stalled":
+        yield (
+            "The run ended early and short of its goal, since rounding hides any further progress. "
+            "Standardise the features, or raise tol."
+        )
+    elif run.stop in ("max_iter", "max_seconds"):
+        advice = procedure.advice(spec, run, separable)
+        yield f"The run reached {run.stop} after {run.iterations:,} passes{advice}"
+    if point is not run.last:
+        yield (
+            f"The weights are those of iteration {run.best_iteration:,}, "
+            "which made the fewest training errors."
+        )
 
 
 def _margin(criterion: Criterion, point: Iterate) -> float | None:

@@ -8,8 +8,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from scipy.sparse import csr_array
 
-from solvers.capacity import Shape
 from solvers.results import Floats, Integers
+from solvers.shape import Shape
 
 # A C-ordered float64 array or a csr_array. scipy has no type hints to say so with.
 Matrix = Any
@@ -127,13 +127,3 @@ def augmented(block: Matrix) -> Floats:
     rows[:, 0] = 1.0
     rows[:, 1:] = dense(block)
     return rows
-
-
-def margins(scores: Floats, y: Integers) -> Floats:
-    """a·y as [n, 1] for two classes; else g_own − g_other as [n, c], infinite at the own class."""
-    if scores.shape[1] == 1:
-        return scores * (2.0 * y - 1.0)[:, None]
-    own = np.arange(len(y)), y
-    differences: Floats = scores[own][:, None] - scores
-    differences[own] = np.inf
-    return differences

@@ -1,96 +1,80 @@
-"""A choice of solver and options, and the rules that complete or refuse it."""
+"""A choice of solver and options. Each option is declared here, with its type, range and help."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Literal
 
-from solvers.errors import SolverError
-from solvers.options import OPTIONS
-from solvers.procedures.procedure import RATED_STEPS, SOLVERS, default_keep
+from msgspec import Meta, Struct
+
+from solvers.procedures import NAMES
+
+Name = Annotated[str, Meta(extra={"choices": NAMES})]
+Positive = Annotated[float, Meta(gt=0)]
+NonNegative = Annotated[float, Meta(ge=0)]
 
 
-@dataclass(frozen=True)
-class Spec:
+def about(text: str) -> Meta:
+    return Meta(description=text)
+
+
+class SolverSpec(Struct, frozen=True):
     """None means that an option is not given, does not apply, or is derived from the data."""
 
-    name: str
-    update: str | None = None
-    step: str | None = None
-    rate: float | None = None
-    shuffle: bool | None = None
-    keep: str | None = None
-    init: tuple[tuple[float, ...], ...] | None = None
-    max_iter: int | None = None
-    max_seconds: float | None = None
-    tol: float | None = None
-    margin: float | None = None
-    targets: str | tuple[float, ...] | None = None
-    l2: float | None = None
+    name: Name
+    update: Annotated[
+        Literal["batch", "single"] | None,
+        about("Move by the sum over all samples (batch), or after each sample (single)."),
+    ] = None
+    step: Annotated[
+        Literal["auto", "fixed", "decreasing", "optimal", "newton"] | None,
+        about(
+            "The step rule: η = rate (fixed), rate/k in pass k (decreasing), ‖∇J‖²/∇JᵀH∇J "
+            "(optimal), a ← a − H⁻¹∇J (newton), or the fastest sound route to the optimum (auto)."
+        ),
+    ] = None
+    rate: Annotated[
+        Positive | None,
+        about(
+            "The learning rate η of fixed and decreasing steps. If omitted, a safe one is derived."
+        ),
+    ] = None
+    shuffle: Annotated[
+        bool | None,
+        about("Visit single samples in a new random order each pass; false is file order."),
+    ] = None
+    keep: Annotated[
+        Literal["best", "last", "average"] | None,
+        about(
+            "Return the weights with the fewest training errors (best), the final ones (last), or "
+            "the mean over all steps (average)."
+        ),
+    ] = None
+    init: Annotated[
+        Annotated[tuple[float | tuple[float, ...], ...], Meta(min_length=1)] | None,
+        about("The start vector, bias first; one per class for three classes or more."),
+    ] = None
+    max_iter: Annotated[
+        Annotated[int, Meta(ge=1, le=1_000_000_000)] | None,
+        about("The most passes over the data. If omitted, it follows from the size of the data."),
+    ] = None
+    max_seconds: Annotated[Positive | None, about("The longest that one fit may run.")] = None
+    tol: Annotated[
+        Annotated[float, Meta(ge=0, le=1)] | None,
+        about("How near the optimum counts as reaching it, as a share of the criterion."),
+    ] = None
+    margin: Annotated[NonNegative | None, about("The margin b that every a·y should exceed.")] = (
+        None
+    )
+    targets: Annotated[
+        Literal["ones", "fisher"] | tuple[Positive, ...] | None,
+        about(
+            "The vector b: ones, fisher (n/n_class), or a positive number per row. "
+            "The last two need two classes."
+        ),
+    ] = None
+    l2: Annotated[
+        NonNegative | None, about("Adds (l2/2)‖w‖², so it is 1/C. The bias is never penalised.")
+    ] = None
 
-    def options(self) -> dict[str, Any]:
-        """The name and every option that applies to this solver, ready for JSON."""
-        applicable = SOLVERS[self.name].defaults
-        return {"name": self.name} | {key: _listed(getattr(self, key)) for key in applicable}
-
-
-def resolve(spec: Spec) -> Spec:
-    """Fill in the defaults that do not depend on data, and refuse what has no meaning."""
-    if spec.name not in SOLVERS:
-        raise invalid(f"There is no solver {spec.name!r}. Choose from {', '.join(SOLVERS)}.")
-    method = SOLVERS[spec.name]
-    given = {
-        option: _parse(spec.name, option, value)
-        for option in OPTIONS
-        if (value := getattr(spec, option)) is not None
-    }
-    if method.combinations:
-        update, step = _combination(spec)
-        given.update(update=update, step=step)
-        given.setdefault("keep", default_keep(spec.name, update, step))
-    if spec.name == "ho_kashyap":
-        if given.get("rate", 0) > 1:
-            raise invalid("ho_kashyap converges only for a rate of at most 1. Lower rate.")
-        if spec.keep == "average":
-            raise invalid("ho_kashyap has no noise to average away. Set keep to last or best.")
-    return Spec(spec.name, **(method.defaults | given))
-
-
-def invalid(detail: str) -> SolverError:
-    return SolverError("invalid_solver", detail)
-
-
-def _parse(name: str, option: str, value: Any) -> Any:
-    applicable = SOLVERS[name].defaults
-    if option not in applicable:
-        raise invalid(
-            f"{option} has no meaning for {name}, whose options are {', '.join(applicable)}. "
-            "Leave it out."
-        )
-    try:
-        return OPTIONS[option].parse(value)
-    except ValueError as error:
-        raise invalid(f"{option} must be {error}.") from None
-
-
-def _combination(spec: Spec) -> tuple[str, str]:
-    """The first valid (update, step) that agrees with everything the spec gives."""
-    combinations = SOLVERS[spec.name].combinations
-    needs_rate = spec.rate is not None or spec.keep == "average"
-    for update, step in combinations:
-        agrees = spec.update in (None, update) and spec.step in (None, step)
-        if agrees and (step in RATED_STEPS or not needs_rate):
-            return update, step
-    if all(step != spec.step for _, step in combinations):
-        reason = "needs curvature, and the perceptron's J_p is piecewise linear"
-        remedy = "choose squared_perceptron"
-    elif spec.update == "single":
-        reason = "needs the gradient and Hessian of all samples, so update single cannot use it"
-        remedy = "set update to batch"
-    elif spec.rate is not None:
-        reason, remedy = "finds its own length, so rate has no meaning", "leave rate out"
-    else:
-        reason, remedy = "has no noise for keep average to smooth", "set keep to last"
-    raise invalid(f"step {spec.step} {reason}. Set step to fixed or decreasing, or {remedy}.")
-
-
-def _listed(value: Any) -> Any:
-    return [_listed(entry) for entry in value] if isinstance(value, tuple) else value
+    @property
+    def factors_hessian(self) -> bool:
+        """Whether the optimiser factors a matrix of all the unknowns, however many they are."""
+        return self.step in (None, "newton")

@@ -4,18 +4,25 @@ import math
 from collections.abc import Callable
 from functools import cached_property
 
-from solvers.capacity import Shape
 from solvers.criteria.criterion import Criterion, Iterate
-from solvers.criteria.kernels import SQUARED_ERROR, SQUARED_HINGE
 from solvers.linalg.conditioning import well_posed
-from solvers.optimisers.hard_margin import Separability, decide_separability
 from solvers.optimisers.newton import minimise, subsample_start
 from solvers.results import Stop
+from solvers.separability import Separability, decide_separability
+from solvers.shape import Shape
+
+SECOND_ORDER_PASSES = 2000
 
 
 def affordable_passes(shape: Shape, work: float, least: int, most: int) -> int:
     """The passes that a budget of multiply-adds pays for. Unlike time, it is reproducible."""
     return min(max(int(work / shape.work), least), most)
+
+
+def extended_passes(shape: Shape, most: int, quick: bool) -> int:
+    """The passes granted to data that is known to be separable."""
+    share = 0.02 if quick else 1.0
+    return affordable_passes(shape, share * 1e10, 0, int(share * most))
 
 
 class StoppingRule:
@@ -86,13 +93,13 @@ class Optimality(StoppingRule):
         super().__init__(limit)
         self._criterion, self._inner, self._tol = criterion, inner, max(tol, 1e-14)
         self._previous = math.inf
-        loss = criterion.loss
-        hinged = criterion.vanishes and loss.kind == SQUARED_HINGE
-        self._unit = criterion.unit * (min(1.0, loss.margin**2) if hinged else 1.0)
+        loss, margin = criterion.loss, criterion.terms.margin
+        hinged = criterion.vanishes and loss.kinked
+        self._unit = criterion.unit * (min(1.0, margin**2) if hinged else 1.0)
         # Only least squares can have an optimum of zero that is not a separating vector. For the
         # others, a small criterion may still be many times the least.
-        self._floor = self._unit if loss.kind == SQUARED_ERROR and not criterion.l2 else 0.0
-        self._marginless = hinged and loss.margin == 0
+        self._floor = self._unit if loss.quadratic and not criterion.penalty.l2 else 0.0
+        self._marginless = hinged and margin == 0
 
     def reached(self, iteration: int, point: Iterate) -> Stop | None:
         if self._marginless and iteration == 0:
@@ -103,7 +110,7 @@ class Optimality(StoppingRule):
     def stalled(self, point: Iterate) -> Stop | None:
         # A second-order optimiser stalls only where its step would gain less than rounding.
         tol = max(self._tol, 1e-7)
-        negligible = self._criterion.l2 > 0 and point.criterion <= tol * self._unit
+        negligible = self._criterion.penalty.l2 > 0 and point.criterion <= tol * self._unit
         return (
             "converged" if negligible else self._within(tol, point._replace(safety_factor=1), 0.0)
         )

@@ -4,12 +4,12 @@ import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import orjson
+import msgspec
 
 from store import chunks
 from store.connection import Connection
 from store.encoding import Document, new_id, to_json
-from store.jobs import TRANSITIONS, JobLimits, JobRequest
+from store.jobs import TRANSITIONS, JobRequest
 from store.names import MOVE, Names
 from store.quota import Quota
 from store.repository import PUBLISH
@@ -111,15 +111,15 @@ class Claim:
     token: str
     order: JobRequest
 
-    def renew(self, report: Heartbeat) -> bool:
+    def renew(self, heartbeat: Heartbeat) -> bool:
         """False when the job is no longer this worker's."""
-        return bool(self._run(_RENEW, report))
+        return bool(self._run(_RENEW, heartbeat))
 
-    def fail(self, report: Heartbeat, error: Document) -> None:
-        self._run(_FAIL, report, to_json(error))
+    def fail(self, heartbeat: Heartbeat, error: Document) -> None:
+        self._run(_FAIL, heartbeat, to_json(error))
 
     def commit(
-        self, report: Heartbeat, product: JobResult, judge: Callable[[str | None], Verdict]
+        self, heartbeat: Heartbeat, product: JobResult, judge: Callable[[str | None], Verdict]
     ) -> str | None:
         """Store the model, move the name and end the job, in one step or not at all.
 
@@ -135,12 +135,12 @@ class Claim:
                 present = Names(self.connection).target(name) if name else None
                 verdict = judge(present) if name else Verdict(False, "")
                 decision = (present or "", "yes" * verdict.promote, verdict.reason)
-                status = self._run(_COMMIT, report, *stored, *decision)
+                status = self._run(_COMMIT, heartbeat, *stored, *decision)
         return status
 
-    def _run(self, source: str, report: Heartbeat, *arguments: str | bytes) -> str | None:
+    def _run(self, source: str, heartbeat: Heartbeat, *arguments: str | bytes) -> str | None:
         reply = self.connection.run(
-            source, self.job, self.token, report.progress, report.history, *arguments
+            source, self.job, self.token, heartbeat.progress, heartbeat.history, *arguments
         )
         return reply.decode() if reply else None
 
@@ -150,6 +150,6 @@ def claim_next(connection: Connection, worker: str) -> Claim | None:
     claimed = connection.run(_CLAIM, token, worker)
     if not claimed:
         return None
-    order = orjson.loads(claimed[1])
-    order["limits"] = JobLimits(**order["limits"])
-    return Claim(connection, claimed[0].decode(), token, JobRequest(**order))
+    return Claim(
+        connection, claimed[0].decode(), token, msgspec.json.decode(claimed[1], type=JobRequest)
+    )

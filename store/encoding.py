@@ -1,13 +1,11 @@
 """How values are written: ids, times, JSON and raw arrays. Nothing is pickled."""
 
-import io
 import secrets
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
 import orjson
-from numpy.typing import NDArray
 
 Document = dict[str, Any]
 
@@ -30,13 +28,3 @@ def timestamp(stamp: bytes | int) -> str:
 def to_json(value: object) -> bytes:
     """Strict JSON: NaN and infinity become null."""
     return orjson.dumps(value, default=np.ndarray.tolist, option=orjson.OPT_SERIALIZE_NUMPY)
-
-
-def pack(**arrays: Any) -> bytes:
-    buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
-    return buffer.getvalue()
-
-
-def unpack(data: memoryview) -> dict[str, NDArray[Any]]:
-    return dict(np.load(io.BytesIO(data), allow_pickle=False))

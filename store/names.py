@@ -6,7 +6,6 @@ expires when all such trust has run out, and no reply that could reveal the chan
 """
 
 import time
-from collections.abc import Sequence
 from typing import Any
 
 from store import listing
@@ -116,12 +115,6 @@ class Names:
             remaining = TRUST_SECONDS
         if remaining > 0:
             time.sleep(min(remaining, TRUST_SECONDS))
-
-
-def would_shift(model: Document, inputs: Sequence[str]) -> bool:
-    """Whether array rows written for `model` would fit `inputs`, yet mean something else."""
-    present = [column["name"] for column in model["inputs"]]
-    return len(present) == len(inputs) and present != list(inputs)
 
 
 def _target(values: list[Any]) -> Document:

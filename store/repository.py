@@ -1,7 +1,9 @@
 """Datasets and models: records that never change, each a document with named binary parts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import orjson
 
@@ -13,6 +15,8 @@ from store.idempotency import IdempotencyKey
 from store.keys import key
 from store.names import ANNOUNCE
 from store.quota import Quota
+
+T = TypeVar("T")
 
 _FIELDS = ("stamp", "document", "parts")
 SPARED_TARGETS = 5
@@ -71,7 +75,7 @@ redis.call('ZREM', key('index', kind), id)
 
 
 @dataclass(frozen=True)
-class Record:
+class Entry:
     id: str
     document: Document
     """With `id` and `created_at`."""
@@ -89,7 +93,7 @@ class Repository:
         parts: chunks.Parts,
         quota: Quota,
         once: IdempotencyKey | None = None,
-    ) -> Record:
+    ) -> Entry:
         id_ = new_id(self._kind)
         with chunks.staged(self._connection, quota, id_, parts) as sizes:
             repeat = idempotency.arguments(self._kind, once)
@@ -98,19 +102,24 @@ class Repository:
             )
         return self.get(kept.decode())
 
-    def get(self, id_: str) -> Record:
+    def get(self, id_: str) -> Entry:
         values = self._connection.redis.hmget(key(self._kind, id_), _FIELDS)
         if values[0] is None:
             raise not_found(self._kind, id_)
-        return Record(id_, _document(id_, values), orjson.loads(values[2]))
+        return Entry(id_, _document(id_, values), orjson.loads(values[2]))
 
-    def read(self, record: Record, part: str) -> memoryview:
+    def read(self, record: Entry, part: str) -> memoryview:
         data = chunks.read(self._connection, record.id, part, record.parts[part])
         if data is None:
             raise not_found(self._kind, record.id)
         return data
 
-    def read_json(self, record: Record, part: str) -> Any:
+    def load(self, id_: str, build: Callable[[Document, Callable[[str], memoryview]], T]) -> T:
+        """`build(document, read)`, where `read` fetches a part by name."""
+        record = self.get(id_)
+        return build(record.document, partial(self.read, record))
+
+    def read_json(self, record: Entry, part: str) -> Any:
         return orjson.loads(self.read(record, part))
 
     def page(self, limit: int, after: str | None = None) -> listing.Page:

@@ -8,7 +8,7 @@ from store.errors import StoreError
 from store.jobs import Jobs
 from store.listing import older_than
 from store.names import Names
-from store.repository import Record, Repository
+from store.repository import Entry, Repository
 
 
 class Store:
@@ -19,7 +19,7 @@ class Store:
         self.jobs = Jobs(self.connection)
         self.names = Names(self.connection)
 
-    def model(self, ref: str) -> Record:
+    def model(self, ref: str) -> Entry:
         return self.models.get(self.names.resolve(ref))
 
     def expire(self, seconds: float) -> None:

@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 from dataclasses import fields
 
 import pytest
@@ -68,7 +69,7 @@ def test_every_route_is_in_the_manual():
 
 
 def test_every_link_between_pages_leads_somewhere():
-    for page in (ROOT / "README.md", *DOCS.glob("*.md")):
+    for page in (*ROOT.glob("*.md"), *DOCS.glob("*.md")):
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / file if file else page
             assert target.exists(), (page.name, file)
@@ -77,3 +78,13 @@ def test_every_link_between_pages_leads_somewhere():
                 assert anchor in [
                     title.lower().replace(" ", "-").replace("`", "") for title in titles
                 ], anchor
+
+
+def test_the_python_pages_examples_run(tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    code = re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text(), re.DOTALL)
+    command = [sys.executable, "-c", "\n".join(code)]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    for shown in re.findall(r"print\(.*\)  # (.*)", "\n".join(code)):
+        assert shown.partition("…")[0] in result.stdout

@@ -6,14 +6,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
+import msgspec
+
 from halfspace.errors import HalfspaceError
-from halfspace.training.fitting import FitFailed
+from halfspace.limits import Limits
+from halfspace.model.report import Failure
+from halfspace.model.storage import dump_model, load_model
+from halfspace.tables.table import Table
 from halfspace.training.promotion import judge
-from halfspace.training.task import load_task
-from halfspace.training.train import produce
-from solvers.errors import SolverError
-from store.claims import Claim
-from store.encoding import Document
+from halfspace.training.spec import JobSpec
+from halfspace.training.train import train
+from store.claims import Claim, JobResult, Verdict
 from store.errors import UNREACHABLE, StoreError
 from store.store import Store
 from worker.lease import Lease, Released
@@ -35,17 +38,37 @@ def attempt(store: Store, claim: Claim) -> None:
             log.info("%s stopped", ids)
         except Exception as error:
             failure = _failure(error, claim.job)
-            unexpected = failure["code"] == "internal_error"
-            log.warning("%s failed: %s", ids, failure["code"], exc_info=unexpected)
-            _persistently(lambda: claim.fail(lease.report(), failure))
+            log.warning(
+                "%s failed: %s", ids, failure.code, exc_info=failure.code == "internal_error"
+            )
+            _persistently(partial(claim.fail, lease.last_heartbeat(), msgspec.to_builtins(failure)))
 
 
 def _work(store: Store, claim: Claim, lease: Lease) -> str | None:
-    task = _persistently(lambda: load_task(store, claim))
-    product, figures = produce(task, lease)
-    lease.update(phase="done", fraction=1.0)
-    verdict = partial(judge, store, task, figures)
-    return _persistently(lambda: claim.commit(lease.report(), product, verdict))
+    order = claim.order
+    spec = msgspec.convert(order.spec, JobSpec)
+    limits = Limits(**order.table_limits | {"job_memory_bytes": order.limits.memory_bytes})
+
+    def read(dataset: str) -> Table:
+        datasets = store.datasets
+        return Table.load(_persistently(lambda: datasets.read(datasets.get(dataset), "table")))
+
+    second = read(spec.method.dataset) if spec.method and spec.method.dataset else None
+    model = train(read(spec.dataset), spec, lease.update, validation_table=second, limits=limits)
+    document, parts = dump_model(model.with_notes(order.notes + model.report.notes))
+    shown = {name: document[name] for name in ("training", "validation", "notes")}
+    if model.leaderboard:
+        shown["leaderboard"] = msgspec.to_builtins(model.leaderboard)
+    result = JobResult({"job": claim.job, "dataset": spec.dataset} | document, parts, shown)
+
+    def verdict(present: str | None) -> Verdict:
+        try:
+            rival = store.models.load(present, load_model) if present else None
+            return Verdict(*judge(spec, model, rival, second))
+        except (HalfspaceError, StoreError) as error:
+            return Verdict(False, f"The present model could not be scored: {error.detail}")
+
+    return _persistently(partial(claim.commit, lease.last_heartbeat(), result, verdict))
 
 
 def _persistently(step: Callable[[], T]) -> T:
@@ -57,13 +80,13 @@ def _persistently(step: Callable[[], T]) -> T:
             time.sleep(_RETRY_SECONDS)
 
 
-def _failure(error: Exception, job: str) -> Document:
+def _failure(error: Exception, job: str) -> Failure:
     match error:
-        case FitFailed():
-            return error.document
-        case SolverError() | HalfspaceError() | StoreError():
-            return {"code": error.code, "detail": error.detail}
+        case HalfspaceError():
+            return Failure.of(error)
+        case StoreError():
+            return Failure(error.code, error.detail)
         case MemoryError():
             detail = "The worker ran out of memory. Use fewer rows or features, or a larger worker."
-            return {"code": "memory_limit", "detail": detail}
-    return {"code": "internal_error", "detail": f"Halfspace failed; the worker's log has {job}."}
+            return Failure("memory_limit", detail)
+    return Failure("internal_error", f"Halfspace failed; the worker's log has {job}.")

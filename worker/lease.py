@@ -4,13 +4,15 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Self
+from typing import Self
 
 import psutil
 from redis import RedisError
 
+from halfspace.model.storage import dump_history
+from halfspace.training.progress import Progress
+from solvers.results import History
 from store.claims import Claim, Heartbeat
 from store.encoding import Document, to_json
 
@@ -30,9 +32,10 @@ class Released(Exception):
 class Lease:
     def __init__(self, claim: Claim) -> None:
         self._claim = claim
-        self._progress: Document = {"phase": "loading", "fraction": 0.0}
+        self._progress = Progress()
+        self._copied: History | None = None
         self._history = b""
-        self._report_due = False
+        self._history_due = False
         self._released = False
         self._done = threading.Event()
 
@@ -46,43 +49,48 @@ class Lease:
     def __exit__(self, *_: object) -> None:
         self._done.set()
 
-    def update(self, **progress: Any) -> None:
-        """Note progress. The job stops here once it has been released."""
+    def update(self, progress: Progress) -> None:
+        """Training's callback. The job stops here once it has been released."""
         if self._released:
             raise Released
-        self._progress = self._progress | progress
+        self._progress = progress
+        if self._history_due:  # Copying the history costs more than most iterations.
+            self._history_due = False
+            self._copy_history()
 
-    def offer(self, history: Callable[[], Document]) -> None:
-        """Record the history if a report is due; making one costs more than most iterations."""
-        self.update()
-        if self._report_due:
-            self._report_due = False
-            self.record(history())
+    def last_heartbeat(self) -> Heartbeat:
+        self._copy_history()
+        return self._heartbeat()
 
-    def record(self, history: Document) -> None:
-        self._history = to_json(history)
-        if len(history["iteration"]):
-            self.update(**{n: history[n][-1].item() for n in ("iteration", "criterion", "errors")})
+    def _copy_history(self) -> None:
+        history = self._progress.history and self._progress.history()
+        if history and history is not self._copied and len(history.iteration):
+            self._copied, self._history = history, dump_history(history)
 
-    def report(self) -> Heartbeat:
-        return Heartbeat(to_json(self._progress), self._history)
+    def _heartbeat(self) -> Heartbeat:
+        shown = {"phase": self._progress.phase, "fraction": self._progress.fraction}
+        if history := self._copied:
+            shown |= {
+                n: getattr(history, n)[-1].item() for n in ("iteration", "criterion", "errors")
+            }
+        return Heartbeat(to_json(shown), self._history)
 
     def _keep(self) -> None:
-        sent, history_due = b"", 0.0
+        sent, resend_at = b"", 0.0
         while not self._released and not self._done.wait(_PERIOD):
-            self._report_due = True
-            report = self.report()
+            self._history_due = True
+            heartbeat = self._heartbeat()
             # While Redis is away the work goes on; the fence decides later whether it counts.
             with suppress(RedisError):
                 if excess := self._excess():
-                    self._claim.fail(report, excess)
+                    self._claim.fail(heartbeat, excess)
                     log.warning("job=%s failed: %s", self._claim.job, excess["code"])
                 age = time.monotonic() - self._started
-                whole = report.history is not sent and age >= history_due
-                news = report if whole else Heartbeat(report.progress)
+                whole = heartbeat.history is not sent and age >= resend_at
+                news = heartbeat if whole else Heartbeat(heartbeat.progress)
                 self._released = bool(excess) or not self._claim.renew(news)
                 if whole:
-                    sent, history_due = report.history, age + min(age / 10, _HISTORY_SECONDS)
+                    sent, resend_at = heartbeat.history, age + min(age / 10, _HISTORY_SECONDS)
         if not self._done.wait(_GRACE_SECONDS):
             log.warning("job=%s did not stop in time; replacing its process", self._claim.job)
             os._exit(1)

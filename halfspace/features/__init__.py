@@ -1,1 +1,8 @@
-"""From a table's rows to a feature matrix."""
+"""From a table's rows to a feature matrix. Each block named here is a module with a `BLOCK`."""
+
+BLOCKS = (
+    "numbers",
+    "categories",
+    "indexes",
+    "products",
+)

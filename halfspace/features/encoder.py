@@ -1,232 +1,231 @@
 """Turn rows into features, in the same way for training and for prediction."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from itertools import groupby
-from typing import Any, Self, overload
+from typing import Annotated, Any, NamedTuple, Self
 
+import msgspec
 import numpy as np
+from msgspec import UNSET, Meta, UnsetType
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack, issparse, vstack
 
-from halfspace.arrays import Floats, Indices, Sparse
-from halfspace.features.json_cells import RowEncoder, SparseRowEncoder
-from halfspace.features.numbers import learn_columns
-from halfspace.features.plain import Assembly, Encoded
-from halfspace.features.stored import read_encoder_fields
-from halfspace.features.table_cells import encode_columns, index_block
+from halfspace.arrays import Floats, Indices, Matrix, Sparse
+from halfspace.features.block import (
+    Cells,
+    ColumnBlock,
+    DerivedBlock,
+    Graph,
+    TrainingRows,
+    block_types,
+    require,
+)
+from halfspace.features.json_cells import RowReader, SparseRowReader
+from halfspace.features.plain import PlainFeatures
+from halfspace.features.selection import Ignored, Input
+from halfspace.features.single_row import SingleRow
+from halfspace.features.size import matrix_size
+from halfspace.features.table_cells import TableCells
 from halfspace.features.used_columns import UsedColumn
-from halfspace.tables.options import Limits
+from halfspace.limits import Limits
+from halfspace.records import Record
 from halfspace.tables.table import Table
-from halfspace.training.plan import Ignored, Input, Plan
 
-__all__ = ["Encoded", "Encoder", "UsedColumn", "fit_encoder"]
+MAX_DEGREE = 20
 
-
-class IndexNames(Sequence[str]):
-    """The names of a wide block's features, made only as they are asked for."""
-
-    def __init__(self, indexes: range) -> None:
-        self._indexes = indexes
-
-    def __len__(self) -> int:
-        return len(self._indexes)
-
-    def __iter__(self) -> Iterator[str]:
-        return map(str, self._indexes)
-
-    @overload
-    def __getitem__(self, place: int) -> str: ...
-    @overload
-    def __getitem__(self, place: slice) -> list[str]: ...
-    def __getitem__(self, place: int | slice) -> str | list[str]:
-        found = self._indexes[place]
-        return list(map(str, found)) if isinstance(found, range) else str(found)
+# A table is encoded in chunks of rows that stay in the processor's cache.
+_CHUNK_CELLS, _FEWEST_CHUNK_ROWS = 1 << 18, 256
+_THREADS, _THREADED_CHUNKS = 2, 16
+_WIDEST_DENSE_ROW = 200_000
 
 
-@dataclass(frozen=True)
-class Encoder:
+class Encoded(NamedTuple):
+    X: Matrix
+    notes: Sequence[str] = ()
+
+
+class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
+    """The fields are the stored form, from which each block loads its own part."""
+
     inputs: tuple[Input, ...]
     ignored: tuple[Ignored, ...]
-    columns: tuple[UsedColumn, ...]  # in the order of their features; none for a wide block
-    degree: int
+    columns: tuple[UsedColumn, ...]  # in the order of the inputs; none for a wide LIBSVM file
+    degree: Annotated[int, Meta(ge=1, le=MAX_DEGREE)]
     sparse: bool
-    indexes: range | None  # those that a LIBSVM training file spanned
+    indexes: tuple[int, int] | None  # the range that a LIBSVM training file spanned
     label: str
     file_columns: tuple[str, ...]  # of the training file, by which one with no header is read
+    blocks: dict[str, Any] | UnsetType = UNSET  # the stored forms of any other blocks
 
-    @cached_property
-    def _assembly(self) -> Assembly:
-        return Assembly(self.columns, self.degree, self.sparse)
+    @classmethod
+    def fit(cls, data: TrainingRows) -> "Encoder":
+        """Learn every block from the given rows alone."""
+        chosen = data.selection
+        names = tuple(column.name for column in chosen.profile.columns)
+        sparse = matrix_size(chosen).nonzeros is not None
+        encoder = Encoder(chosen.inputs, chosen.ignored, (), 1, sparse, None, chosen.label, names)
+        for kind in block_types():
+            if block := kind.fit(encoder, data):
+                encoder = block.save(encoder)
+        return encoder
 
-    @cached_property
-    def _wide(self) -> range | None:
-        return None if self.columns else self.indexes
+    def replace(self, **fields: Any) -> Self:
+        return msgspec.structs.replace(self, **fields)
 
-    @cached_property
-    def _rows(self) -> RowEncoder | SparseRowEncoder:
-        if self._wide is not None:
-            return SparseRowEncoder(self.inputs[0].name, self._wide)
-        return RowEncoder(self._assembly, [each.name for each in self.inputs], self.indexes)
+    def with_columns(self, columns: Iterable[UsedColumn]) -> Self:
+        found = {each.name: each for each in (*self.columns, *columns)}
+        return self.replace(columns=tuple(found[name] for name in self.used if name in found))
 
-    @property
-    def width(self) -> int:
-        return self._assembly.width if self._wide is None else len(self._wide)
-
-    @property
-    def base_width(self) -> int:
-        """The number of first-degree features, which come first in every matrix."""
-        return self._assembly.base_width if self._wide is None else len(self._wide)
-
-    def expand(self, base: Sparse) -> Sparse:
-        """A CSR matrix of first-degree features, with their products after them."""
-        return base if self.degree == 1 else self._assembly.products.expand(base.sorted_indices())
-
-    def describe(self) -> dict[str, Any]:
-        """What a model's public document says of its columns."""
-        return {
-            "label": self.label,
-            "degree": self.degree,
-            "inputs": [
-                {key: value for key, value in vars(each).items() if value is not None}
-                for each in self.inputs
-            ],
-            "ignored": [dict(vars(each)) for each in self.ignored],
-        }
-
-    @property
-    def terms(self) -> Indices:
-        """[width, degree]: each feature's factors among the first-degree ones, padded with -1."""
-        if self.degree == 1:
-            return np.arange(self.width)[:, None]
-        return self._assembly.products.terms
-
-    @cached_property
-    def _base_names(self) -> list[str]:
-        return [
-            name
-            for column in self.columns
-            for name in (
-                [f"{column.name}={level}" for level in column.levels]
-                if column.kind == "category"
-                else [column.name]
+    def check(self, limits: Limits) -> None:
+        """Refuse a stored form from outside that is inconsistent, or past the limits."""
+        # A LIBSVM file has its label on top of the limit.
+        limits.check_columns(max(len(self.inputs), len(self.file_columns) - 1))
+        names = [each.name for each in self.inputs]
+        for texts in (names, self.file_columns, *(each.levels for each in self.columns)):
+            require(len({*texts} - {""}) == len(texts), "names and levels must be distinct texts")
+        left_out = {each.name for each in self.ignored}
+        require(left_out < {*names}, "some input must be used, and only inputs can be ignored")
+        require(self.label not in names, "the label cannot be an input")
+        require({*names, self.label} <= {*self.file_columns}, "file_columns must list every column")
+        if self.columns:
+            used = [(each.name, each.type) for each in self.inputs if each.name not in left_out]
+            require(used == [(c.name, c.kind) for c in self.columns], "columns must match inputs")
+            require(
+                all(i.type != "sparse" and i.width is None for i in self.inputs), "unknown type"
             )
-        ]
+        else:
+            is_block = [each.type for each in self.inputs] == ["sparse"] and self.indexes
+            require(is_block and self.sparse and self.degree == 1, "it needs columns or indexes")
+        if self.indexes:
+            limits.check_features(self.indexes[1] - 1, "The model's indexes go up to")
+        known = {kind.__name__.lower() for kind in block_types()}
+        require({*(self.blocks or ())} <= known, "it has a block that this release does not know")
+        limits.check_features(self.width, f"At degree {self.degree} the model has")
+
+    @cached_property
+    def used(self) -> list[str]:
+        """The inputs that affect the score."""
+        ignored = {each.name for each in self.ignored}
+        return [each.name for each in self.inputs if each.name not in ignored]
+
+    @cached_property
+    def plain(self) -> PlainFeatures:
+        blocks = (kind.load(self) for kind in block_types() if issubclass(kind, ColumnBlock))
+        return PlainFeatures([*filter(None, blocks)], self.used)
+
+    @cached_property
+    def derived(self) -> list[DerivedBlock]:
+        """Their features follow the plain ones."""
+        blocks = (kind.load(self) for kind in block_types() if issubclass(kind, DerivedBlock))
+        return [*filter(None, blocks)]
+
+    @cached_property
+    def width(self) -> int:
+        return self.plain.width + sum(block.width for block in self.derived)
+
+    @cached_property
+    def row_values(self) -> int:
+        """What one row adds to the feature matrix."""
+        return max(1, len(self.columns) ** self.degree if self.sparse else self.width)
 
     @cached_property
     def feature_names(self) -> Sequence[str]:
-        if self._wide is not None:
-            return IndexNames(self._wide)
-        if self.degree == 1:
-            return self._base_names
-        return [self._term_name(factors) for factors in self.terms.tolist()]
+        more = [name for block in self.derived for name in block.names()]
+        return [*self.plain.names, *more] if more else self.plain.names
 
-    def _term_name(self, factors: list[int]) -> str:
-        powers = ((self._base_names[n], len(list(run))) for n, run in groupby(factors) if n >= 0)
-        return "*".join(name if power == 1 else f"{name}^{power}" for name, power in powers)
+    @cached_property
+    def attribution(self) -> Sparse:
+        """[features, used inputs]: each input's share of each feature's contribution."""
+        parts = []
+        for factors in (np.arange(self.plain.width)[:, None], *(b.factors() for b in self.derived)):
+            features, places = np.nonzero(factors >= 0)
+            cells = features, self.plain.owners[factors[features, places]]
+            shares = 1 / (factors >= 0).sum(axis=1)[features]
+            parts.append(csr_array((shares, cells), shape=(len(factors), len(self.used))))
+        return vstack(parts, format="csr")
 
     def encode_table(self, table: Table, rows: Indices | None = None) -> Encoded:
-        assembly, notes = self._assembly, list[str]()
-        if self.indexes is not None:
-            block, notes = index_block(table, rows, self.indexes)
-            if self._wide is not None:
-                return Encoded(block, tuple(notes))
-            if not assembly.categories:
-                numbers = range(table.rows) if rows is None else rows.tolist()
-                return Encoded(self._from_block(block, self.indexes, numbers), tuple(notes))
-        columns = table.find([each.name for each in (*assembly.numeric, *assembly.categories)])
-        encoded = encode_columns(assembly, columns, table.rows, rows)
-        return Encoded(encoded.X, (*notes, *encoded.notes))
+        cells = TableCells(table, rows)
+        row_cells = len(self.used) if self.sparse else self.width
+        step = max(_FEWEST_CHUNK_ROWS, _CHUNK_CELLS // max(1, row_cells))
+        spans = [slice(start, start + step) for start in range(0, len(cells.rows), step)]
+        if len(spans) <= 1 or self.indexes:
+            X, notes = self._encode(cells)
+            return Encoded(X if self.sparse else np.ascontiguousarray(X), notes)
+        matrix = np.empty((0 if self.sparse else len(cells.rows), self.width))
 
-    def _from_block(self, block: Sparse, indexes: range, rows: Sequence[int]) -> Sparse:
-        if len(self.columns) < len(indexes):
-            block = block[:, [int(column.name) - indexes.start for column in self.columns]]
-            block.sort_indices()
-        if not self.sparse:
-            parts = block.data, block.indices, block.indptr
-            block = csr_array(parts, shape=(len(rows), self.width)).toarray()
-        return self._assembly.with_products(block, rows)
+        def encode(span: slice) -> Sparse | None:
+            part = self._encode(cells.chunk(span)).X
+            if self.sparse:
+                return part
+            matrix[span] = part
+            return None
+
+        # Most of a large matrix's cost is the first touch of its memory, which threads can share.
+        with ThreadPoolExecutor(_THREADS) as pool:
+            parts = [encode(spans[0])]  # It reads what the chunks share.
+            parts += (pool.map if len(spans) >= _THREADED_CHUNKS else map)(encode, spans[1:])
+        return Encoded(vstack(parts, format="csr") if self.sparse else matrix, cells.notes)
 
     def encode_rows(self, rows: Sequence[Any]) -> Encoded:
         """JSON rows: objects by name, or arrays in the order of `inputs`."""
-        return self._rows.encode_rows(rows)
+        # An array of numbers is quicker still through the blocks, which take it whole.
+        if len(rows) == 1 and self._single_row and not self._single_row.is_array(rows[0]):
+            return Encoded(*self._single_row.encode(rows))
+        return self._encode(self._reader.from_rows(rows))
 
     def encode_numbers(self, matrix: NDArray[Any]) -> Encoded:
         """A [rows, inputs] tensor. NaN is a missing value."""
-        return self._rows.encode_numbers(matrix)
+        return self._encode(self._reader.from_matrix(matrix))
 
     def encode_columns(self, columns: Mapping[str, NDArray[Any] | list[Any]]) -> Encoded:
-        return self._rows.encode_columns(columns)
+        return self._encode(self._reader.from_columns(columns))
 
-    def _centre_and_scale(self) -> tuple[Floats, Floats]:
-        centre, scale, assembly = np.zeros(self.width), np.ones(self.width), self._assembly
-        if self.degree == 1:
-            centre[assembly.number_places] = assembly.centre
-            scale[assembly.number_places] = assembly.scale
-        return centre, scale
+    def expand(self, plain: Matrix, rows: Sequence[int] | Indices | None = None) -> Matrix:
+        """Plain features, with the derived ones after them."""
+        if not self.derived:
+            return plain
+        rows = range(plain.shape[0]) if rows is None else rows
+        parts = [plain, *(block.transform(plain, rows) for block in self.derived)]
+        return hstack([*map(csr_array, parts)], "csr") if issparse(plain) else np.hstack(parts)
+
+    def onnx(self, graph: Graph) -> str:
+        plain = self.plain.onnx(graph)
+        return graph("Concat", plain, *(b.onnx(graph, plain) for b in self.derived), axis=1)
 
     def to_data_units(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
-        """At degree 1, the weights and bias that give the same scores from unscaled values."""
-        centre, scale = self._centre_and_scale()
+        """The weights and bias that give the same scores from unscaled values, if there are any."""
+        centre, scale = self._units()
         weights = weights / scale
         return weights, bias - weights @ centre
 
     def from_data_units(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
-        centre, scale = self._centre_and_scale()
+        centre, scale = self._units()
         return weights * scale, bias + weights @ centre
 
     def scaling(self) -> dict[str, dict[str, float]] | None:
-        """Above degree 1, the centre and scale that come before the products."""
-        if self.degree == 1:
-            return None
-        numeric = self._assembly.numeric
-        return {each.name: {"centre": each.centre, "scale": each.scale} for each in numeric}
+        """With derived features, the centre and scale that come before them."""
+        numeric = (each for each in self.columns if each.kind != "category" and self.derived)
+        return {each.name: {"centre": each.centre, "scale": each.scale} for each in numeric} or None
 
-    def attribution(self) -> tuple[list[str], Sparse]:
-        """The used inputs, and the [features, used inputs] share of each feature in each."""
-        if self._wide is not None:
-            parts = np.ones(self.width), np.zeros(self.width, np.int32), np.arange(self.width + 1)
-            return [self.inputs[0].name], csr_array(parts, shape=(self.width, 1))
-        terms, owners = self.terms, np.repeat(np.arange(len(self.columns)), self._assembly.widths)
-        features, factors = np.nonzero(terms >= 0)
-        shares = 1 / (terms >= 0).sum(axis=1)[features]
-        cells = features, owners[terms[features, factors]]
-        matrix = csr_array((shares, cells), shape=(self.width, len(self.columns)))
-        return [column.name for column in self.columns], matrix
+    def _units(self) -> tuple[Floats, Floats]:
+        return (np.zeros(self.width), np.ones(self.width)) if self.derived else self.plain.scaling()
 
-    def to_json(self) -> dict[str, Any]:
-        fields = ("name", "kind", "fill", "centre", "scale", "decimal", "unit", "order")
-        return {
-            "inputs": [dict(vars(each)) for each in self.inputs],
-            "ignored": [dict(vars(each)) for each in self.ignored],
-            "columns": [
-                {name: getattr(column, name) for name in fields} | {"levels": list(column.levels)}
-                for column in self.columns
-            ],
-            "degree": self.degree,
-            "sparse": self.sparse,
-            "indexes": None if self.indexes is None else [self.indexes.start, self.indexes.stop],
-            "label": self.label,
-            "file_columns": list(self.file_columns),
-        }
+    def _encode(self, cells: Cells) -> Encoded:
+        plain = self.plain.transform(cells, self.sparse)
+        return Encoded(self.expand(plain, cells.rows), cells.notes)
 
-    @classmethod
-    def from_json(cls, data: object, limits: Limits) -> Self:
-        """The encoder that `to_json` wrote. `data` need not be trusted."""
-        return cls(**read_encoder_fields(data, limits))
+    @cached_property
+    def _reader(self) -> RowReader | SparseRowReader:
+        indexes = None if self.indexes is None else range(*self.indexes)
+        if indexes and not self.columns:
+            return SparseRowReader(self.used[0], indexes)
+        return RowReader(self.columns, [each.name for each in self.inputs], indexes)
 
-
-def fit_encoder(table: Table, plan: Plan, rows: Indices | None) -> Encoder:
-    """Learn fills, centres, scales and categories from `rows` alone."""
-    first, degree = table.profile.first_index, plan.features.degree
-    return Encoder(
-        inputs=plan.inputs,
-        ignored=plan.ignored,
-        columns=learn_columns(table, plan, rows),
-        degree=degree,
-        sparse=plan.size(degree).nonzeros is not None,
-        indexes=None if table.block is None else range(first, table.block.shape[1]),
-        label=plan.label,
-        file_columns=tuple(column.name for column in table.profile.columns),
-    )
+    @cached_property
+    def _single_row(self) -> SingleRow | None:
+        only_columns = self.width == sum(each.width for each in self.columns) <= _WIDEST_DENSE_ROW
+        if only_columns and isinstance(self._reader, RowReader):
+            return SingleRow(self._reader, self.width)
+        return None

@@ -1,38 +1,79 @@
-"""Learn each used column's fill, centre, scale or levels from the training rows."""
+"""Numbers, and dates as days since 1970: (value − centre) / scale. A blank is the training mean."""
 
 from collections.abc import Iterator, Sequence
+from typing import Self
 
 import numpy as np
 
-from halfspace.arrays import Indices
+from halfspace.arrays import Floats, Indices, Matrix
+from halfspace.features.block import Cells, ColumnBlock, Extent, Graph, TrainingRows, no_onnx
+from halfspace.features.encoder import Encoder
+from halfspace.features.selection import Selection
 from halfspace.features.table_cells import read_numbers
 from halfspace.features.used_columns import UsedColumn
 from halfspace.tables.columns import Column
 from halfspace.tables.inference.profiling import ROUNDING
-from halfspace.tables.table import Table
 from halfspace.tables.values.cells import LARGEST
-from halfspace.tables.values.spelling import rare_spellings
-from halfspace.training.plan import Plan
 
 # Short columns are stacked, so that a wide table costs few calls to numpy.
 _GROUP_CELLS = 1 << 17
 
 
-def learn_columns(table: Table, plan: Plan, rows: Indices | None) -> tuple[UsedColumn, ...]:
-    used = [each for each in plan.used if each.type != "sparse"]
-    learnt = {}
-    for column in table.find([each.name for each in used if each.type == "category"]):
-        counts = column.counts(rows)
-        levels = tuple(sorted(counts.keys() - rare_spellings(counts).keys()))
-        decimal = column.notation.decimal
-        learnt[column.name] = UsedColumn(column.name, "category", levels=levels, decimal=decimal)
-    numeric = [each.name for each in used if each.type != "category"]
-    if table.block is not None:
-        learnt |= {name: UsedColumn(name, "number") for name in numeric}
-    else:
-        found = _learn_numbers(table.find(numeric), table.rows, rows, plan.features.standardize)
-        learnt |= {each.name: each for each in found}
-    return tuple(learnt[each.name] for each in used)
+class Numbers(ColumnBlock):
+    def __init__(self, columns: Sequence[UsedColumn]) -> None:
+        self.columns = columns
+        stats = np.array([(each.fill, each.centre, each.scale) for each in columns]).reshape(-1, 3)
+        self._fill, self._centre, self._scale = stats.T.copy()
+
+    @classmethod
+    def size(cls, selection: Selection) -> Extent:
+        return Extent(0 if selection.indexed else len(selection.names("number", "date")))
+
+    @classmethod
+    def fit(cls, encoder: Encoder, data: TrainingRows) -> Self | None:
+        selection, table, rows = data
+        if selection.indexed:
+            return None
+        columns = table.find(selection.names("number", "date"))
+        return cls([*_learn_numbers(columns, table.rows, rows, selection.features.standardize)])
+
+    def save(self, encoder: Encoder) -> Encoder:
+        return encoder.with_columns(self.columns)
+
+    @classmethod
+    def load(cls, encoder: Encoder) -> Self | None:
+        columns = [each for each in encoder.columns if each.kind != "category"]
+        return cls(columns) if columns and encoder.indexes is None else None
+
+    def widths(self) -> dict[str, int]:
+        return {each.name: 1 for each in self.columns}
+
+    def names(self) -> Sequence[str]:
+        return [each.name for each in self.columns]
+
+    def scaling(self) -> tuple[Floats | float, Floats | float]:
+        return self._centre, self._scale
+
+    def transform(self, cells: Cells) -> Matrix:
+        numbers = cells.numbers(self.columns)
+        flat = numbers.ravel("K")
+        # One pass shows that nothing is missing, infinite or too large.
+        if not np.vdot(flat, flat) <= LARGEST**2:
+            if (too_large := abs(numbers) > LARGEST).any():
+                row, place = np.argwhere(too_large)[0]
+                column = self.columns[place]
+                raise column.notation.refusal(cells.rows[row], column.name, numbers[row, place])
+            numbers = np.where(np.isnan(numbers), self._fill, numbers)
+        features = numbers - self._centre
+        features /= self._scale
+        return features
+
+    def onnx(self, graph: Graph) -> str:
+        if dates := [each.name for each in self.columns if each.kind == "date"]:
+            raise no_onnx(f"the column {dates[0]!r} holds dates, which ONNX cannot read")
+        numbers = graph("Concat", *self.names(), axis=1)
+        filled = graph("Where", graph("IsNaN", numbers), self._fill, numbers)
+        return graph("Div", graph("Sub", filled, self._centre), self._scale)
 
 
 def _learn_numbers(
@@ -59,14 +100,8 @@ def _learn_numbers(
         spreads = np.sqrt(np.einsum("ij,ij->i", block, block) / max(1, count))
         for column, mean, spread in zip(group, means.tolist(), spreads.tolist(), strict=True):
             is_constant = spread <= max(ROUNDING * abs(mean), 1 / LARGEST)
-            written = column.notation
-            yield UsedColumn(
-                column.name,
-                written.kind,
-                fill=mean,
-                centre=mean if standardize else 0.0,
-                scale=spread if standardize and not is_constant else 1.0,
-                decimal=written.decimal,
-                unit=written.unit,
-                order=written.order,
-            )
+            scale = spread if standardize and not is_constant else 1.0
+            yield UsedColumn.numeric(column, mean, mean if standardize else 0.0, scale)
+
+
+BLOCK = Numbers

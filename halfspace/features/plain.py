@@ -1,98 +1,82 @@
-"""Lay numbers and category levels out as the feature matrix."""
+"""The features of all column blocks, interleaved so that they follow the order of the inputs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
-from halfspace.arrays import Floats, Indices, Matrix, Sparse
-from halfspace.errors import HalfspaceError
-from halfspace.features.products import Products, count_terms
-from halfspace.features.used_columns import UsedColumn
+from halfspace.arrays import Floats, Indices, Matrix
+from halfspace.features.block import Cells, ColumnBlock, Extent, Graph, require
 
 
-@dataclass(frozen=True)
-class Encoded:
-    X: Matrix
-    notes: tuple[str, ...] = ()
-
-
-class Assembly:
-    """Features come in the order of their columns, and their products after them."""
-
-    def __init__(self, columns: Sequence[UsedColumn], degree: int, sparse: bool) -> None:
-        self.degree, self.sparse = degree, sparse
-        self.numeric = [column for column in columns if column.kind != "category"]
-        self.categories = [column for column in columns if column.kind == "category"]
-        self.widths = np.array([column.width for column in columns], np.int64)
-        self.is_category = np.array([column.kind == "category" for column in columns], np.bool_)
-        self.starts = self.widths.cumsum() - self.widths
-        self.number_places = self.starts[~self.is_category]
-        self.category_places = self.starts[self.is_category]
-        self.base_width = sum(column.width for column in columns)
-        levels = [column.width for column in self.categories]
-        self.width = count_terms(len(self.numeric), levels, degree)
-        self.fill = np.array([column.fill for column in self.numeric])
-        self.centre = np.array([column.centre for column in self.numeric])
-        self.scale = np.array([column.scale for column in self.numeric])
-        self.is_plain = not self.categories and degree == 1 and not sparse
+class PlainFeatures:
+    def __init__(self, blocks: Sequence[ColumnBlock], inputs: Sequence[str]) -> None:
+        """`inputs` are the used ones, in order."""
+        self.blocks, places = blocks, {name: place for place, name in enumerate(inputs)}
+        # A group is the features that one block makes from one input.
+        groups = [(name, n, b.one_hot) for b in blocks for name, n in b.widths().items()]
+        require(all(name in places for name, _, _ in groups), "a block reads an unknown input")
+        self._groups = np.array([(places[name], n, one_hot) for name, n, one_hot in groups])
+        self.width = sum(n for _, n, _ in groups)
+        levels = tuple(n for _, n, one_hot in groups if one_hot)
+        self.extent = Extent(self.width - sum(levels), levels)
 
     @cached_property
-    def products(self) -> Products:
-        return Products(
-            np.repeat(self.starts + self.widths * self.is_category, self.widths), self.degree
-        )
+    def _order(self) -> Indices:
+        """For each feature, its place when the blocks are laid end to end."""
+        return np.argsort(np.repeat(self._groups[:, 0], self._groups[:, 1]), kind="stable")
 
-    def standardized(self, numbers: Floats, complete: bool, out: Floats | None = None) -> Floats:
-        """[rows, numeric columns], filled unless known to be `complete`, centred and scaled."""
-        if not complete:
-            numbers = np.where(np.isnan(numbers), self.fill, numbers)
-        result: Floats = np.subtract(numbers, self.centre, out=out, order="C")
-        result /= self.scale
-        return result
+    @cached_property
+    def places(self) -> list[Indices]:
+        """For each block, the places of its features."""
+        ends = np.cumsum([sum(block.widths().values()) for block in self.blocks])
+        return np.split(np.argsort(self._order).astype(np.int32), ends[:-1])
 
-    def matrix(self, numbers: Floats, levels: Indices | None, rows: Sequence[int]) -> Matrix:
-        """The matrix of standardized `numbers` and `levels`. `rows` numbers them for refusals."""
-        if self.is_plain:
-            return numbers
-        if self.sparse:
-            return self.with_products(self._sparse(numbers, levels), rows)
-        matrix = np.zeros((len(numbers), self.width))
-        matrix[:, self.number_places] = numbers
-        if levels is not None:
-            row, column = np.nonzero(levels >= 0)
-            matrix[row, self.category_places[column] + levels[row, column]] = 1.0
-        return self.with_products(matrix, rows)
+    @cached_property
+    def owners(self) -> Indices:
+        """The input that each feature comes from."""
+        return np.repeat(self._groups[:, 0], self._groups[:, 1])[self._order]
 
-    def with_products(self, matrix: Matrix, rows: Sequence[int]) -> Matrix:
-        """A dense matrix must have room for the products; a sparse one is widened."""
-        if self.degree == 1:
-            return matrix
-        with np.errstate(over="ignore", invalid="ignore"):
-            if self.sparse:
-                matrix = self.products.expand(matrix)
+    @cached_property
+    def group_ends(self) -> Indices:
+        """For a one-hot feature, the place after its group's last. For any other, 0."""
+        _, widths, one_hot = self._groups[np.argsort(self._groups[:, 0], kind="stable")].T
+        return np.repeat(widths.cumsum() * one_hot, widths)
+
+    @cached_property
+    def names(self) -> Sequence[str]:
+        if len(self.blocks) == 1:
+            return self.blocks[0].names()
+        names = [name for block in self.blocks for name in block.names()]
+        return [names[place] for place in self._order.tolist()]
+
+    def scaling(self) -> tuple[Floats, Floats]:
+        centre, scale = np.empty((2, self.width))
+        for block, places in zip(self.blocks, self.places, strict=True):
+            centre[places], scale[places] = block.scaling()
+        return centre, scale
+
+    def transform(self, cells: Cells, sparse: bool) -> Matrix:
+        if len(self.blocks) == 1:
+            part = self.blocks[0].transform(cells)
+            if isinstance(part, np.ndarray):
+                return csr_array(part) if sparse else part
+            return part if sparse else part.toarray()
+        parts = [block.transform(cells) for block in self.blocks]
+        if sparse:
+            whole = hstack([csr_array(part) for part in parts], format="csr")
+            places = np.concatenate(self.places)[whole.indices]
+            return csr_array((whole.data, places, whole.indptr), whole.shape).sorted_indices()
+        matrix = np.zeros((len(cells.rows), self.width))
+        for part, places in zip(parts, self.places, strict=True):
+            if isinstance(part, np.ndarray):
+                matrix[:, places] = part
             else:
-                self.products.fill(matrix)
-            finite = np.isfinite(matrix.sum(axis=1))
-        if not finite.all():
-            raise HalfspaceError(
-                "bad_cell",
-                f"Row {rows[int(finite.argmin())] + 1} has a value too large to raise to degree "
-                f"{self.degree}.",
-            )
+                starts = np.repeat(np.arange(len(matrix)) * self.width, np.diff(part.indptr))
+                matrix.reshape(-1)[starts + places[part.indices]] = part.data
         return matrix
 
-    def _sparse(self, numbers: Floats, levels: Indices | None) -> Sparse:
-        values = np.empty((len(numbers), len(self.starts)))
-        values[:, ~self.is_category] = numbers
-        places = np.tile(self.starts.astype(np.int32), (len(numbers), 1))
-        if levels is not None:
-            values[:, self.is_category] = levels >= 0
-            places[:, self.is_category] += levels
-        filled = values != 0
-        pointers = np.zeros(len(numbers) + 1, np.int32)
-        filled.sum(axis=1).cumsum(out=pointers[1:])
-        shape = len(numbers), self.base_width
-        return csr_array((values[filled], places[filled], pointers), shape=shape)
+    def onnx(self, graph: Graph) -> str:
+        joined = graph("Concat", *(block.onnx(graph) for block in self.blocks), axis=1)
+        return graph("Gather", joined, self._order, axis=1)

@@ -7,25 +7,32 @@ it is zero. Terms are numbered by degree, then by their factors.
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial, reduce
+from itertools import groupby
+from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array, hstack, issparse
 
-from halfspace.arrays import Floats, Indices, Sparse
+from halfspace.arrays import Floats, Indices, Matrix, Sparse
+from halfspace.errors import HalfspaceError
+from halfspace.features.block import DerivedBlock, Extent, Graph, TrainingRows
+from halfspace.features.encoder import Encoder
+from halfspace.features.plain import PlainFeatures
+from halfspace.features.selection import Selection
 
-MAX_DEGREE = 20
 
-
-def count_terms(numbers: int, levels: Sequence[int], degree: int) -> int:
-    """How many terms so many numeric features and categories of these sizes give."""
+def count_products(plain: Extent, degree: int) -> int:
+    """The number of terms from degree 2 up."""
     if degree == 1:
-        return numbers + sum(levels)
+        return 0
+    numbers, levels = plain
     picks = [1] + [0] * degree  # the ways to pick one level from each of k categories
     for size in levels:
         for k in range(degree, 0, -1):
             picks[k] += picks[k - 1] * size
-    return sum(ways * math.comb(numbers + degree - k, numbers) for k, ways in enumerate(picks)) - 1
+    terms = sum(ways * math.comb(numbers + degree - k, numbers) for k, ways in enumerate(picks))
+    return terms - 1 - numbers - sum(levels)
 
 
 def _spread(starts: Indices, stops: Indices | int) -> tuple[Indices, Indices]:
@@ -35,50 +42,92 @@ def _spread(starts: Indices, stops: Indices | int) -> tuple[Indices, Indices]:
     return owners, np.arange(len(owners)) - (counts.cumsum() - counts - starts)[owners]
 
 
-class Products:
-    """`follower[j]` is the first feature that may multiply a term ending in feature j."""
+class Products(DerivedBlock):
+    def __init__(self, plain: PlainFeatures, degree: int) -> None:
+        self._plain, self._degree = plain, degree
+        self.width = count_products(plain.extent, degree)
 
-    def __init__(self, follower: Indices, degree: int) -> None:
-        self.follower = follower
-        # For each degree from 2: each term's parent among the previous degree's, and last factor.
-        self.steps: list[tuple[Indices, Indices]] = []
-        last = np.arange(len(follower))
-        for _ in range(degree - 1):
-            parents, last = _spread(follower[last], len(follower))
-            self.steps.append((parents, last))
+    @classmethod
+    def size(cls, selection: Selection, plain: Extent) -> int:
+        return count_products(plain, selection.degree)
+
+    @classmethod
+    def fit(cls, encoder: Encoder, data: TrainingRows) -> Self | None:
+        return cls.load(encoder.replace(degree=data.selection.degree))
+
+    def save(self, encoder: Encoder) -> Encoder:
+        return encoder.replace(degree=self._degree)
+
+    @classmethod
+    def load(cls, encoder: Encoder) -> Self | None:
+        return cls(encoder.plain, encoder.degree) if encoder.degree > 1 else None
+
+    def names(self) -> list[str]:
+        names = self._plain.names
+
+        def name(factors: list[int]) -> str:
+            powers = ((names[n], len(list(run))) for n, run in groupby(factors) if n >= 0)
+            return "*".join(name if power == 1 else f"{name}^{power}" for name, power in powers)
+
+        return [name(factors) for factors in self.factors().tolist()]
+
+    def factors(self) -> Indices:
+        terms = np.full((self._plain.width, self._degree), -1)
+        terms[:, 0] = np.arange(len(terms))
+        groups = []
+        for place, (parents, last) in enumerate(self._steps, 1):
+            groups.append(terms := terms[parents])
+            terms[:, place] = last
+        return np.vstack(groups)
+
+    def transform(self, plain: Matrix, rows: Sequence[int] | Indices) -> Matrix:
+        with np.errstate(over="ignore", invalid="ignore"):
+            products = self._sparse(plain) if issparse(plain) else self._dense(plain)
+            finite = np.isfinite(products.sum(axis=1))
+        if not finite.all():
+            row = rows[int(finite.argmin())] + 1
+            detail = f"Row {row} has a value too large to raise to degree {self._degree}."
+            raise HalfspaceError("bad_cell", detail)
+        return products
+
+    def onnx(self, graph: Graph, plain: str) -> str:
+        # A last column of ones, which is where the -1 that pads a short term points.
+        padded = graph("Pad", plain, [0, 0, 0, 1], 1.0)
+        factors = (graph("Gather", padded, places, axis=1) for places in self.factors().T)
+        return reduce(partial(graph, "Mul"), factors)
 
     @cached_property
-    def terms(self) -> Indices:
-        """[terms, degree]: each term's factors, padded with -1."""
-        groups = [np.arange(len(self.follower))[:, None]]
-        for parents, last in self.steps:
-            groups.append(np.column_stack([groups[-1][parents], last]))
-        pads = (((0, 0), (0, len(groups) - group.shape[1])) for group in groups)
-        return np.vstack(
-            [
-                np.pad(group, pad, constant_values=-1)
-                for group, pad in zip(groups, pads, strict=True)
-            ]
-        )
+    def _follower(self) -> Indices:
+        """For each plain feature, the first that may multiply a term which ends in it."""
+        plain = self._plain
+        return np.where(plain.group_ends, plain.group_ends, np.arange(plain.width))
 
-    def fill(self, matrix: Floats) -> None:
-        """Write the products into a dense matrix whose first columns hold the features."""
-        start, stop = 0, len(self.follower)
-        for parents, last in self.steps:
-            out = matrix[:, stop : stop + len(last)]
-            np.multiply(matrix[:, start + parents], matrix[:, last], out=out)
-            start, stop = stop, stop + len(last)
+    @cached_property
+    def _steps(self) -> list[tuple[Indices, Indices]]:
+        """For each degree from 2: each term's parent in the previous degree, and last factor."""
+        steps, last = [], np.arange(self._plain.width)
+        for _ in range(self._degree - 1):
+            parents, last = _spread(self._follower[last], self._plain.width)
+            steps.append((parents, last))
+        return steps
 
-    def expand(self, base: Sparse) -> Sparse:
-        """The same for a CSR matrix with sorted indices, multiplying only its non-zeros."""
+    def _dense(self, plain: Floats) -> Floats:
+        products, previous, start = np.empty((len(plain), self.width)), plain, 0
+        for parents, last in self._steps:
+            out = products[:, start : (start := start + len(last))]
+            previous = np.multiply(previous[:, parents], plain[:, last], out=out)
+        return products
+
+    def _sparse(self, base: Sparse) -> Sparse:
+        """Multiply only the non-zeros of a CSR matrix with sorted indices."""
         rows = np.repeat(np.arange(base.shape[0]), np.diff(base.indptr))
-        is_one_hot = self.follower[base.indices] != base.indices
+        is_one_hot = self._follower[base.indices] != base.indices
         # For each non-zero of the present degree: its last factor's entry in `base`, and its term.
         entries, terms, values = np.arange(base.nnz), base.indices, base.data
-        parts, previous = [base], np.arange(len(self.follower))
-        for parents, last in self.steps:
+        parts, previous = [], np.arange(len(self._follower))
+        for parents, last in self._steps:
             first_child = np.searchsorted(parents, np.arange(len(previous)))
-            shift = first_child - self.follower[previous]
+            shift = first_child - self._follower[previous]
             owners, entries = _spread(entries + is_one_hot[entries], base.indptr[rows[entries] + 1])
             terms = shift[terms[owners]] + base.indices[entries]
             values = values[owners] * base.data[entries]
@@ -86,3 +135,6 @@ class Products:
             parts.append(csr_array((values, terms, pointers), shape=(base.shape[0], len(last))))
             previous = last
         return hstack(parts, format="csr")
+
+
+BLOCK = Products

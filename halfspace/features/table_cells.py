@@ -1,22 +1,18 @@
-"""Encode a table's rows, a cache-sized block at a time."""
+"""The cells of a table's rows, read as a model's columns say."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Sequence, Set
+from copy import copy
+from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from halfspace.arrays import Floats, Indices, Sparse
-from halfspace.features.plain import Assembly, Encoded
+from halfspace.features.block import Cells
 from halfspace.features.used_columns import MISSING, UNSEEN, UsedColumn, unseen_indexes_note
 from halfspace.tables.columns import Column, Notation
 from halfspace.tables.table import Table
 from halfspace.tables.values.cells import as_index
-
-_BLOCK_CELLS = 1 << 18
-_THREADS = 2
-_THREADED_BLOCKS = 16
-_FEWEST_BLOCK_ROWS = 256
 
 
 def read_numbers(column: Column, notation: Notation, rows: Indices | slice) -> Floats:
@@ -28,76 +24,59 @@ def read_numbers(column: Column, notation: Notation, rows: Indices | slice) -> F
     return numbers
 
 
-def encode_columns(
-    assembly: Assembly, columns: Sequence[Column], count: int, rows: Indices | None
-) -> Encoded:
-    """`columns` has the numeric columns first, then the categories, in the assembly's order."""
-    split, notes = len(assembly.numeric), list[str]()
-    numeric = [
-        (column, used.notation_for(column.notation))
-        for used, column in zip(assembly.numeric, columns[:split], strict=True)
-    ]
-    levels = [
-        _levels(used, column, rows, notes)
-        for used, column in zip(assembly.categories, columns[split:], strict=True)
-    ]
-    count = count if rows is None else len(rows)
-    row_cells = len(columns) if assembly.sparse else assembly.width
-    step = max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // max(1, row_cells))
-    matrix = np.empty((0 if assembly.sparse else count, assembly.width))
+class TableCells(Cells):
+    def __init__(self, table: Table, rows: Indices | None) -> None:
+        self.rows, self.notes = range(table.rows) if rows is None else rows, []
+        self._table, self._all_rows, self._span = table, rows, slice(None)
+        # Shared by the chunks.
+        self._numeric: dict[str, tuple[Column, Notation]] = {}
+        self._levels: dict[str, Indices] = {}
 
-    def encode(start: int) -> Sparse | None:
-        span = slice(start, min(start + step, count))
-        chosen = span if rows is None else rows[span]
-        block = np.empty((split, span.stop - start))
-        for place, (column, notation) in enumerate(numeric):
-            block[place] = read_numbers(column, notation, chosen)
-        complete = not np.isnan(block.sum())
-        if assembly.is_plain:
-            assembly.standardized(block.T, complete, out=matrix[span])
-            return None
-        part = assembly.matrix(
-            assembly.standardized(block.T, complete),
-            np.column_stack([each[span] for each in levels]) if levels else None,
-            range(start, span.stop) if rows is None else rows[span].tolist(),
-        )
-        if assembly.sparse:
-            return part
-        matrix[span] = part
-        return None
+    def chunk(self, span: slice) -> Self:
+        part = copy(self)
+        part.rows, part._span = self.rows[span], span
+        return part
 
-    starts = range(0, max(count, 1), step)
-    # Most of a large matrix's cost is the first touch of its memory, which threads can share.
-    with ThreadPoolExecutor(_THREADS) as pool:
-        parts = list((pool.map if len(starts) >= _THREADED_BLOCKS else map)(encode, starts))
-    return Encoded(vstack(parts, format="csr") if assembly.sparse else matrix, tuple(notes))
+    def numbers(self, columns: Sequence[UsedColumn]) -> Floats:
+        for used, column in self._unread(columns, self._numeric.keys()):
+            self._numeric[used.name] = column, used.notation_for(column.notation)
+        rows = self._span if self._all_rows is None else self._all_rows[self._span]
+        numbers = np.empty((len(columns), len(self.rows)))
+        for place, used in enumerate(columns):
+            numbers[place] = read_numbers(*self._numeric[used.name], rows)
+        return numbers.T
 
+    def levels(self, columns: Sequence[UsedColumn]) -> Indices:
+        for used, column in self._unread(columns, self._levels.keys()):
+            codes, texts = column.categories
+            codes = codes if self._all_rows is None else codes[self._all_rows]
+            present = np.flatnonzero(np.bincount(codes, minlength=len(texts)))
+            lookup = np.full(len(texts), MISSING, np.int32)
+            lookup[present] = [used.level(texts[code], 0) for code in present.tolist()]
+            if unseen := np.flatnonzero(lookup == UNSEEN).tolist():
+                self.notes.append(used.unseen_note(texts[code] for code in unseen))
+            self._levels[used.name] = lookup.take(codes)
+        return np.column_stack([self._levels[used.name][self._span] for used in columns])
 
-def _levels(used: UsedColumn, column: Column, rows: Indices | None, notes: list[str]) -> Indices:
-    codes, texts = column.categories
-    codes = codes if rows is None else codes[rows]
-    present = np.flatnonzero(np.bincount(codes, minlength=len(texts)))
-    lookup = np.full(len(texts), MISSING, np.int32)
-    lookup[present] = [used.level(texts[code], 0) for code in present.tolist()]
-    if unseen := np.flatnonzero(lookup == UNSEEN).tolist():
-        notes.append(used.unseen_note(texts[code] for code in unseen))
-    return lookup.take(codes)
+    def indexed(self, indexes: range) -> Sparse:
+        table = self._table
+        block = _as_block(table, indexes) if table.block is None else table.block
+        if self._all_rows is not None and not np.array_equal(self.rows, np.arange(table.rows)):
+            block = block[self.rows]
+        values, places, pointers = block.data, block.indices, block.indptr
+        if len(places) and (places.min() < indexes.start or places.max() >= indexes.stop):
+            seen = (places >= indexes.start) & (places < indexes.stop)
+            self.notes.append(unseen_indexes_note(np.unique(places[~seen])[:10].tolist()))
+            pointers = np.concatenate([[0], seen.cumsum()])[pointers].astype(places.dtype)
+            values, places = values[seen], places[seen]
+        return csr_array((values, places - indexes.start, pointers), (len(self.rows), len(indexes)))
 
-
-def index_block(table: Table, rows: Indices | None, indexes: range) -> tuple[Sparse, list[str]]:
-    """The table's values at the LIBSVM `indexes`, and a note if it has values at others."""
-    block = _as_block(table, indexes) if table.block is None else table.block
-    if rows is not None and not np.array_equal(rows, np.arange(table.rows)):
-        block = block[rows]
-    places, notes = block.indices, []
-    if len(places) and (places.min() < indexes.start or places.max() >= indexes.stop):
-        unseen = (places < indexes.start) | (places >= indexes.stop)
-        notes.append(unseen_indexes_note(np.unique(places[unseen])[:10].tolist()))
-        pointers = np.concatenate([[0], (~unseen).cumsum()])[block.indptr]
-        parts = block.data[~unseen], places[~unseen] - indexes.start, pointers.astype(places.dtype)
-    else:
-        parts = block.data, places - indexes.start, block.indptr
-    return csr_array(parts, shape=(block.shape[0], len(indexes))), notes
+    def _unread(
+        self, columns: Sequence[UsedColumn], read: Set[str]
+    ) -> Iterable[tuple[UsedColumn, Column]]:
+        if all(each.name in read for each in columns):
+            return ()
+        return zip(columns, self._table.find([each.name for each in columns]), strict=True)
 
 
 def _as_block(table: Table, indexes: range) -> Sparse:

@@ -2,35 +2,45 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
+from typing import Annotated, Literal, Self
 
 import numpy as np
+from msgspec import Meta
 
 from halfspace.errors import HalfspaceError, listing, quote
-from halfspace.tables.columns import Notation
+from halfspace.records import Record
+from halfspace.tables.columns import Column, Notation
 from halfspace.tables.values.cells import LARGEST, cell_text, is_missing_number, read_quantity
 from halfspace.tables.values.spelling import Spellings
 
 MISSING, UNSEEN = -1, -2
 
+_Bounded = Annotated[float, Meta(ge=-2 * LARGEST, le=2 * LARGEST)]
 
-@dataclass(frozen=True)
-class UsedColumn:
-    """A number or a date (days since 1970) becomes (value, or `fill` if missing, - centre) / scale.
 
-    A category becomes one feature for each of `levels`, all zero if it is missing or unseen.
-    """
+class UsedColumn(Record, frozen=True, dict=True, forbid_unknown_fields=True):
+    """The stored form that numbers, dates and categories share."""
 
     name: str
-    kind: str  # number, date or category
-    fill: float = 0.0
-    centre: float = 0.0
-    scale: float = 1.0
-    levels: tuple[str, ...] = ()
-    decimal: str | None = None
+    kind: Literal["number", "date", "category"]
+    fill: _Bounded = 0.0
+    centre: _Bounded = 0.0
+    scale: Annotated[float, Meta(ge=1 / LARGEST, le=2 * LARGEST)] = 1.0
+    levels: tuple[Annotated[str, Meta(min_length=1)], ...] = ()
+    decimal: Annotated[str, Meta(pattern=r"\A[.,]\Z")] | None = None
     unit: str = ""
-    order: str | None = None
+    order: Annotated[str, Meta(pattern=r"\A(dmy|mdy)\Z")] | None = None
+
+    @classmethod
+    def numeric(
+        cls, column: Column, fill: float = 0.0, centre: float = 0.0, scale: float = 1.0
+    ) -> Self:
+        """A column of numbers or dates, to be read as the training table wrote it."""
+        written = column.notation
+        kind: Literal["number", "date"] = "date" if written.kind == "date" else "number"
+        marks = written.decimal, written.unit, written.order
+        return cls(column.name, kind, fill, centre, scale, (), *marks)
 
     @property
     def width(self) -> int:
@@ -45,7 +55,7 @@ class UsedColumn:
         return Spellings(self.levels)
 
     def notation_for(self, own: Notation) -> Notation:
-        """The model's type, with the decimal mark and date order of another file that shows its."""
+        """The model's notation, with another file's decimal mark and date order if it has any."""
         if own.decimal is None and own.order is None:
             return self.notation
         return Notation(self.kind, own.decimal or self.decimal, self.unit, own.order or self.order)

@@ -1,27 +1,29 @@
 """Read a file of rows to be scored. The model's types rule, so nothing is typed afresh."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from halfspace.errors import HalfspaceError, counted, listing, quote, suggestion
 from halfspace.features.encoder import Encoded, Encoder
+from halfspace.limits import Limits
 from halfspace.tables.collecting import collect
 from halfspace.tables.columns import Column, Notation
-from halfspace.tables.formats.detection import open_source, refusing_damage
-from halfspace.tables.inference.cleanup import column_names, gather, is_empty
+from halfspace.tables.formats.detection import refusing_damage
+from halfspace.tables.inference.cleanup import column_names, is_empty, read_columns
 from halfspace.tables.inference.notation import own_notation
 from halfspace.tables.inference.notes import doubtful_comma
-from halfspace.tables.options import Limits, ReadOptions
+from halfspace.tables.options import ReadOptions
 from halfspace.tables.profile import Profile
-from halfspace.tables.source import Expected, ReadContext, Source
+from halfspace.tables.source import Expected, Opener, ReadContext, Source
 from halfspace.tables.table import Table, find_columns
 from halfspace.tables.values.cells import as_index, clean
 from halfspace.tables.values.spelling import Spellings, loose
+
+_CHUNK_VALUES = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,17 @@ class Batch:
     def encode(self, start: int, stop: int) -> Encoded:
         return self._encoder.encode_table(self._table, np.arange(start, min(stop, self.rows)))
 
+    def chunks(self) -> Iterator[Encoded]:
+        step = max(1, _CHUNK_VALUES // self._encoder.row_values)
+        return (self.encode(start, start + step) for start in range(0, self.rows or 1, step))
+
 
 def read_batch(
-    path: Path, options: ReadOptions, limits: Limits, encoder: Encoder, echo: Sequence[str]
+    opener: Opener, options: ReadOptions, limits: Limits, encoder: Encoder, echo: Sequence[str]
 ) -> Batch:
     context = ReadContext(options, limits, _expected(encoder))
     with refusing_damage(context):
-        source = open_source(path, context)
+        source = opener(context)
         names = _names(source, encoder, context)
         echoed = {name: _echo_place(name, names) for name in echo}
         used = _used_places(source, encoder, names)
@@ -52,7 +58,7 @@ def read_batch(
         verbatim = {place for name, place in used.items() if kinds.get(name) == "category"}
         if source.originals is None:
             verbatim.update(echoed.values())
-        columns, decimal = gather(source, context, verbatim)
+        columns, decimal = read_columns(source, context, verbatim)
         cells = {name: _cells(source, columns, place) for name, place in echoed.items()}
         chosen = tuple(
             _marked(columns[place], name, decimal, options.dates) for name, place in used.items()
@@ -62,7 +68,7 @@ def read_batch(
         if column.name in unsettled and (doubt := doubtful_comma(column, source, columns)):
             raise doubt
     rows = len(columns[0].values)
-    if source.by_hand and not any(column.cell(rows - 1).strip() for column in columns):
+    if source.human_layout and not any(column.cell(rows - 1).strip() for column in columns):
         source.notes.append("The file ends in a row of empty cells. Each such row gets an answer.")
     table = Table(Profile(rows, (), source.read_as), chosen, source.block)
     return Batch(tuple(source.notes), cells, table, encoder)
@@ -86,7 +92,7 @@ def _names(source: Source, encoder: Encoder, context: ReadContext) -> list[str]:
         return column_names(source, list(range(width)))
     if source.label is not None:
         return [*_by_position(encoder, width - 1, False), ""]
-    if source.by_hand and width > 1:
+    if source.human_layout and width > 1:
         fits = [_orders(encoder).get(count) for count in (width, width - 1)]
         # A separator at the end of each line, or a last column that is empty throughout?
         if fits[1] and (fits[0] is None or fits[0][:-1] != fits[1]):
@@ -99,7 +105,7 @@ def _names(source: Source, encoder: Encoder, context: ReadContext) -> list[str]:
                     "Every row ends in an empty cell, which could be a missing value or a stray "
                     "separator. Add a header that names the columns.",
                 )
-    names = _by_position(encoder, width, source.by_hand)
+    names = _by_position(encoder, width, source.human_layout)
     source.notes.append(f"The file has no header, so its columns are taken as {listing(names)}.")
     return names
 
@@ -137,7 +143,7 @@ def _used_places(source: Source, encoder: Encoder, names: list[str]) -> dict[str
         found = {name: place for place, name in enumerate(names) if as_index(name) is not None}
         if found:
             return found
-        wanted = wanted or [str(encoder.indexes.start)]
+        wanted = wanted or [str(encoder.indexes[0])]
     given = Counter(map(clean, source.names))
     for name in wanted:
         if given[name] > 1 and f"{name}_2" not in encoder.file_columns:

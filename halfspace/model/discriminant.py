@@ -1,6 +1,6 @@
 """A trained linear machine: scores, and the labels, probabilities and distances they imply."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 from scipy.special import expit
 
-Floats = NDArray[np.float64]
+from halfspace.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -22,18 +22,8 @@ class Discriminant:
     """Of two classes, the index of the one on the g(x) > 0 side."""
     temperature: float = 1.0
 
-    @classmethod
-    def from_arrays(cls, arrays: dict[str, NDArray[Any]]) -> Self:
-        positive = int(arrays["positive"]) if len(arrays["bias"]) == 1 else None
-        return cls(arrays["weights"], arrays["bias"], positive, float(arrays["temperature"]))
-
-    def to_arrays(self) -> dict[str, Any]:
-        return {
-            "weights": self.weights,
-            "bias": self.bias,
-            "positive": self.positive or 0,
-            "temperature": self.temperature,
-        }
+    def tempered(self, factor: float) -> Self:
+        return replace(self, temperature=self.temperature * factor)
 
     def scores(self, X: Any) -> Floats:
         """g(x) for dense or sparse rows: [rows, functions]."""

@@ -1,103 +1,104 @@
-"""Exporting a model as JSON, and importing one, which may come from anyone."""
+"""The self-contained JSON form of a model. What is read may come from anyone."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
+import msgspec
 import numpy as np
 import orjson
+from msgspec import Meta
 
-from halfspace.errors import past_limit
+from halfspace.arrays import Floats
+from halfspace.errors import HalfspaceError
 from halfspace.features.encoder import Encoder
-from halfspace.model.discriminant import Discriminant, Floats
-from halfspace.model.model import Model
-from halfspace.tables.options import Limits
+from halfspace.limits import Limits
+from halfspace.model.discriminant import Discriminant
+from halfspace.model.report import Report
+from halfspace.records import Label, to_json
 from halfspace.tables.values.cells import cell_text
-from service.backend import Backend
-from service.http.bodies import parse_object
-from service.http.problems import ApiError
-from service.http.uploads import Upload
-from service.schemas.portable import FORMAT, VERSION, PortableModel
-from store.chunks import Parts
-from store.encoding import Document, pack, to_json
-from store.repository import Record
+from solvers.spec import about
 
-_TOLD = ("classes", "positive", "training", "validation", "importance", "notes")
-_IMPORTED = "This model was imported. Its figures are as its file gave them."
+if TYPE_CHECKING:
+    from halfspace.model.model import Model
+
+VERSION = 1
 
 
-def export_model(record: Record, model: Model) -> Document:
-    discriminant = model.discriminant
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        **{name: record.document[name] for name in _TOLD},
-        "encoder": model.encoder.to_json(),
-        "weights": discriminant.weights,
-        "bias": discriminant.bias,
-        "temperature": discriminant.temperature,
-    }
+class ExportedModel(Report, frozen=True, forbid_unknown_fields=True):
+    format: Literal["halfspace-model"]
+    version: int
+    classes: Annotated[list[Label], Meta(min_length=2)]
+    positive: Annotated[Label | None, about("Of two classes, the one on the g(x) > 0 side.")]
+    encoder: Annotated[dict[str, Any], about("How a row becomes features.")]
+    weights: Annotated[list[list[float]], about("On the encoder's features.")]
+    bias: list[float]
+    temperature: Annotated[float, Meta(ge=1e-150, le=1e150)]
+
+    @classmethod
+    def of(cls, model: "Model") -> Self:
+        discriminant = model.discriminant
+        return cls(
+            **msgspec.structs.asdict(model.report),
+            format="halfspace-model",
+            version=VERSION,
+            classes=model.classes,
+            positive=model.positive,
+            encoder=msgspec.to_builtins(model.encoder),
+            weights=discriminant.weights.tolist(),
+            bias=discriminant.bias.tolist(),
+            temperature=discriminant.temperature,
+        )
 
 
-def import_model(backend: Backend, upload: Upload) -> Record:
-    given = parse_object(upload.path.read_bytes(), backend.settings)
-    return backend.store.models.add(*_checked(given, backend.limits), backend.quota)
-
-
-def _checked(given: Document, limits: Limits) -> tuple[Document, Parts]:
-    if given.get("format") != FORMAT:
+def read_export(given: object, limits: Limits) -> tuple[list[Label], Encoder, Discriminant, Report]:
+    """The parts of a `Model`, from parsed JSON."""
+    if not isinstance(given, dict) or given.get("format") != "halfspace-model":
         raise _invalid("This is not what GET /models/{ref}/export gives.")
-    model = PortableModel().load(given)
-    classes = model["classes"]
-    if len(classes) > limits.classes:
-        what = f"The model has {len(classes):,} classes"
-        raise past_limit("too_many_classes", what, limits.classes, "HALFSPACE_MAX_CLASSES")
-    names = [cell_text(name) for name in classes]
-    if len(set(names)) < len(names) or any(
-        c != c or abs(c) == math.inf for c in classes if type(c) is float
-    ):
+    if (version := given.get("version")) != VERSION:
+        raise _invalid(f"This release reads version {VERSION}, not {str(version)[:20]}.")
+    try:
+        file = msgspec.convert(given, ExportedModel)
+        # Through JSON, where NaN is null: what is accepted here must read back from the store.
+        told = {name: given[name] for name in Report.__struct_fields__}
+        report = msgspec.json.decode(to_json(told), type=Report)
+        encoder = read_encoder(file.encoder, limits)
+    except (msgspec.ValidationError, orjson.JSONEncodeError) as error:
+        raise _invalid(f"The model is not valid: {str(error)[:300]}.") from None
+    classes = file.classes
+    limits.check_classes(len(classes), "The model")
+    finite = all(math.isfinite(name) for name in classes if isinstance(name, float))
+    if not finite or len({cell_text(name) for name in classes}) < len(classes):
         raise _invalid("classes must be distinct and finite.")
     two = len(classes) == 2
-    if (model["positive"] not in classes) if two else (model["positive"] is not None):
+    if (file.positive not in classes) if two else (file.positive is not None):
         raise _invalid("positive must be one of two classes, and null for more.")
-    if validation := model["validation"]:
-        _array(validation["confusion"], "validation.confusion", (len(classes), len(classes)))
-
-    encoder = Encoder.from_json(model["encoder"], limits)
+    if report.validation:
+        _matrix(report.validation.confusion, "validation.confusion", len(classes), len(classes))
     functions = 1 if two else len(classes)
     discriminant = Discriminant(
-        _array(model["weights"], "weights", (functions, encoder.width)),
-        _array(model["bias"], "bias", (functions,)),
-        classes.index(model["positive"]) if two else None,
-        model["temperature"],
+        _matrix(file.weights, "weights", functions, encoder.width),
+        _matrix([file.bias], "bias", 1, functions)[0],
+        None if file.positive is None else classes.index(file.positive),
+        file.temperature,
     )
-    document = {"job": None, "dataset": None, **encoder.describe()} | {n: model[n] for n in _TOLD}
-    document["notes"] = list(dict.fromkeys([*model["notes"], _IMPORTED]))
+    return classes, encoder, discriminant, report
+
+
+def read_encoder(given: object, limits: Limits) -> Encoder:
     try:
-        to_json(document)
-    except orjson.JSONEncodeError:
-        raise _invalid("A whole number in it is too large.") from None
-    parts = {
-        "encoder": [to_json(encoder.to_json())],
-        "discriminant": [pack(**discriminant.to_arrays())],
-        "history": [to_json(None)],
-    }
-    return document, parts
+        encoder = msgspec.convert(given, Encoder)
+        encoder.check(limits)
+    except msgspec.ValidationError as error:
+        raise _invalid(f"The model's encoder is not valid: {str(error)[:300]}.") from None
+    return encoder
 
 
-def _array(value: Any, name: str, shape: tuple[int, ...]) -> Floats:
-    rows = [value] if len(shape) == 1 else value
-    numeric = isinstance(rows, list) and all(
-        isinstance(row, list) and len(row) == shape[-1] and {*map(type, row)} <= {int, float}
-        for row in rows
-    )
-    if (
-        not numeric
-        or len(value) != shape[0]
-        or not np.isfinite(array := np.array(value, float)).all()
-    ):
-        raise _invalid(f"{name} must be finite numbers in the shape {list(shape)}.")
-    return array
+def _matrix(rows: list[list[Any]], name: str, height: int, width: int) -> Floats:
+    fits = len(rows) == height and all(len(row) == width for row in rows)
+    if not fits or not np.isfinite(matrix := np.array(rows, float)).all():
+        raise _invalid(f"{name} must be {height} x {width} finite numbers.")
+    return matrix
 
 
-def _invalid(detail: str) -> ApiError:
-    return ApiError(422, "bad_model", detail)
+def _invalid(detail: str) -> HalfspaceError:
+    return HalfspaceError("bad_model", detail)

@@ -1,46 +1,96 @@
-"""A stored model, ready to answer."""
+"""A trained classifier: its encoder, its discriminant and its report."""
 
-from collections.abc import Collection
+import os
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from halfspace.arrays import Floats, Matrix
+from halfspace.errors import HalfspaceError
 from halfspace.features.encoder import Encoder
-from halfspace.model.discriminant import Discriminant, Floats
-from halfspace.tables.options import Limits
+from halfspace.limits import Limits
+from halfspace.model.batch import read_batch
+from halfspace.model.discriminant import Discriminant
+from halfspace.model.json_export import ExportedModel, read_export
+from halfspace.model.report import Report, Standing
+from halfspace.model.sample import Sample
+from halfspace.records import Label, to_json
+from halfspace.schemas import parse
+from halfspace.tables.options import ReadOptions
+from halfspace.tables.python_data import opener
 from halfspace.tables.values.cells import cell_text
-from service.http.problems import ApiError
-from store.encoding import Document, unpack
-from store.repository import Record, Repository
-
-# A stored model passed the limits of its day, and must open whatever they are now.
-_NO_LIMITS = Limits(unpacked_bytes=1 << 60, columns=1 << 30, classes=1 << 30)
-_OBJECT_OVERHEAD = 10  # Parsed JSON against its text.
+from halfspace.tables.values.json_text import parse_json
+from solvers.results import History
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    id: str
-    classes: list[Any]
+    classes: list[Label]
     encoder: Encoder
     discriminant: Discriminant
-    size: int
-    """Roughly, in bytes of memory."""
+    report: Report
+    id: str = ""  # in the store that it was read from
+    # Only a model that has just been trained has these.
+    history: History | None = None
+    sample: Sample | None = None
+    leaderboard: list[Standing] | None = None
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Travel to another process without the caches, which cannot all be pickled."""
-        encoder = replace(self.encoder)
-        return Model, (self.id, self.classes, encoder, self.discriminant, self.size)
+    def __repr__(self) -> str:
+        return f"<Model of {self.encoder.label!r} by {self.report.training.solver}>"
 
-    def scores(self, X: Any, first_row: int = 0) -> Floats:
+    def predict(self, data: Any, *, threshold: float | None = None, **read: Any) -> NDArray[Any]:
+        """The label of each row of a data frame or a file. `read` are the file's options."""
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise HalfspaceError("invalid_request", "threshold must be from 0 to 1.")
+        kind, typed = self.typed_classes
+        classes = self._class_array if kind == "BYTES" else typed
+        return np.asarray(classes[self.choose(self._score_data(data, read), threshold)])
+
+    def predict_proba(self, data: Any, **read: Any) -> Floats:
+        """[rows, classes], in the order of `classes`."""
+        return self.discriminant.probabilities(self._score_data(data, read))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the JSON export, which `halfspace.load` and POST /models take."""
+        Path(path).write_bytes(to_json(ExportedModel.of(self)) + b"\n")
+
+    def _score_data(self, data: Any, read: dict[str, Any]) -> Floats:
+        if getattr(data, "shape", None) and not len(data):
+            return np.empty((0, len(self.discriminant.bias)))
+        with opener(data) as source:
+            options, limits = parse(ReadOptions, read), Limits.from_environment()
+            batch = read_batch(source, options, limits, self.encoder, ())
+        notes, scores = [*batch.notes], list[Floats]()
+        for X, more in batch.chunks():
+            scores.append(self.scores(X, sum(map(len, scores))))
+            notes += more
+        for note in dict.fromkeys(notes):
+            warnings.warn(note, stacklevel=3)
+        return np.concatenate(scores)
+
+    @property
+    def positive(self) -> Label | None:
+        """Of two classes, the one on the g(x) > 0 side."""
+        index = self.discriminant.positive
+        return None if index is None else self.classes[index]
+
+    def with_notes(self, notes: Sequence[str]) -> "Model":
+        unique = list(dict.fromkeys(notes))
+        return replace(self, report=msgspec.structs.replace(self.report, notes=unique))
+
+    def scores(self, X: Matrix, first_row: int = 0) -> Floats:
         scores = self.discriminant.scores(X)
         # Also catches NaN. Scores this large would overflow on their way to probabilities.
         if not np.vdot(scores, scores) < np.inf:
             row = first_row + 1 + int(np.argmax(~(np.abs(scores) < 1e140).all(axis=1)))
-            raise ApiError(422, "number_too_large", f"Row {row} has numbers too large to score.")
+            raise HalfspaceError("number_too_large", f"Row {row} has numbers too large to score.")
         return scores
 
     def choose(self, scores: Floats, threshold: float | None = None) -> NDArray[np.intp]:
@@ -49,32 +99,17 @@ class Model:
             return self.discriminant.choose(scores)
         if positive is None:
             detail = f"threshold is for two classes, and this model has {len(self.classes)}."
-            raise ApiError(422, "invalid_request", detail)
+            raise HalfspaceError("invalid_request", detail)
         flagged = self.discriminant.probabilities(scores)[:, positive] >= threshold
         return np.where(flagged, positive, 1 - positive)
 
-    def labels(self, chosen: NDArray[np.intp]) -> list[Any]:
-        labels: list[Any] = self._class_array[chosen].tolist()
+    def labels(self, chosen: NDArray[np.intp]) -> list[Label]:
+        labels: list[Label] = self._class_array[chosen].tolist()
         return labels
 
-    def answer_values(self, include: Collection[str]) -> int:
-        """What one row adds to an answer. A contribution, being named, counts as several."""
-        explained = len(self.discriminant.bias) * len(self.encoder.inputs)
-        return len(self.classes) + 8 * explained * ("contributions" in include)
-
-    @cached_property
-    def encoded_values(self) -> int:
-        """What one row adds to the feature matrix."""
-        encoder = self.encoder
-        return max(1, len(encoder.columns) ** encoder.degree if encoder.sparse else encoder.width)
-
-    def contributions(self, X: Any) -> Floats:
-        return self.discriminant.contributions(X, self.attribution[1])
-
-    @cached_property
-    def attribution(self) -> tuple[list[str], Any]:
-        names, shares = self.encoder.attribution()
-        return list(names), shares
+    def contributions(self, X: Matrix) -> Floats:
+        """[rows, functions, used inputs]."""
+        return self.discriminant.contributions(X, self.encoder.attribution)
 
     @cached_property
     def typed_classes(self) -> tuple[str, Any]:
@@ -82,7 +117,7 @@ class Model:
         kinds = {type(name) for name in self.classes}
         if kinds == {bool}:
             return "BOOL", np.array(self.classes)
-        if kinds == {int} and max(map(abs, self.classes)) < 2**63:
+        if kinds == {int} and max(abs(int(name)) for name in self.classes) < 2**63:
             return "INT64", np.array(self.classes, np.int64)
         if float in kinds and kinds <= {int, float}:
             return "FP64", np.array(self.classes, np.float64)
@@ -99,22 +134,8 @@ class Model:
         weights, bias = self.encoder.to_data_units(solved.weights, solved.bias)
         return replace(solved, weights=weights, bias=bias)
 
-    def weights_document(self) -> Document:
-        encoder, discriminant = self.encoder, self.published
-        document = {
-            "features": list(encoder.feature_names),
-            "weights": discriminant.weights,
-            "bias": discriminant.bias,
-            "temperature": discriminant.temperature,
-        }
-        return document | ({"scaling": scaling} if (scaling := encoder.scaling()) else {})
 
-
-def load_classifier(models: Repository, record: Record) -> Model:
-    return Model(
-        record.id,
-        record.document["classes"],
-        Encoder.from_json(models.read_json(record, "encoder"), _NO_LIMITS),
-        Discriminant.from_arrays(unpack(models.read(record, "discriminant"))),
-        _OBJECT_OVERHEAD * record.parts["encoder"] + record.parts["discriminant"],
-    )
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a JSON export."""
+    limits = Limits.from_environment()
+    return Model(*read_export(parse_json(Path(path).read_bytes(), limits.json_depth), limits))

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from halfspace.features.encoder import Encoder, UsedColumn
+from halfspace.features.block import no_onnx
 from halfspace.model.model import Model
-from service.http.problems import ApiError
-from store.encoding import to_json
+from halfspace.records import to_json
 
 _OUTPUTS = ("labels", "probabilities", "scores")
 _TYPES = {
@@ -45,7 +44,7 @@ def to_onnx(model: Model) -> bytes:
     encoder, discriminant = model.encoder, model.discriminant
     _require_expressible(model)
     graph = _Graph({column.name for column in encoder.columns})
-    product = graph("MatMul", _features(graph, encoder), discriminant.weights.T)
+    product = graph("MatMul", encoder.onnx(graph), discriminant.weights.T)
     scores = graph("Add", product, discriminant.bias, to_name="scores")
     # Multiplying by the logits of a score of 1 spreads one score over two classes as well.
     unit = discriminant.logits(np.ones((1, len(discriminant.bias))))
@@ -68,50 +67,16 @@ def to_onnx(model: Model) -> bytes:
         tensor("probabilities", TensorProto.DOUBLE, ["rows", len(classes)]),
         tensor("scores", TensorProto.DOUBLE, ["rows", len(discriminant.bias)]),
     ]
-    whole = helper.make_graph(graph.nodes, model.id, inputs, outputs, graph.constants)
+    whole = helper.make_graph(
+        graph.nodes, model.id or "halfspace", inputs, outputs, graph.constants
+    )
     proto = helper.make_model(whole, opset_imports=_OPSETS, ir_version=8, producer_name="halfspace")
     helper.set_model_props(proto, {"classes": to_json(model.classes).decode()})
     return bytes(proto.SerializeToString())
 
 
 def _require_expressible(model: Model) -> None:
-    columns, reason = model.encoder.columns, None
-    if not columns:
-        reason = "its input is one wide sparse block"
-    elif dates := [column.name for column in columns if column.kind == "date"]:
-        reason = f"the column {dates[0]!r} holds dates, which ONNX cannot read"
-    elif clashes := [column.name for column in columns if column.name in _OUTPUTS]:
-        reason = f"the column {clashes[0]!r} has the name of an output"
-    elif model.discriminant.weights.size > _MOST_WEIGHTS:
-        reason = f"it has more than {_MOST_WEIGHTS:,} weights"
-    if reason:
-        detail = f"This model has no ONNX form: {reason}. Export it as JSON, or train without it."
-        raise ApiError(422, "onnx_unsupported", detail)
-
-
-def _features(graph: _Graph, encoder: Encoder) -> str:
-    base = graph("Concat", *(_column(graph, column) for column in encoder.columns), axis=1)
-    if encoder.degree == 1:
-        return base
-    # A last column of ones, which is where the -1 that pads a short term points.
-    padded = graph("Pad", base, [0, 0, 0, 1], 1.0)
-    product, *factors = (graph("Gather", padded, places, axis=1) for places in encoder.terms.T)
-    for factor in factors:
-        product = graph("Mul", product, factor)
-    return product
-
-
-def _column(graph: _Graph, column: UsedColumn) -> str:
-    if column.kind == "category":
-        codes = list(range(len(column.levels)))
-        code = graph(
-            "LabelEncoder",
-            column.name,
-            domain="ai.onnx.ml",
-            keys_strings=column.levels or [""],
-            values_int64s=codes or [-1],
-            default_int64=-1,
-        )
-        return graph("Cast", graph("Equal", code, np.array(codes, np.int64)), to=TensorProto.DOUBLE)
-    filled = graph("Where", graph("IsNaN", column.name), column.fill, column.name)
-    return graph("Div", graph("Sub", filled, column.centre), column.scale)
+    if clashes := [name for name in model.encoder.used if name in _OUTPUTS]:
+        raise no_onnx(f"the column {clashes[0]!r} has the name of an output")
+    if model.discriminant.weights.size > _MOST_WEIGHTS:
+        raise no_onnx(f"it has more than {_MOST_WEIGHTS:,} weights")

@@ -13,8 +13,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from halfspace.arrays import Floats, Indices
+from halfspace.limits import Limits
 from halfspace.tables.columns import Column
-from halfspace.tables.options import Limits
 from halfspace.tables.source import Source
 from halfspace.tables.values.cells import EXACT_INTEGERS, LARGEST, is_missing_number
 from halfspace.tables.values.packing import Packer

@@ -1,19 +1,21 @@
 """What is known of a table without its data."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal
+
+from halfspace.records import Record
+
+ColumnType = Literal["number", "date", "category", "sparse"]
 
 
-@dataclass(frozen=True)
-class ColumnProfile:
+class ColumnProfile(Record, frozen=True):
     name: str
-    type: str  # number, category, date or sparse
+    type: ColumnType
     missing: int = 0
     distinct: int | None = None  # None where a column of numbers has too many to count
     counts: dict[str, int] | None = None  # by value, where the column could be a label
     written: str = "number"  # how its values return as labels: number, text or boolean
     ignore: str | None = None  # why training leaves it out by default
-    problem: tuple[str, str] | None = None  # the code and detail of a refusal to use it as typed
+    problem: tuple[str, ...] = ()  # the code and detail of a refusal to use it as typed
     width: int | None = None  # of a sparse block
     note: str | None = None  # what a model that uses the column should say of it
 
@@ -26,8 +28,7 @@ class ColumnProfile:
         return public
 
 
-@dataclass(frozen=True)
-class Profile:
+class Profile(Record, frozen=True):
     rows: int
     columns: tuple[ColumnProfile, ...]
     read_as: dict[str, Any]
@@ -44,24 +45,3 @@ class Profile:
             "read_as": dict(self.read_as),
             "notes": list(self.notes),
         }
-
-    def to_json(self) -> dict[str, Any]:
-        return vars(self) | {
-            "columns": [
-                vars(column) | {"problem": list(column.problem or ())} for column in self.columns
-            ],
-            "notes": list(self.notes),
-            "nonzeros_by_row": [list(pair) for pair in self.nonzeros_by_row],
-        }
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Self:
-        frozen: dict[str, Any] = {
-            "columns": tuple(
-                ColumnProfile(**column | {"problem": tuple(column["problem"]) or None})
-                for column in data["columns"]
-            ),
-            "notes": tuple(data["notes"]),
-            "nonzeros_by_row": tuple(tuple(pair) for pair in data["nonzeros_by_row"]),
-        }
-        return cls(**data | frozen)

@@ -1,33 +1,33 @@
-"""Read an uploaded file into a typed table."""
+"""Read a file or a data frame into a typed table."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
+from msgspec import structs
 
 from halfspace.arrays import Sparse
 from halfspace.errors import counted
+from halfspace.limits import Limits
 from halfspace.tables.columns import Column, Notation
-from halfspace.tables.formats.detection import open_source, refusing_damage
-from halfspace.tables.inference.cleanup import column_names, gather, is_empty
+from halfspace.tables.formats.detection import refusing_damage
+from halfspace.tables.inference.cleanup import column_names, is_empty, read_columns
 from halfspace.tables.inference.notation import find_notation
 from halfspace.tables.inference.notes import column_note, doubtful_comma
 from halfspace.tables.inference.profiling import profile_column
-from halfspace.tables.options import Limits, ReadOptions
+from halfspace.tables.options import ReadOptions
 from halfspace.tables.profile import ColumnProfile, Profile
-from halfspace.tables.source import ReadContext, Source, no_rows
+from halfspace.tables.source import Opener, ReadContext, Source, no_rows
 from halfspace.tables.table import Table
 
 SPARSE_INPUT = "features"
 _MOST_COLUMN_NOTES = 20
 
 
-def read_table(path: Path, options: ReadOptions, limits: Limits) -> Table:
-    """Read the file at `path`. Unpacked and re-encoded copies are left beside it."""
+def read_table(opener: Opener, options: ReadOptions, limits: Limits) -> Table:
     context = ReadContext(options, limits)
     with refusing_damage(context):
-        source = open_source(path, context)
-        columns, decimal = gather(source, context, source.categorical)
+        source = opener(context)
+        columns, decimal = read_columns(source, context, source.categorical)
         table = _typed(source, columns, decimal, context)
     return table if source.block is None else _with_block(table, source.block, limits)
 
@@ -48,11 +48,11 @@ def _typed(source: Source, raw: list[Column], decimal: str | None, context: Read
         is_index = has_header and place == places[0] and not source.names[place].strip()
         profile = profile_column(column, context.limits.classes, is_index)
         if place in source.written:
-            profile = replace(profile, written=source.written[place])
+            profile = structs.replace(profile, written=source.written[place])
         if column.levels is not None:
             doubt = doubtful_comma(column, source, raw)
             if doubt and profile.type == "number" and not profile.problem:
-                profile = replace(profile, problem=(doubt.code, doubt.detail))
+                profile = structs.replace(profile, problem=(doubt.code, doubt.detail))
             if note := column_note(column, profile):
                 notes.append(note)
         columns.append(column)
@@ -72,7 +72,7 @@ def _kept_places(source: Source, columns: list[Column]) -> list[int]:
     places = [n for n, name in enumerate(source.names) if name.strip() or not is_empty(columns[n])]
     if not places:
         raise no_rows()
-    if not source.by_hand:
+    if not source.human_layout:
         return list(range(len(columns)))
     if not any(source.names):
         places = list(range(places[0], places[-1] + 1))
@@ -89,7 +89,7 @@ def _with_block(table: Table, block: Sparse, limits: Limits) -> Table:
     else:
         inputs = [ColumnProfile(str(first + place), "number") for place in range(width)]
     lengths, rows = np.unique(np.diff(block.indptr), return_counts=True)
-    profile = replace(
+    profile = structs.replace(
         table.profile,
         columns=(*table.profile.columns, *inputs),
         nonzeros=int(block.nnz),

@@ -8,7 +8,8 @@ import polars as pl
 
 from halfspace.arrays import Sparse
 from halfspace.errors import HalfspaceError
-from halfspace.tables.options import Limits, ReadOptions
+from halfspace.limits import Limits
+from halfspace.tables.options import ReadOptions
 
 LABEL = "label"
 
@@ -42,12 +43,15 @@ class Source:
     read_as: dict[str, Any]
     notes: list[str] = field(default_factory=list)  # complete after one pass of `batches`
     decimal: str | None = None  # where the first rows show it
-    by_hand: bool = False  # laid out for people, so it may end in totals or remarks
+    human_layout: bool = False  # laid out for people, so it may end in totals or remarks
     label: str | None = None
     written: dict[int, str] = field(default_factory=dict)  # text or boolean, in typed formats
     categorical: frozenset[int] = frozenset()
     originals: Callable[[int], list[Any]] | None = None  # a column's cells, in typed formats
     block: Sparse | None = None
+
+
+Opener = Callable[[ReadContext], Source]
 
 
 def text_columns(rows: Sequence[Sequence[str]]) -> list[pl.Series]:

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 import orjson
 from numpy.typing import NDArray
@@ -21,12 +22,11 @@ from scipy.sparse import csr_array
 
 from halfspace.arrays import Sparse
 from halfspace.errors import HalfspaceError, quote, suggestion
+from halfspace.records import to_json
 from halfspace.tables.columns import Column, Notation
 from halfspace.tables.profile import Profile
 from halfspace.tables.values.cells import as_index, json_number
 from halfspace.tables.values.spelling import match_all
-
-__all__ = ["Profile", "Table", "find_columns"]
 
 _MAGIC = b"HSTABLE1"
 _PREFIX = 16
@@ -93,9 +93,9 @@ class Table:
         return shown
 
     def dump(self) -> Iterator[bytes | memoryview]:
-        header = orjson.dumps(
+        header = to_json(
             {
-                "profile": self.profile.to_json(),
+                "profile": self.profile,
                 "columns": [[each.name, each.levels, each.notation] for each in self.columns],
                 "block_width": None if self.block is None else int(self.block.shape[1]),
             }
@@ -136,7 +136,7 @@ class Table:
             arrays.append(np.frombuffer(buffer, dtype.rstrip(b"\0").decode(), length, offset))
             divisors.append(divisor)
             offset += arrays[-1].nbytes + -arrays[-1].nbytes % 8
-        profile = Profile.from_json(header["profile"])
+        profile = msgspec.convert(header["profile"], Profile)
         columns = tuple(
             Column(name, arrays[place], levels, Notation(**notation), divisors[place])
             for place, (name, levels, notation) in enumerate(header["columns"])

@@ -3,13 +3,12 @@
 import math
 
 import numpy as np
+from scipy.optimize import brentq
 
-from halfspace.model.discriminant import Floats, softmax
-from halfspace.training.task import Indices
+from halfspace.arrays import Floats, Indices
 
-_BOUNDS = (1e-3, 1e3)
+_REACH = math.log(1e3)  # The temperature stays within this factor of 1, as a logarithm.
 _MOST_CELLS = 40_000  # One number needs no more.
-_STEPS = 50
 
 
 def fit_temperature(logits: Floats, y: Indices) -> float:
@@ -21,23 +20,20 @@ def fit_temperature(logits: Floats, y: Indices) -> float:
     if len(y) == 0:
         return 1.0
     stride = math.ceil(logits.size / _MOST_CELLS)
-    logits, y = logits[::stride], y[::stride]
-    doubt = 1 / (np.bincount(y)[y] + 2)
-    own = logits[np.arange(len(y)), y]
-    others = (logits.sum(axis=1) - own) / (logits.shape[1] - 1)
-    target = float(((1 - doubt) * own + doubt * others).sum())
+    by_class, y = logits[::stride].T.copy(), y[::stride]
+    by_class -= by_class.max(axis=0)
+    smoothing = 1 / (np.bincount(y)[y] + 2)
+    own = by_class[y, np.arange(len(y))]
+    others = (by_class.sum(axis=0) - own) / (len(by_class) - 1)
+    target = ((1 - smoothing) * own + smoothing * others).sum()
 
-    # Newton's method on 1/T, in which the loss is convex, kept inside a shrinking bracket.
-    (low, high), sharpness = _BOUNDS, 1.0
-    for _ in range(_STEPS):
-        weighted = softmax(sharpness * logits) * logits
-        mean = weighted.sum(axis=1)
-        slope = float(mean.sum()) - target
-        curvature = float(np.vdot(weighted, logits) - mean @ mean)
-        low, high = (low, sharpness) if slope > 0 else (sharpness, high)
-        step = sharpness - slope / curvature if curvature > 0 else 0.0
-        step = step if low <= step <= high else math.sqrt(low * high)
-        if abs(step - sharpness) <= 1e-3 * sharpness:
-            return 1 / step
-        sharpness = step
-    return 1 / sharpness
+    def slope(log_sharpness: float) -> float:
+        """The loss's derivative by 1/T, in which it is convex."""
+        shares = np.exp(math.exp(log_sharpness) * by_class)
+        return float(((shares * by_class).sum(axis=0) / shares.sum(axis=0)).sum() - target)
+
+    if not by_class.any():
+        return 1.0
+    if slope(-_REACH) >= 0 or slope(_REACH) <= 0:
+        return math.exp(math.copysign(_REACH, slope(0.0)))
+    return math.exp(-brentq(slope, -_REACH, _REACH, xtol=1e-4))

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from halfspace.training.task import Task
-from solvers.catalog import Shape, Spec, effort, fit_bytes, resolve
+from solvers.capacity import effort, fit_bytes
+from solvers.catalog import resolve
+from solvers.spec import SolverSpec
 
 # What `auto` tries, as (solver, l2), the most often useful first. Its budget sets how many.
 _LINEAR = (
@@ -21,16 +23,15 @@ _ENCODING = {"dense": 5, "sparse": 150}  # For each entry of the matrix.
 
 @dataclass(frozen=True)
 class Candidate:
-    spec: Spec
+    spec: SolverSpec
     degree: int
 
 
 def candidates(task: Task, splits: int) -> list[Candidate]:
     """Simplest first, which settles a tie."""
-    solver, degree = task.spec["solver"], task.spec["features"]["degree"]
-    if solver != "auto":
-        given = solver if isinstance(solver, list) else [solver]
-        return [Candidate(resolve(Spec(**options)), degree) for options in given]
+    degree = task.spec.features.degree
+    if named := task.spec.named_solvers:
+        return [Candidate(spec, degree or 1) for spec in named]
     chosen = _affordable(task, splits, _LINEAR, degree or 1, at_least=1)
     if degree is None:
         chosen += _affordable(task, splits, _QUADRATIC, 2, at_least=0)
@@ -46,18 +47,17 @@ def _affordable(
     at_least: int,
 ) -> list[Candidate]:
     plan = task.plan
-    size, classes = plan.size(degree), len(plan.classes)
-    shape = Shape(plan.rows, size.features, classes, size.nonzeros, False)
-    entries = size.nonzeros or plan.rows * size.features
+    shape = plan.shape(degree)
+    entries = shape.nonzeros or plan.rows * shape.features
     patience = 1 if plan.rows <= _SMALL_ROWS else min(plan.rows / 2000, 10)
     left = _BUDGET * patience / (splits + 0.5)
-    left -= entries * _ENCODING["sparse" if size.nonzeros else "dense"] * (degree > 1)
+    left -= entries * _ENCODING["sparse" if shape.nonzeros else "dense"] * (degree > 1)
     chosen: list[Candidate] = []
     for name, l2 in menu:
-        spec = resolve(Spec(name, l2=l2))
+        spec = resolve(SolverSpec(name, l2=l2))
         # A solver's second fit starts from its first.
         cost = effort(spec, shape) / (2 if any(c.spec.name == name for c in chosen) else 1)
-        fits = cost <= left and fit_bytes(spec, shape) <= task.memory_bytes / 2
+        fits = cost <= left and fit_bytes(spec, shape) <= task.limits.job_memory_bytes / 2
         if fits or len(chosen) < at_least:
             chosen.append(Candidate(spec, degree))
             left -= cost

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from halfspace.errors import HalfspaceError, listing, past_limit, quote, suggestion
-from halfspace.tables.options import Limits
+from halfspace.errors import HalfspaceError, listing, quote, suggestion
+from halfspace.limits import Limits
+from halfspace.records import Label
 from halfspace.tables.profile import ColumnProfile, Profile
 from halfspace.tables.values.cells import cell_text, json_number
-from halfspace.training.labels import Label, find_class, label_counts
+from halfspace.training.labels import find_class, label_counts
 
 _MANY_CLASSES = 20
 _LIKELY_NAME = re.compile(r"^y$|label|class|target|outcome|species|result|churn", re.IGNORECASE)
@@ -64,8 +65,7 @@ def find_classes(
     classes = sorted(counts)
     if wanted is not None:
         classes = [classes[n] for n in sorted({class_index(value, classes) for value in wanted})]
-    if len(classes) > limits.classes:
-        raise _too_many(column.name, len(classes), limits)
+    limits.check_classes(len(classes), f"The label {quote(column.name)}")
     if len(classes) < 2:
         found = f"only the class {quote(cell_text(classes[0]))}" if classes else "no values"
         remedy = likely_labels(profile) if wanted is None else "List two or more in classes."
@@ -83,15 +83,10 @@ def _as_written(text: str, column: ColumnProfile) -> Label:
     return text == "true" if column.written == "boolean" else text
 
 
-def _too_many(name: str, count: int, limits: Limits) -> HalfspaceError:
-    what = f"The label {quote(name)} has {count:,} classes"
-    return past_limit("too_many_classes", what, limits.classes, "HALFSPACE_MAX_CLASSES")
-
-
 def _not_a_label(column: ColumnProfile, profile: Profile, limits: Limits) -> HalfspaceError:
     distinct, subject = column.distinct or 0, f"The label {quote(column.name)}"
-    if distinct > limits.classes and (column.type == "category" or distinct <= _MANY_CLASSES):
-        return _too_many(column.name, distinct, limits)
+    if column.type == "category" or distinct <= _MANY_CLASSES:
+        limits.check_classes(distinct, subject)
     if column.type == "category":
         detail = f"{subject} has {distinct:,} values in {profile.rows:,} rows, like an identifier."
         return HalfspaceError("label_is_identifier", f"{detail} {likely_labels(profile)}")

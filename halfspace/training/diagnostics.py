@@ -1,4 +1,4 @@
-"""What a user would want to know about a model beyond its figures."""
+"""What a user would want to know about a model beyond its metrics."""
 
 import math
 from collections.abc import Sequence
@@ -6,21 +6,20 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import issparse
 
-from halfspace.features.encoder import fit_encoder
 from halfspace.model.discriminant import Discriminant
+from halfspace.model.report import Importance, Validation
 from halfspace.training import splits
 from halfspace.training.fitting import Trainer
 from halfspace.training.task import Task
-from store.encoding import Document
 
 _MOST_CELLS = 2_000_000
 _SAMPLE_ROWS = 2000
 _LISTED = 10
 
 
-def importance(trainer: Trainer, discriminant: Discriminant) -> list[Document]:
+def importance(trainer: Trainer, discriminant: Discriminant) -> list[Importance]:
     """Inputs ranked by how widely their contributions vary over the rows; the shares sum to 1."""
-    names, shares = trainer.encoder.attribution()
+    names, shares = trainer.encoder.used, trainer.encoder.attribution
     rows = np.clip(_MOST_CELLS // (len(names) * len(discriminant.bias)), 50, _SAMPLE_ROWS)
     contributions = discriminant.contributions(trainer.sample(int(rows))[0], shares)
     if contributions.shape[1] > 1:
@@ -28,29 +27,34 @@ def importance(trainer: Trainer, discriminant: Discriminant) -> list[Document]:
     spread = np.sqrt(contributions.var(axis=0).sum(axis=0))
     spread /= spread.sum() or 1
     order = np.argsort(-spread, kind="stable")
-    return [{"name": names[i], "importance": float(spread[i])} for i in order]
+    return [Importance(names[i], float(spread[i])) for i in order]
 
 
-def findings(task: Task, figures: Document | None) -> list[str]:
+def diagnose(task: Task, validation: Validation | None) -> list[str]:
     notes = [
         f"The column {name!r} alone gives the label away. If it is not known before the label is, "
         "add it to features.drop."
-        for name in _giveaways(task)[:_LISTED]
+        for name in _leaks(task)[:_LISTED]
     ]
     if task.class_weights is not None:
         notes.append("With class weights, the probabilities are not real rates.")
-    return notes + (_from_validation(task, figures) if figures else [])
+    return notes + (_from_validation(task, validation) if validation else [])
 
 
-def _from_validation(task: Task, figures: Document) -> list[str]:
+def _from_validation(task: Task, validation: Validation) -> list[str]:
     notes, plan = [], task.plan
-    called, actual = figures["confusion"].sum(axis=0), figures["confusion"].sum(axis=1)
-    name, achieved, baseline = "accuracy", figures["accuracy"], figures["baseline_accuracy"]
+    confusion = np.array(validation.confusion)
+    called, actual = confusion.sum(axis=0), confusion.sum(axis=1)
+    name, achieved, baseline = "accuracy", validation.accuracy, validation.baseline_accuracy or 0
     if task.class_weights is not None:  # Such a model gives up accuracy on purpose.
         scored = np.count_nonzero(actual)
-        name, achieved, baseline = "balanced accuracy", figures["balanced_accuracy"], 1 / scored
+        name, achieved, baseline = (
+            "balanced accuracy",
+            validation.balanced_accuracy or 0,
+            1 / scored,
+        )
     # Within two standard errors, a lead may well be luck.
-    if achieved <= baseline + 2 * math.sqrt(achieved * (1 - achieved) / figures["rows"]):
+    if achieved <= baseline + 2 * math.sqrt(achieved * (1 - achieved) / actual.sum()):
         notes.append(
             f"The model is {'not clearly' if achieved > baseline else 'no'} better than the "
             f"baseline of always choosing the commonest class: {name} {achieved:.1%} against "
@@ -60,7 +64,7 @@ def _from_validation(task: Task, figures: Document) -> list[str]:
         remedy = ' "class_weight": "balanced" may help.' * (task.class_weights is None)
         notes.append(f"Validation never predicted {_listed(never)}.{remedy}")
     alone = [c for c, count in zip(plan.classes, plan.class_counts, strict=True) if count == 1]
-    if alone and figures["method"] != "dataset":
+    if alone and validation.method != "dataset":
         notes.append(f"Validation could not score {_listed(alone)}: a class's only row must train.")
     return notes
 
@@ -70,8 +74,8 @@ def _listed(classes: Sequence[object]) -> str:
     return f"the class{'es' * (len(classes) > 1)} {', '.join(map(repr, classes[:_LISTED]))}{more}"
 
 
-def _giveaways(task: Task) -> list[str]:
-    """Columns along which, once sorted, the label hardly ever changes without cause."""
+def _leaks(task: Task) -> list[str]:
+    """Detect label leakage: columns that alone predict the label almost perfectly."""
     plan, training = task.plan, task.training
     size = max(200, min(_SAMPLE_ROWS, _MOST_CELLS // 20 // len(plan.inputs)))
     examples = training.take(splits.sample(training.y, size, 0))
@@ -79,11 +83,11 @@ def _giveaways(task: Task) -> list[str]:
     by_chance = rows * (1 - np.sum((np.bincount(examples.y) / rows) ** 2))
     if by_chance < 15 or len(plan.used) == 1:
         return []
-    encoder = fit_encoder(examples.table, plan.with_degree(1), examples.selection)
-    names, shares = encoder.attribution()
+    encoder = examples.fit_encoder(plan.with_degree(1))
+    names, shares = encoder.used, encoder.attribution
     # One number for each cell: its value, or a code for its category.
     codes = shares.multiply(np.arange(1.0, encoder.width + 1)[:, None]).tocsr()
-    values = encoder.encode_table(examples.table, examples.selection).X @ codes
+    values = examples.encode(encoder).X @ codes
     values = values.toarray() if issparse(values) else values
     shuffle = np.random.default_rng(0).permutation(rows)  # Files are often sorted by class.
     values, y = values[shuffle], examples.y[shuffle]

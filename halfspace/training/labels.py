@@ -8,11 +8,10 @@ import numpy as np
 
 from halfspace.arrays import Indices
 from halfspace.errors import counted, listing
+from halfspace.records import Label
 from halfspace.tables.table import Table
 from halfspace.tables.values.cells import cell_text, clean
 from halfspace.tables.values.spelling import Spellings, joined_note, rare_spellings
-
-Label = str | int | float | bool
 
 
 @dataclass(frozen=True)

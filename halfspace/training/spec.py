@@ -1,153 +1,101 @@
-"""What a user may ask of a job."""
+"""What a user may ask of training, and of a job."""
 
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from marshmallow import ValidationError, fields, validate, validates_schema
+import msgspec
+from msgspec import Meta
 
-from service.schemas.base import NAME, Choice, List, Strict, Union, about, above, positive, scalar
-from solvers.catalog import OPTIONS, SOLVERS, Option
+from halfspace.features.selection import FeaturesSpec
+from halfspace.records import Label, Record, choices
+from solvers.catalog import SOLVERS, options_of
+from solvers.spec import Name, SolverSpec, about
 
-MAX_CANDIDATES = 50
-METRICS = ("accuracy", "balanced_accuracy", "auc", "log_loss")
-
-
-def _solver_option(option: Option) -> fields.Field[Any]:
-    common: dict[str, Any] = {"allow_none": True, "metadata": about(option.help)}
-    numbers = List(fields.Float())
-    if option.kind == "choice":
-        return fields.String(validate=Choice(option.choices), **common)
-    if option.kind == "boolean":
-        return fields.Boolean(truthy={True}, falsy={False}, **common)
-    if option.kind == "vector":
-        row = Union(
-            {float: fields.Float(), int: fields.Float(), list: numbers}, "a number or a list"
-        )
-        return List(row, **common)
-    if option.kind == "targets":
-        named = fields.String(validate=Choice(("ones", "fisher")))
-        return Union({str: named, list: numbers}, '"ones", "fisher" or a list', **common)
-    rules: list[Any] = [validate.Range(option.minimum, option.maximum)]
-    if option.exclusive_minimum and option.minimum is not None:
-        rules = [above(option.minimum), validate.Range(max=option.maximum)]
-        common["metadata"]["exclusiveMinimum"] = option.minimum
-    if option.kind == "integer":
-        return fields.Integer(strict=True, validate=rules, **common)
-    return fields.Float(validate=rules, **common)
-
-
-SolverSpec: Any = Strict.from_dict(
-    {
-        "name": fields.String(required=True, validate=Choice(list(SOLVERS))),
-        **{name: _solver_option(option) for name, option in OPTIONS.items()},
-    },
-    name="SolverSpec",
-)
-
-
-def _columns(text: str) -> List:
-    return List(fields.String(), load_default=list, metadata=about(text))
-
-
-class FeaturesSpec(Strict):
-    drop = _columns("Columns to leave out; they are no inputs of the model.")
-    keep = _columns("Columns to use though they would be ignored.")
-    categorical = _columns("Columns of numbers to treat as categories.")
-    degree = fields.Integer(
-        strict=True,
-        load_default=None,
-        validate=validate.Range(1, 10),
-        metadata=about("Use all products up to this degree. By default 1, or `auto` chooses."),
-    )
-    standardize = fields.Boolean(
-        load_default=True, metadata=about("Centre numbers and divide by their standard deviation.")
-    )
-
-
-class ValidationSpec(Strict):
-    folds = fields.Integer(strict=True, validate=validate.Range(2, 100))
-    holdout = positive("The share of rows to score, below 1.")
-    dataset = fields.String(
-        validate=validate.Length(1, 64), metadata=about("A second dataset to score.")
-    )
-
-    @validates_schema
-    def one_method(self, data: dict[str, Any], **_: Any) -> None:
-        if len(data) != 1:
-            raise ValidationError("Give exactly one of folds, holdout and dataset.")
-        if data.get("holdout", 0) >= 1:
-            raise ValidationError("Give a share below 1, such as 0.2.", "holdout")
-
-
-class PromoteIf(Strict):
-    metric = fields.String(load_default="accuracy", validate=Choice(METRICS))
-    min = fields.Float(metadata=about("The least acceptable figure."))
-    max = fields.Float(metadata=about("The greatest acceptable log_loss."))
-    max_drop = fields.Float(
-        validate=validate.Range(0),
-        metadata=about("How much worse than the name's present model, on the validation dataset."),
-    )
-
-    @validates_schema
-    def has_a_bound(self, data: dict[str, Any], **_: Any) -> None:
-        bound, other = ("max", "min") if data["metric"] == "log_loss" else ("min", "max")
-        if other in data or len(data) == 1:
-            raise ValidationError(f"For {data['metric']}, give {bound}, max_drop or both.")
-
-
-_CANDIDATE = Union(
-    {str: fields.String(validate=Choice(list(SOLVERS))), dict: fields.Nested(SolverSpec)},
-    "a solver's name or an object",
-)
-
-
-class JobSpec(Strict):
-    dataset = fields.String(required=True, validate=validate.Length(1, 64))
-    label = fields.String(
-        load_default=None, metadata=about("The column to predict, unless the format marks one.")
-    )
-    name = fields.String(
-        load_default=None,
-        validate=NAME,
-        metadata=about("Moves to the model when the job succeeds."),
-    )
-    solver = Union(
-        {
-            str: fields.String(validate=Choice(["auto", *SOLVERS])),
-            dict: fields.Nested(SolverSpec),
-            list: List(_CANDIDATE, validate=validate.Length(1, MAX_CANDIDATES)),
+Id = Annotated[str, Meta(min_length=1, max_length=64)]
+ModelName = Annotated[
+    str,
+    Meta(
+        pattern=r"^(?!mdl_)[A-Za-z0-9][A-Za-z0-9._-]{0,63}(?!\n)$",
+        extra={
+            "error": "A name has up to 64 letters, digits, dots, dashes and underscores, starts "
+            "with a letter or digit, and does not start with mdl_."
         },
-        "a solver's name, an object, or a list of them",
-        load_default="auto",
-        metadata=about("One solver, a list to compare, or `auto`. See GET /solvers."),
-    )
-    features = fields.Nested(FeaturesSpec, load_default=lambda: FeaturesSpec().load({}))
-    classes = List(
-        scalar(), load_default=None, metadata=about("Train on the rows of these classes only.")
-    )
-    positive = scalar("Of two classes, the one on the g(x) > 0 side.", load_default=None)
-    class_weight = Union(
-        {
-            str: fields.String(validate=Choice(["balanced"])),
-            dict: fields.Dict(fields.String(), fields.Float(validate=validate.Range(1e-9, 1e9))),
-        },
-        '"balanced" or an object from class to weight',
-        load_default=None,
-    )
-    validation = Union(
-        {str: fields.String(validate=Choice(["auto"])), dict: fields.Nested(ValidationSpec)},
-        '"auto", null or an object such as {"folds": 5}',
-        load_default="auto",
-        allow_none=True,
-    )
-    promote_if = fields.Nested(
-        PromoteIf, load_default=None, metadata=about("Guards the move of `name`.")
-    )
-    seed = fields.Integer(strict=True, load_default=0, validate=validate.Range(0, 2**32 - 1))
+    ),
+]
+Metric = Literal["accuracy", "balanced_accuracy", "auc", "log_loss"]
 
 
-class WaitQuery(Strict):
-    wait = fields.Float(
-        load_default=0,
-        validate=validate.Range(0),
-        metadata=about("Answer as soon as the job ends, or after this many seconds (50 at most)."),
+class ValidationSpec(Record, frozen=True, omit_defaults=True):
+    folds: Annotated[int, Meta(ge=2, le=100)] | None = None
+    holdout: Annotated[
+        Annotated[float, Meta(gt=0, lt=1)] | None, about("The share of rows to score.")
+    ] = None
+    dataset: Annotated[Id | None, about("A second dataset to score.")] = None
+
+    def __post_init__(self) -> None:
+        if (self.folds, self.holdout, self.dataset).count(None) != 2:
+            raise ValueError("Give exactly one of folds, holdout and dataset.")
+
+
+class PromoteIf(Record, frozen=True, omit_defaults=True):
+    metric: Metric = "accuracy"
+    min: Annotated[float | None, about("The least acceptable figure.")] = None
+    max: Annotated[float | None, about("The greatest acceptable log_loss.")] = None
+    max_drop: Annotated[
+        Annotated[float, Meta(ge=0)] | None,
+        about("How much worse than the name's present model, on the validation dataset."),
+    ] = None
+
+    def __post_init__(self) -> None:
+        bound, other = ("max", "min") if self.metric == "log_loss" else ("min", "max")
+        if getattr(self, other) is not None or getattr(self, bound) is self.max_drop is None:
+            raise ValueError(f"For {self.metric}, give {bound}, max_drop or both.")
+
+
+class TrainingSpec(Record, frozen=True, kw_only=True):
+    label: Annotated[str | None, about("The column to predict, unless the format marks one.")] = (
+        None
     )
+    solver: Annotated[
+        Annotated[str, choices(["auto", *SOLVERS])]
+        | SolverSpec
+        | Annotated[tuple[Name | SolverSpec, ...], Meta(min_length=1, max_length=50)],
+        about("One solver, a list to compare, or `auto`. See GET /solvers."),
+    ] = "auto"
+    features: FeaturesSpec = FeaturesSpec()
+    classes: Annotated[
+        tuple[Label, ...] | None, about("Train on the rows of these classes only.")
+    ] = None
+    positive: Annotated[Label | None, about("Of two classes, the one on the g(x) > 0 side.")] = None
+    class_weight: (
+        Literal["balanced"] | dict[str, Annotated[float, Meta(ge=1e-9, le=1e9)]] | None
+    ) = None
+    validation: Literal["auto"] | ValidationSpec | None = "auto"
+    seed: Annotated[int, Meta(ge=0, le=2**32 - 1)] = 0
+
+    @property
+    def named_solvers(self) -> list[SolverSpec]:
+        """Empty for `auto`."""
+        given = self.solver if isinstance(self.solver, tuple) else (self.solver,)
+        return [
+            SolverSpec(each) if isinstance(each, str) else each for each in given if each != "auto"
+        ]
+
+    @property
+    def method(self) -> ValidationSpec | None:
+        """The validation, once `auto` has been resolved."""
+        return self.validation if isinstance(self.validation, ValidationSpec) else None
+
+
+class JobSpec(TrainingSpec, frozen=True, kw_only=True):
+    dataset: Id
+    name: Annotated[ModelName | None, about("Moves to the model when the job succeeds.")] = None
+    promote_if: Annotated[PromoteIf | None, about("Guards the move of `name`.")] = None
+
+    def document(self) -> dict[str, Any]:
+        """As a job shows it: each solver with the options that apply to it, and no others."""
+        document: dict[str, Any] = msgspec.to_builtins(self)
+        if solvers := [options_of(each) for each in self.named_solvers]:
+            document["solver"] = solvers if isinstance(self.solver, tuple) else solvers[0]
+        if self.promote_if:
+            document["promote_if"]["metric"] = self.promote_if.metric
+        return document

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halfspace.training.task import Indices
+from halfspace.arrays import Indices
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Split:
 
 
 def assign_folds(y: Indices, count: int, seed: int) -> Indices:
-    """A fold for each row, such that every class is spread evenly over the count."""
+    """Assign each row to a stratified fold."""
     fold = np.empty(len(y), np.int64)
     fold[_shuffled_by_class(y, seed)] = np.arange(len(y)) % count
     return fold

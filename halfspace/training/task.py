@@ -1,21 +1,19 @@
-"""A job's order with its data loaded."""
+"""A completed spec with its labelled rows."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from halfspace.model.discriminant import Floats
-from halfspace.tables.options import Limits
+from halfspace.arrays import Floats, Indices
+from halfspace.errors import in_validation_dataset
+from halfspace.features.block import TrainingRows
+from halfspace.features.encoder import Encoded, Encoder
+from halfspace.limits import Limits
 from halfspace.tables.table import Table
+from halfspace.training.defaults import complete
 from halfspace.training.labels import labelled_rows
-from halfspace.training.plan import Features, Plan, make_plan
-from store.claims import Claim
-from store.encoding import Document
-from store.store import Store
-
-Indices = NDArray[np.int64]
+from halfspace.training.plan import Plan, check_compatible, make_plan
+from halfspace.training.spec import TrainingSpec
 
 
 @dataclass(frozen=True)
@@ -29,64 +27,49 @@ class Examples:
     def take(self, positions: Indices) -> "Examples":
         return Examples(self.table, self.rows[positions], self.y[positions])
 
+    def fit_encoder(self, plan: Plan) -> Encoder:
+        return Encoder.fit(TrainingRows(plan, self.table, self._some_rows))
+
+    def encode(self, encoder: Encoder) -> Encoded:
+        return encoder.encode_table(self.table, self._some_rows)
+
     @property
-    def selection(self) -> Indices | None:
+    def _some_rows(self) -> Indices | None:
         """None for the whole table, which the encoder then reads without gathering."""
         return None if len(self.rows) == self.table.rows else self.rows
 
 
 @dataclass(frozen=True)
 class Task:
-    job: str
-    spec: Document
+    spec: TrainingSpec
     plan: Plan
     limits: Limits
-    memory_bytes: int
     training: Examples
-    second: Examples | None
-    """The validation dataset."""
+    second: Examples | None  # the validation dataset
     class_weights: Floats | None
     notes: tuple[str, ...]
 
 
-def load_task(store: Store, claim: Claim) -> Task:
-    spec, limits = claim.order.spec, Limits(**claim.order.table_limits)
-    table = _table(store, spec["dataset"])
-    features = Features.from_spec(spec["features"])
-    plan = make_plan(
-        table.profile, spec["label"], features, spec["classes"], spec["positive"], limits
-    )
-    labelled = labelled_rows(table, plan.label, plan.classes)
-    notes = [*claim.order.notes, *plan.notes]
-    second = None
-    if dataset := (spec["validation"] or {}).get("dataset"):
-        other = _table(store, dataset)
-        scored = labelled_rows(other, plan.label, plan.classes)
-        second = Examples(other, scored.rows, scored.y)
-        notes += [f"In the validation dataset: {note}" for note in scored.notes]
-    return Task(
-        job=claim.job,
-        spec=spec,
-        plan=plan,
-        limits=limits,
-        memory_bytes=claim.order.limits.memory_bytes,
-        training=Examples(table, labelled.rows, labelled.y),
-        second=second,
-        class_weights=_class_weights(spec["class_weight"], plan),
-        notes=tuple(notes),
-    )
+def make_task(table: Table, spec: TrainingSpec, second: Table | None, limits: Limits) -> Task:
+    plan = make_plan(table.profile, spec, limits)
+    spec, notes = complete(spec, plan, limits)
+    notes += plan.notes
+    labelled, scored = labelled_rows(table, plan.label, plan.classes), None
+    if second:
+        check_compatible(plan, second.profile)
+        other = labelled_rows(second, plan.label, plan.classes)
+        scored = Examples(second, other.rows, other.y)
+        notes += map(in_validation_dataset, other.notes)
+    training = Examples(table, labelled.rows, labelled.y)
+    return Task(spec, plan, limits, training, scored, _class_weights(spec, plan), tuple(notes))
 
 
-def _table(store: Store, dataset: str) -> Table:
-    return Table.load(store.datasets.read(store.datasets.get(dataset), "table"))
-
-
-def _class_weights(given: Any, plan: Plan) -> Floats | None:
-    if given is None:
+def _class_weights(spec: TrainingSpec, plan: Plan) -> Floats | None:
+    if spec.class_weight is None:
         return None
-    if given == "balanced":
+    if isinstance(spec.class_weight, str):
         return np.array([plan.rows / (len(plan.classes) * n) for n in plan.class_counts])
     weights = np.ones(len(plan.classes))
-    for name, weight in given.items():
+    for name, weight in spec.class_weight.items():
         weights[plan.class_index(name)] = weight
     return weights

@@ -1,25 +1,26 @@
 """Scoring candidates on rows that they did not learn from, and choosing among them honestly."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import itemgetter
 
 import numpy as np
 
-from halfspace.errors import HalfspaceError
+from halfspace.arrays import Floats, Indices
+from halfspace.errors import HalfspaceError, in_validation_dataset
 from halfspace.features.encoder import Encoded
-from halfspace.model.discriminant import Floats, softmax
+from halfspace.model.discriminant import softmax
+from halfspace.model.report import Failure, Method, Standing, Validation
 from halfspace.training import splits
 from halfspace.training.calibration import fit_temperature
 from halfspace.training.candidates import Candidate
-from halfspace.training.fitting import Trained, Trainer
+from halfspace.training.fitting import FitFailed, Trained, Trainer
 from halfspace.training.metrics import measure
-from halfspace.training.task import Examples, Indices, Task
-from solvers.errors import SolverError
-from solvers.results import Fit
-from store.encoding import Document
-from worker.lease import Lease
+from halfspace.training.progress import Reporter
+from halfspace.training.task import Examples, Task
+from solvers.catalog import options_of
+from solvers.results import Fit, Stop
 
 _PARTS = 5
 _MOST_CUTS = 25
@@ -35,8 +36,8 @@ class Trial:
     logits: Floats
     calibrate: bool = True
     seconds: float = 0.0
-    stops: set[str] = field(default_factory=set)
-    error: Document | None = None
+    stops: set[Stop] = field(default_factory=set)
+    error: Failure | None = None
 
     def fill(self, rows: slice, trained: Trained, encoded: Encoded) -> None:
         scores = trained.discriminant.scores(encoded.X)
@@ -53,25 +54,27 @@ class Validator:
     fifth of them on the other four, so that no figure comes from the rows that did the tuning.
     """
 
-    def __init__(self, task: Task, lease: Lease) -> None:
-        self._task = task
-        self._lease = lease
-        ((self.method, amount),) = task.spec["validation"].items()
-        training, seed = task.training, task.spec["seed"]
+    def __init__(self, task: Task, progress: Reporter) -> None:
+        self._task, self._progress = task, progress
+        training, method, seed = task.training, task.spec.method, task.spec.seed
+        assert method
+        self._method: Method = (
+            "folds" if method.folds else "holdout" if method.holdout else "dataset"
+        )
         self._splits: list[tuple[Indices | None, Examples]]
         if task.second:
             self._splits = [(None, task.second)]
         else:
             cuts = (
-                splits.folds(training.y, amount, seed)
-                if self.method == "folds"
-                else [splits.holdout(training.y, amount, seed)]
+                splits.folds(training.y, method.folds, seed)
+                if method.folds
+                else [splits.holdout(training.y, method.holdout or 0, seed)]
             )
             self._splits = [(cut.train, training.take(cut.test)) for cut in cuts]
         self.y = np.concatenate([scored.y for _, scored in self._splits])
         self.notes: list[str] = []
 
-    def run(self, candidates: Sequence[Candidate], progress: Iterator[float]) -> list[Trial]:
+    def run(self, candidates: Sequence[Candidate]) -> list[Trial]:
         """Candidates of one degree share each split's encoding, and warm-start one another."""
         trials = [self._empty(candidate) for candidate in candidates]
         start = 0
@@ -80,12 +83,12 @@ class Validator:
             for degree in sorted({trial.candidate.degree for trial in trials if not trial.error}):
                 group = [t for t in trials if t.candidate.degree == degree and not t.error]
                 try:
-                    self._run_group(group, positions, scored, rows, progress)
+                    self._run_group(group, positions, scored, rows)
                 except HalfspaceError as error:
                     if degree == trials[0].candidate.degree:
                         raise
                     for trial in group:  # The products overflow, and the lower degree goes on.
-                        trial.error = {"code": error.code, "detail": error.detail}
+                        trial.error = Failure.of(error)
         return trials
 
     def of_final(self, candidate: Candidate, trainer: Trainer, trained: Trained) -> Trial:
@@ -102,10 +105,23 @@ class Validator:
         """What candidates are ranked by: accuracy, weighted as the classes are."""
         return float(self._credit(trial).sum() / self._row_weights().sum())
 
+    def ranked(self, trials: Sequence[Trial]) -> list[Trial]:
+        return sorted(trials, key=lambda t: 1 if t.error else -round(self.score(t), 12))
+
+    def leaderboard(self, trials: Sequence[Trial]) -> list[Standing]:
+        def standing(trial: Trial) -> Standing:
+            who = options_of(trial.candidate.spec), trial.candidate.degree
+            if trial.error:
+                return Standing(*who, "failed", error=trial.error)
+            scores = self.score(trial), float((trial.predicted == self.y).mean())
+            return Standing(*who, "succeeded", *scores, sorted(trial.stops), trial.seconds)
+
+        return [standing(trial) for trial in self.ranked(trials)]
+
     def temperature(self, trial: Trial) -> float:
         return fit_temperature(trial.logits, self.y) if trial.calibrate else 1.0
 
-    def figures(self, trials: Sequence[Trial]) -> Document:
+    def report(self, trials: Sequence[Trial]) -> Validation:
         """How choosing among `trials`, given simplest first, does on rows that had no say in it."""
         parts, chosen = self._typical_choice(trials)
         predicted, probabilities = np.empty_like(self.y), np.empty_like(trials[0].logits)
@@ -116,12 +132,9 @@ class Validator:
             )
             predicted[own] = trial.predicted[own]
             probabilities[own] = softmax(trial.logits[own] / temperature)
-        return {"method": self.method, **self.measure(predicted, probabilities)}
-
-    def measure(self, predicted: Indices, probabilities: Floats) -> Document:
         plan = self._task.plan
-        commonest = int(np.argmax(plan.class_counts))
-        return measure(self.y, predicted, probabilities, plan.classes, plan.positive, commonest)
+        classes = plan.classes, plan.positive, int(np.argmax(plan.class_counts))
+        return measure(self._method, *classes, self.y, predicted, probabilities)
 
     def _typical_choice(self, trials: Sequence[Trial]) -> tuple[Indices, list[Trial]]:
         """A cut of the rows into fifths, and the trial that the other four choose for each.
@@ -132,7 +145,7 @@ class Validator:
         cuts = min(_MOST_CUTS, _MOST_CUT_ROWS // len(self.y)) if len(trials) > 1 else 1
         outcomes = []
         for cut in range(max(1, cuts)):
-            parts = splits.assign_folds(self.y, _PARTS, self._task.spec["seed"] + cut)
+            parts = splits.assign_folds(self.y, _PARTS, self._task.spec.seed + cut)
             earned = np.array([np.bincount(parts, credit, _PARTS) for credit in credits])
             chosen = (earned.sum(axis=1, keepdims=True) - earned).round(9).argmax(axis=0)
             outcomes.append((earned[chosen, range(_PARTS)].sum(), parts, chosen))
@@ -140,14 +153,9 @@ class Validator:
         return parts, [trials[place] for place in chosen]
 
     def _run_group(
-        self,
-        trials: list[Trial],
-        positions: Indices | None,
-        scored: Examples,
-        rows: slice,
-        progress: Iterator[float],
+        self, trials: list[Trial], positions: Indices | None, scored: Examples, rows: slice
     ) -> None:
-        trainer = Trainer(self._task, self._lease, trials[0].candidate.degree, positions)
+        trainer = Trainer(self._task, self._progress, trials[0].candidate.degree, positions)
         encoded = self._encode(trainer, scored)
         # Never from another split, whose fit has seen the rows that this one scores.
         warm: dict[str, Fit] = {}
@@ -157,19 +165,19 @@ class Validator:
                 trained = trainer.trial(spec, warm.get(spec.name))
                 warm[spec.name] = trained.fit
                 trial.fill(rows, trained, encoded)
-            except SolverError as error:
-                trial.error = {"code": error.code, "detail": error.detail}
+            except FitFailed as error:
+                trial.error = Failure.of(error)
             trial.seconds += time.perf_counter() - started
-            self._lease.update(fraction=next(progress))
+            self._progress.fit_done()
 
     def _encode(self, trainer: Trainer, scored: Examples) -> Encoded:
-        if self.method != "dataset":
-            return trainer.encoder.encode_table(scored.table, scored.selection)
+        if not self._task.second:
+            return scored.encode(trainer.encoder)
         try:
-            encoded = trainer.encoder.encode_table(scored.table, scored.selection)
+            encoded = scored.encode(trainer.encoder)
         except HalfspaceError as error:
-            raise HalfspaceError(error.code, f"In the validation dataset: {error.detail}") from None
-        self.notes = [f"In the validation dataset: {note}" for note in encoded.notes]
+            raise HalfspaceError(error.code, in_validation_dataset(error.detail)) from None
+        self.notes = [*map(in_validation_dataset, encoded.notes)]
         return encoded
 
     def _empty(self, candidate: Candidate) -> Trial:

@@ -2,17 +2,15 @@
 
 import errno
 import logging
-from collections.abc import Iterator
 from http import HTTPStatus
-from typing import Any
 
 import redis
 from marshmallow import ValidationError
 from werkzeug.exceptions import HTTPException
 
 from halfspace.errors import HalfspaceError, LimitError
+from halfspace.schemas import invalid_request
 from service.http.replies import Environ, Headers, Reply, json_reply
-from solvers.errors import SolverError
 from store.errors import UNREACHABLE, StoreError
 
 log = logging.getLogger(__name__)
@@ -28,7 +26,6 @@ _STORE_STATUS = {
     "store_full": 507,
     "disk_full": 507,
 }
-_SHOWN_ERRORS = 5
 
 
 class ApiError(Exception):
@@ -73,7 +70,7 @@ def as_problem(error: Exception) -> ApiError | None:
             return error
         case LimitError():
             return ApiError(413, error.code, error.detail)
-        case HalfspaceError() | SolverError():
+        case HalfspaceError():
             return ApiError(422, error.code, error.detail)
         case StoreError():
             status = (
@@ -81,9 +78,7 @@ def as_problem(error: Exception) -> ApiError | None:
             )
             return ApiError(status, error.code, error.detail)
         case ValidationError():
-            return ApiError(
-                422, "invalid_request", " ".join([*_flatten(error.messages)][:_SHOWN_ERRORS])
-            )
+            return as_problem(invalid_request(error))
         case HTTPException():
             return _from_werkzeug(error)
         case redis.ResponseError() if "OOM" in str(error) or "MISCONF" in str(error):
@@ -108,16 +103,3 @@ def _from_werkzeug(error: HTTPException) -> ApiError:
     }
     detail = details.get(status, str(error.description))
     return ApiError(status, HTTPStatus(status).name.lower(), detail, allow)
-
-
-def _flatten(messages: Any, path: str = "") -> Iterator[str]:
-    """Marshmallow's nested messages as `features.drop[0]: Not a valid string.`"""
-    if isinstance(messages, dict):
-        for name, inner in messages.items():
-            step = f"[{name}]" if isinstance(name, int) else f".{name[:80]}"
-            yield from _flatten(inner, path if name in ("_schema", "value") else path + step)
-    elif isinstance(messages, list):
-        for inner in messages:
-            yield from _flatten(inner, path)
-    else:
-        yield f"{path.removeprefix('.')}: {messages}" if path else str(messages)

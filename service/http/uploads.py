@@ -4,7 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -15,7 +15,7 @@ from werkzeug.formparser import MultiPartParser
 from werkzeug.http import parse_options_header
 from werkzeug.wrappers import Request
 
-from halfspace.tables.formats.decoding import read_start
+from halfspace.tables.formats.detection import is_packed
 from halfspace.tables.options import ReadOptions
 from service.http import scratch
 from service.http.bodies import Body
@@ -26,8 +26,7 @@ from service.settings import MIB, Settings
 from store.quota import Quota
 
 _PIECE = 1 << 18
-_HEAVY_BYTES = 8 * MIB  # Smaller files are read too quickly to be worth a turn at the annex.
-_PACKED = (b"\x1f\x8b", b"PK", b"PAR1")  # gzip, xlsx and Parquet can grow a thousandfold.
+_HEAVY_BYTES = 8 * MIB  # Smaller files are read too quickly to be worth a child process.
 _MOST_PARTS = 100
 
 
@@ -40,16 +39,15 @@ class Upload:
     """The query, and any other fields of the form."""
 
     def is_heavy(self) -> bool:
-        packed = read_start(self.path, 4).startswith(_PACKED)
-        return packed or self.path.stat().st_size > _HEAVY_BYTES
+        return is_packed(self.path) or self.path.stat().st_size > _HEAVY_BYTES
 
     def digest(self) -> str:
         with self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     def read_options(self, given: dict[str, Any]) -> ReadOptions:
-        options = ReadOptions(**{k: v for k, v in given.items() if hasattr(ReadOptions, k)})
-        return replace(options, encoding=options.encoding or self.charset)
+        options = {k: v for k, v in given.items() if k in ReadOptions.__struct_fields__}
+        return ReadOptions(**{"encoding": self.charset, **options})
 
 
 def is_multipart(environ: Environ) -> bool:

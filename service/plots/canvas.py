@@ -8,13 +8,14 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
-from halfspace.model.model import Model, load_classifier
+from halfspace.model.model import Model
+from halfspace.model.sample import Sample
+from halfspace.model.storage import load_model, load_sample
 from halfspace.tables.values.cells import cell_text
 from service.http.problems import ApiError
-from store.encoding import Document, unpack
-from store.repository import Record
+from store.encoding import Document
+from store.repository import Entry
 from store.store import Store
 
 INK = "#1c2430"
@@ -26,24 +27,21 @@ _MARKERS = "os^Dv<>P"
 @dataclass(frozen=True)
 class Subject:
     store: Store
-    record: Record
+    record: Entry
     options: Document
 
     @cached_property
     def model(self) -> Model:
-        return load_classifier(self.store.models, self.record)
+        return self.store.models.load(self.record.id, load_model)
 
     @property
     def class_names(self) -> list[str]:
         return [caption(cell_text(name), 22) for name in self.record.document["classes"]]
 
-    def sample(self) -> tuple[Any, NDArray[np.int64]]:
-        """The first-degree features of the rows that the model kept, and their classes."""
+    def sample(self) -> Sample:
         if "sample" not in self.record.parts:
             raise unavailable("An imported model has no training rows to draw.")
-        kept = unpack(self.store.models.read(self.record, "sample"))
-        shape = (len(kept["y"]), self.model.encoder.base_width)
-        return csr_array((kept["data"], kept["indices"], kept["indptr"]), shape), kept["y"]
+        return load_sample(self.model, self.store.models.read(self.record, "sample"))
 
     def sample_remark(self, shown: int) -> str:
         rows = self.record.document["training"]["rows"]

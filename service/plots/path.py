@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from halfspace.model.discriminant import Floats
+from halfspace.arrays import Floats
 from service.plots.canvas import INK, Subject, caption, colours, span, unavailable
 
 _GRID = 240

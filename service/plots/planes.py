@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.polynomial.polynomial import polyval2d
 
+from halfspace.arrays import Floats
 from halfspace.errors import listing, quote
-from halfspace.features.encoder import UsedColumn
-from halfspace.model.discriminant import Floats
+from halfspace.features.used_columns import UsedColumn
 from halfspace.model.model import Model
 from service.plots.canvas import caption, unavailable
+
+_CHUNK_CELLS = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Plane:
     """From two arrays of coordinates to [points, functions]."""
     labels: tuple[str, str]
     title: str
+    cost: int = 1
+    """The features worked out for each point."""
 
 
 def choose_plane(model: Model, base: Any, x: str | None, y: str | None) -> Plane:
@@ -39,34 +42,30 @@ def choose_plane(model: Model, base: Any, x: str | None, y: str | None) -> Plane
 
 
 def _slice(model: Model, base: Any, pair: list[UsedColumn]) -> Plane:
-    """With the other features at their means, each score is a polynomial in these one or two."""
+    """The scores over one or two inputs, with the other plain features at their means."""
     encoder, discriminant = model.encoder, model.discriminant
-    widths = [column.width for column in encoder.columns]
-    places = [sum(widths[: encoder.columns.index(column)]) for column in pair]
-    others = np.append(base.mean(axis=0), 1.0)  # The 1 is for the -1 that pads a short term.
-    others[places] = 1.0
-    powers = [(encoder.terms == place).sum(axis=1) for place in [*places, -2][:2]]
-    coefficients = np.zeros((encoder.degree + 1, encoder.degree + 1, len(discriminant.bias)))
-    np.add.at(
-        coefficients, tuple(powers), (discriminant.weights * others[encoder.terms].prod(axis=1)).T
-    )
-    coefficients[0, 0] += discriminant.bias
-
-    first, second = pair[0], pair[-1]
-    points = base[:, places].toarray() * [c.scale for c in pair] + [c.centre for c in pair]
+    places = [int(np.argmax(encoder.plain.owners == encoder.used.index(c.name))) for c in pair]
+    means, step = base.mean(axis=0), max(1, _CHUNK_CELLS // encoder.width)
+    centres, scales = [c.centre for c in pair], [c.scale for c in pair]
+    points = base[:, places].toarray() * scales + centres
     labels = [caption(c.name, 60) + " (days since 1970)" * (c.kind == "date") for c in pair]
     if len(pair) == 1:
         points = np.column_stack([points, np.random.default_rng(0).uniform(size=len(points))])
         labels.append("")
 
     def scores(u: Floats, v: Floats) -> Floats:
-        scaled = ((u - first.centre) / first.scale, (v - second.centre) / second.scale)
-        return np.asarray(polyval2d(*scaled, coefficients), np.float64).T
+        grid = (np.column_stack([u, v][: len(pair)]) - centres) / scales
+        parts = []
+        for chunk in np.split(grid, range(step, len(grid), step)):
+            plain = np.tile(means, (len(chunk), 1))
+            plain[:, places] = chunk
+            parts.append(discriminant.scores(encoder.expand(plain)))
+        return np.concatenate(parts)
 
     title = "Decision regions"
     if len(pair) < len(encoder.columns):
         title += ": a slice, with the other inputs at their means"
-    return Plane(points, scores, (labels[0], labels[1]), title)
+    return Plane(points, scores, (labels[0], labels[1]), title, encoder.width)
 
 
 def _projection(model: Model, base: Any) -> Plane:

@@ -3,25 +3,26 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from halfspace.model.discriminant import Discriminant, Floats
+from halfspace.arrays import Floats
+from halfspace.model.discriminant import Discriminant
 from service.plots.canvas import INK, Subject, colours, marker, span
 from service.plots.planes import choose_plane
-from store.encoding import Document
+from solvers.catalog import SOLVERS
 
 _GRID_CELLS = 1_500_000
 _MOST_IN_LEGEND = 30
-_SUPPORT_SOLVERS = ("max_margin", "svm")
 
 
 def regions(figure: Figure, subject: Subject) -> None:
     base, y = subject.sample()
     model, names = subject.model, subject.class_names
     plane = choose_plane(model, base, subject.options["x"], subject.options["y"])
-    side = int(np.clip(np.sqrt(_GRID_CELLS / len(names)), 40, 320))
+    side = int(np.clip(np.sqrt(_GRID_CELLS / (len(names) + plane.cost / 20)), 40, 320))
     u, v = np.meshgrid(*(span(values, side) for values in plane.points.T))
     leads = _leads(model.discriminant, plane.scores(u.ravel(), v.ravel()))
     training = subject.record.document["training"]
-    margin, axes = _margin(training), figure.subplots()
+    supported = SOLVERS[training["solver"]].has_support_vectors
+    margin, axes = 1.0 if supported else training["options"].get("margin"), figure.subplots()
     size = 26 if len(y) < 300 else 11
     for c, colour in enumerate(colours(len(names))):
         lead = leads[:, c].reshape(u.shape)
@@ -37,7 +38,7 @@ def regions(figure: Figure, subject: Subject) -> None:
         )
     if margin:
         axes.plot([], [], "--", color=INK, lw=0.9, label="margin")
-    if training["solver"] in _SUPPORT_SOLVERS:
+    if supported:
         scores = model.discriminant.scores(model.encoder.expand(base))
         own = _leads(model.discriminant, scores)[np.arange(len(y)), y]
         x_of, y_of = plane.points[own <= 1 + 1e-6].T
@@ -49,10 +50,6 @@ def regions(figure: Figure, subject: Subject) -> None:
     if not plane.labels[1]:
         axes.set_yticks([])
     figure.legend(loc="outside lower center", ncols=5 if len(names) < 12 else 9, handletextpad=0.3)
-
-
-def _margin(training: Document) -> float | None:
-    return 1.0 if training["solver"] in _SUPPORT_SOLVERS else training["options"].get("margin")
 
 
 def _leads(discriminant: Discriminant, scores: Floats) -> Floats:

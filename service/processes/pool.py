@@ -11,87 +11,76 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
-from multiprocessing.connection import Connection
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from functools import cache
+from multiprocessing.util import Finalize
 from queue import LifoQueue
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from service.http.problems import ApiError, as_problem
 from service.processes.orphans import end_with_parent
 from service.settings import Settings
 
-if TYPE_CHECKING:
-    from service.backend import Backend
-
 T = TypeVar("T")
 
 
-class _Helper:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._process: Any = None
-
-    def start(self, method: str = "spawn") -> None:
-        if self._process is None or not self._process.is_alive():
-            context: Any = multiprocessing.get_context(method)
-            self._pipe, theirs = context.Pipe()
-            self._process = context.Process(
-                target=_serve, args=(self._settings, theirs), daemon=True
-            )
-            self._process.start()
-            theirs.close()
-
-    def run(self, task: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-        self.start()
-        try:
-            self._pipe.send((task, arguments))
-            return self._pipe.recv()
-        except (EOFError, OSError):
-            self._process.join()
-            detail = "The process doing this work died, most likely for lack of memory."
-            raise ApiError(503, "work_interrupted", detail) from None
-
-
 class ProcessPool:
-    """Requests take turns at its processes, which start when first needed."""
+    """Each process has an executor to itself: one that dies fails all that its executor holds."""
 
     def __init__(self, settings: Settings, processes: int) -> None:
-        self._idle: LifoQueue[_Helper] = LifoQueue()
+        self._settings = settings
+        self._idle: LifoQueue[ProcessPoolExecutor | None] = LifoQueue()
         for _ in range(processes):
-            self._idle.put(_Helper(settings))
+            self._idle.put(None)
 
     def fork_first(self) -> None:
         """Spare the first task a second of imports. Only safe before any thread has started."""
         if sys.platform == "linux":
-            self._idle.queue[-1].start("fork")
+            self._idle.queue[-1] = executor = self._start("fork")
+            executor.submit(int)
 
     def run(self, task: Callable[..., T], *arguments: Any) -> T:
         """`task(backend, *arguments)`, with a backend of that process's own."""
-        helper = self._idle.get()
+        executor = self._idle.get()
         try:
-            outcome = helper.run(task, arguments)
+            executor = executor or self._start("spawn")
+            try:
+                future = executor.submit(_call, self._settings, task, *arguments)
+            except BrokenExecutor:  # Its process died while idle.
+                executor = self._start("spawn")
+                future = executor.submit(_call, self._settings, task, *arguments)
+            return future.result()
+        except BrokenExecutor:
+            detail = "The process doing this work died, most likely for lack of memory."
+            raise ApiError(503, "work_interrupted", detail) from None
         finally:
-            self._idle.put(helper)
-        if isinstance(outcome, Exception):
-            raise outcome
-        return cast(T, outcome)
+            self._idle.put(executor)
+
+    def _start(self, method: str) -> ProcessPoolExecutor:
+        executor = ProcessPoolExecutor(1, multiprocessing.get_context(method), _set_up)
+        # A process that multiprocessing started waits for its children before executors stop.
+        Finalize(executor, executor.shutdown, exitpriority=100)
+        return executor
 
 
-def _serve(settings: Settings, pipe: Connection) -> None:
+def _set_up() -> None:
     end_with_parent()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     os.nice(10)
+
+
+@cache
+def _backend(settings: Settings) -> Any:
     from service.backend import Backend
 
     backend = Backend(settings)
     gc.freeze()
-    with suppress(EOFError):
-        while True:
-            pipe.send(_outcome(backend, *pipe.recv()))
+    return backend
 
 
-def _outcome(backend: "Backend", task: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+def _call(settings: Settings, task: Callable[..., T], *arguments: Any) -> T:
     try:
-        return task(backend, *arguments)
-    except Exception as error:
-        return as_problem(error) or RuntimeError(traceback.format_exc())
+        return task(_backend(settings), *arguments)
+    except Exception as error:  # Not every exception survives pickling.
+        raise as_problem(error) or RuntimeError(traceback.format_exc()) from None

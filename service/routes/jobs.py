@@ -4,13 +4,14 @@ from typing import Any
 
 from flask import request
 
-from halfspace.training.spec import JobSpec, WaitQuery
+from halfspace.schemas import schema_of
+from halfspace.training.spec import JobSpec
 from service.backend import backend
 from service.histories import history_reply
 from service.http.replies import json_reply
 from service.routes.base import CSV, IDEMPOTENCY_KEY, blueprint, once
 from service.schemas.base import PageQuery, page_of
-from service.schemas.results import History, Job
+from service.schemas.results import History, Job, WaitQuery
 from service.submission import submit
 from solvers.catalog import describe
 
@@ -19,15 +20,15 @@ routes = blueprint("jobs", "Training.")
 
 @routes.post("/jobs")
 @routes.doc(parameters=[IDEMPOTENCY_KEY])
-@routes.arguments(JobSpec)
+@routes.arguments(schema_of(JobSpec))
 @routes.arguments(WaitQuery, location="query", as_kwargs=True)
 @routes.response(202, Job)
-def create(spec: dict[str, Any], wait: float) -> Any:
+def create(spec: JobSpec, wait: float) -> Any:
     """Train a model
 
     Whatever can be known to be wrong is refused here, with 422.
     """
-    repeat, request_id = once(lambda: spec), request.environ["halfspace.request"]
+    repeat, request_id = once(spec.document), request.environ["halfspace.request"]
     job = backend().waiting.job(lambda: submit(backend(), spec, repeat, request_id), wait)
     return job, {"Location": f"/jobs/{job['id']}"}
 

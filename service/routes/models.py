@@ -2,27 +2,49 @@
 
 from typing import Any
 
+import msgspec
 from flask import Response, request
 
-from halfspace.model.json_export import export_model, import_model
+from halfspace.model.json_export import ExportedModel, read_export
+from halfspace.model.model import Model
+from halfspace.model.storage import dump_model
+from halfspace.schemas import schema_of
 from service.backend import Backend, backend
 from service.histories import history_reply
+from service.http.bodies import parse_object
 from service.http.replies import json_reply
+from service.http.uploads import Upload
 from service.routes.base import BINARY, CSV, blueprint
 from service.schemas.base import PageQuery, page_of
-from service.schemas.portable import PortableModel
-from service.schemas.results import ExportQuery, History, Model, ModelSummary, PlotQuery
+from service.schemas.results import ExportQuery, History, ModelDetail, ModelSummary, PlotQuery
 from store.encoding import Document
-from store.repository import Record
+from store.repository import Entry
 
 routes = blueprint("models", "Trained models. `ref` is an id or a name.")
 
 PLOTS = ("convergence", "regions", "path", "weights", "confusion")
 _IMAGES = {"svg": "image/svg+xml", "png": "image/png"}
+_EXPORT = schema_of(ExportedModel)
+_IMPORTED = "This model was imported. Its figures are as its file gave them."
 
 
-def _in_full(record: Record) -> Document:
-    return record.document | backend().models.get(record.id)[0].weights_document()
+def _in_full(record: Entry) -> Document:
+    model = backend().models.get(record.id)[0]
+    published, scaling = model.published, model.encoder.scaling()
+    return record.document | {
+        "features": list(model.encoder.feature_names),
+        "weights": published.weights,
+        "bias": published.bias,
+        "temperature": published.temperature,
+        **({"scaling": scaling} if scaling else {}),
+    }
+
+
+def _import_model(backend: Backend, upload: Upload) -> Entry:
+    given = parse_object(upload.path.read_bytes(), backend.settings)
+    model = Model(*read_export(given, backend.limits))
+    document, parts = dump_model(model.with_notes([*model.report.notes, _IMPORTED]))
+    return backend.store.models.add({"job": None, "dataset": None} | document, parts, backend.quota)
 
 
 def _draw(backend: Backend, *arguments: Any) -> bytes:
@@ -40,19 +62,17 @@ def list_models(limit: int, after: str | None) -> Any:
 
 
 @routes.post("/models")
-@routes.doc(
-    requestBody={"required": True, "content": {"application/json": {"schema": PortableModel}}}
-)
-@routes.response(201, Model)
+@routes.doc(requestBody={"required": True, "content": {"application/json": {"schema": _EXPORT}}})
+@routes.response(201, ModelDetail)
 def add() -> Any:
     """Import a model that another instance exported as JSON"""
     with backend().uploads.receive(request.environ) as upload:
-        record = backend().process(import_model, upload)
+        record = backend().process(_import_model, upload)
     return _in_full(record), {"Location": f"/models/{record.id}"}
 
 
 @routes.get("/models/<ref>")
-@routes.response(200, Model)
+@routes.response(200, ModelDetail)
 def show(ref: str) -> Any:
     """Show a model, with its weights"""
     return _in_full(backend().store.model(ref))
@@ -82,14 +102,14 @@ def history(ref: str) -> Response:
 @routes.get("/models/<ref>/export")
 @routes.alt_response(200, **BINARY, content_type="application/octet-stream", success=True)
 @routes.arguments(ExportQuery, location="query", as_kwargs=True)
-@routes.response(200, PortableModel)
+@routes.response(200, _EXPORT)
 def export(ref: str, format: str) -> Response:
     """Export a model as self-contained JSON, or as ONNX with its preprocessing"""
     store = backend().store
     record = store.model(ref)
     model = backend().models.get(record.id)[0]
     if format == "json":
-        response = json_reply(export_model(record, model)).for_flask()
+        response = json_reply(msgspec.to_builtins(ExportedModel.of(model))).for_flask()
     else:
         from halfspace.model.onnx_export import to_onnx  # Slow to import, and seldom needed.
 

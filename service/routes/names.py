@@ -2,14 +2,18 @@
 
 from typing import Any
 
+from halfspace.schemas import schema_of
+from halfspace.training.spec import JobSpec
 from service.backend import backend
 from service.http.problems import ApiError
 from service.routes.base import blueprint
-from service.schemas.base import NAME, PageQuery, page_of
+from service.schemas.base import PageQuery, page_of
 from service.schemas.results import Name, NameMove
 from store.errors import StoreError
 
 routes = blueprint("names", "Stable names for changing models.")
+
+_NAME = schema_of(JobSpec)().fields["name"]
 
 
 @routes.get("/names")
@@ -33,11 +37,11 @@ def show(name: str) -> Any:
 def move(name: str, model: str) -> Any:
     """Promote or roll back
 
-    IdempotencyKey this has answered, no prediction uses the name's earlier model.
+    Once this has answered, no prediction uses the name's earlier model.
     """
     names = backend().store.names
     try:
-        names.put(NAME(name), names.resolve(model))
+        names.put(_NAME.deserialize(name), names.resolve(model))
     except StoreError as error:
         raise ApiError(422, "unknown_model", f"model: {error.detail}") from None
     return names.get(name)

@@ -1,4 +1,4 @@
-"""/predict and /v2. The gate calls the two busiest handlers itself, to spare them Flask's cost."""
+"""/predict and /v2. The middleware calls the two busiest handlers itself, bypassing Flask."""
 
 from importlib.metadata import version as release
 from typing import Any

@@ -1,25 +1,14 @@
 """Uploading and describing datasets."""
 
-import dataclasses
 from typing import Any
 
 from marshmallow import Schema, fields, validate
 
+from halfspace.schemas import Strict, schema_of
 from halfspace.tables.options import ReadOptions
-from service.schemas.base import Choice, Strict, about
+from service.schemas.base import about
 
-
-def _read_option(option: "dataclasses.Field[Any]") -> fields.Field[Any]:
-    text, choices = about(option.metadata["help"]), option.metadata.get("choices")
-    if option.name == "header":
-        return fields.Boolean(metadata=text)
-    rule = Choice(choices) if choices else validate.Length(1, 200)
-    return fields.String(validate=rule, metadata=text)
-
-
-ReadQuery: Any = Strict.from_dict(
-    {o.name: _read_option(o) for o in dataclasses.fields(ReadOptions)}
-)
+ReadQuery: Any = Strict.from_dict(dict(schema_of(ReadOptions)().fields))
 
 
 class UploadQuery(ReadQuery):  # type: ignore[misc]

@@ -4,7 +4,8 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, pre_load, validate
 
-from service.schemas.base import MATRIX, NUMBERS, SCALAR, Choice, List, Strict, about
+from halfspace.schemas import Choice, List, Strict
+from service.schemas.base import MATRIX, NUMBERS, SCALAR, about
 from service.schemas.datasets import ReadQuery
 
 EXTRAS = ("scores", "distances", "contributions")

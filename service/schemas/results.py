@@ -3,10 +3,13 @@
 from marshmallow import Schema, fields, validate
 from webargs.fields import DelimitedList
 
-from service.schemas.base import MATRIX, NUMBERS, SCALAR, Choice, Strict, about, scalar
+from halfspace.model.report import Failure, Report, Standing, Training, Validation
+from halfspace.schemas import Choice, List, Strict, schema_of
+from halfspace.training.spec import JobSpec
+from service.schemas.base import MATRIX, NUMBERS, SCALAR, about
 from store.jobs import ENDINGS, UNFINISHED
 
-STOPS = ("separated", "converged", "not_separable", "max_iter", "max_seconds")
+_TRAINING, _VALIDATION = schema_of(Training), schema_of(Validation)
 
 
 def _objects(text: str, *keys: str) -> fields.Raw:
@@ -15,67 +18,12 @@ def _objects(text: str, *keys: str) -> fields.Raw:
     )
 
 
-class Training(Schema):
-    solver = fields.String(required=True)
-    stop = fields.String(required=True, validate=validate.OneOf(STOPS))
-    separable = fields.Boolean(allow_none=True, metadata=about("Null unless proved."))
-    iterations = fields.Integer()
-    updates = fields.Integer(allow_none=True)
-    errors = fields.Integer(metadata=about("Training rows that the model predicts wrongly."))
-    criterion = fields.Float(allow_none=True)
-    margin = fields.Float(allow_none=True)
-    seconds = fields.Float(metadata=about("The final fit alone."))
-    rows = fields.Integer()
-    options = fields.Dict(metadata=about("The solver's options, with the rate that it used."))
-    certificate = fields.Dict(metadata=about("Proof that no linear machine separates the rows."))
-
-
-class ClassFigures(Schema):
-    precision = fields.Float(required=True, allow_none=True)
-    recall = fields.Float(required=True, allow_none=True)
-    f1 = fields.Float(required=True, allow_none=True)
-    rows = fields.Integer(required=True)
-
-
-class Threshold(Schema):
-    threshold = fields.Float(required=True)
-    flagged = fields.Float(required=True, metadata=about("The share of rows called positive."))
-    precision = fields.Float(required=True, allow_none=True)
-    recall = fields.Float(required=True, allow_none=True)
-
-
-class Importance(Schema):
-    name = fields.String(required=True)
-    importance = fields.Float(required=True)
-
-
-class Validation(Schema):
-    method = fields.String(required=True, validate=validate.OneOf(("folds", "holdout", "dataset")))
-    rows = fields.Integer(metadata=about("Rows scored."))
-    accuracy = fields.Float(required=True)
-    baseline_accuracy = fields.Float(metadata=about("Of always choosing the commonest class."))
-    balanced_accuracy = fields.Float()
-    log_loss = fields.Float(allow_none=True)
-    auc = fields.Float(allow_none=True)
-    confusion = fields.Raw(
-        required=True, metadata=about("True class by row, predicted by column.", **MATRIX)
-    )
-    per_class = fields.Dict(fields.String(), fields.Nested(ClassFigures))
-    thresholds = fields.List(fields.Nested(Threshold), metadata=about("For two classes."))
-
-
 class Progress(Schema):
     phase = fields.String(required=True)
     fraction = fields.Float(metadata=about("The share of the job's fits that are done."))
     iteration = fields.Integer(allow_none=True)
     criterion = fields.Float(allow_none=True)
     errors = fields.Integer(allow_none=True)
-
-
-class JobError(Schema):
-    code = fields.String(required=True)
-    detail = fields.String(required=True)
-    certificate = fields.Dict(metadata=about("With `not_separable`: `rows` and `weights`."))
 
 
 class Promotion(Schema):
@@ -92,12 +40,12 @@ class Job(Schema):
     spec = fields.Dict(required=True, metadata=about("The request, with defaults filled in."))
     attempts = fields.Integer(required=True)
     progress = fields.Nested(Progress, allow_none=True)
-    training = fields.Nested(Training, allow_none=True)
-    validation = fields.Nested(Validation, allow_none=True)
-    leaderboard = _objects("Of a comparison, best first.", "solver", "degree", "status")
+    training = fields.Nested(_TRAINING, allow_none=True)
+    validation = fields.Nested(_VALIDATION, allow_none=True)
+    leaderboard = List(fields.Nested(schema_of(Standing)), metadata=about("Best first."))
     promotion = fields.Nested(Promotion, allow_none=True)
     notes = fields.List(fields.String())
-    error = fields.Nested(JobError, allow_none=True)
+    error = fields.Nested(schema_of(Failure), allow_none=True)
     created_at = fields.String(required=True)
     started_at = fields.String(allow_none=True)
     finished_at = fields.String(allow_none=True)
@@ -124,20 +72,18 @@ class ModelSummary(Schema):
     dataset = fields.String(allow_none=True)
     label = fields.String(required=True)
     classes = fields.Raw(required=True, metadata={"type": "array", "items": SCALAR})
-    positive = scalar("Of two classes, the one on the g(x) > 0 side.", allow_none=True)
+    positive = schema_of(JobSpec)().fields["positive"]
     degree = fields.Integer(required=True)
-    training = fields.Nested(Training, required=True)
-    validation = fields.Nested(Validation, allow_none=True)
+    training = fields.Nested(_TRAINING, required=True)
+    validation = fields.Nested(_VALIDATION, allow_none=True)
     notes = fields.List(fields.String())
     created_at = fields.String(required=True)
 
 
-class Model(ModelSummary):
+class ModelDetail(ModelSummary):
     inputs = _objects("Every column but the label and `drop`, in file order.", "name", "type")
     ignored = _objects("Inputs that do not affect the score.", "name", "reason")
-    importance = fields.List(
-        fields.Nested(Importance), metadata=about("Inputs by their share of the scores' spread.")
-    )
+    importance = schema_of(Report)().fields["importance"]
     features = fields.Raw(metadata={"type": "array", "items": {"type": "string"}})
     weights = fields.Raw(metadata=about("One row for two classes, else one per class.", **MATRIX))
     bias = fields.Raw(metadata=NUMBERS)
@@ -181,3 +127,11 @@ class Readiness(Schema):
     workers = fields.Integer(required=True, metadata=about("Live worker processes."))
     queued = fields.Integer(required=True)
     running = fields.Integer(required=True)
+
+
+class WaitQuery(Strict):
+    wait = fields.Float(
+        load_default=0,
+        validate=validate.Range(0),
+        metadata=about("Answer as soon as the job ends, or after this many seconds (50 at most)."),
+    )

@@ -35,7 +35,9 @@ class InputRows:
 def answer(model: Model, rows: InputRows, options: Document, settings: Settings) -> Document:
     """The fields of a prediction, as arrays."""
     include = options.get("include", ())
-    per_row = model.answer_values(include) + rows.at_once * model.encoded_values
+    per_row = len(model.classes) + rows.at_once * model.encoder.row_values
+    if "contributions" in include:  # Each is named, so it counts as several.
+        per_row += 8 * len(model.discriminant.bias) * len(model.encoder.inputs)
     if (values := rows.count * per_row) > settings.max_predict_values:
         raise ApiError(
             413,
@@ -72,7 +74,7 @@ def answer(model: Model, rows: InputRows, options: Document, settings: Settings)
 def as_json(model: Model, fields: Document) -> Reply:
     fields["labels"] = model.labels(fields["labels"])
     if "contributions" in fields:
-        names, bases = model.attribution[0], model.discriminant.bias.tolist()
+        names, bases = model.encoder.used, model.discriminant.bias.tolist()
         fields["contributions"] = [
             [
                 {"base": base, "columns": dict(zip(names, parts, strict=True))}
@@ -95,7 +97,7 @@ def as_csv(model: Model, fields: Document) -> Reply:
     if "contributions" in fields:
         for f, name in enumerate(functions):
             ours[f"base{name}"] = np.full(len(ours["label"]), model.discriminant.bias[f])
-            for i, column in enumerate(model.attribution[0]):
+            for i, column in enumerate(model.encoder.used):
                 ours[f"contribution{name}:{column}"] = fields["contributions"][:, f, i]
     echoed = {f"echo:{n}" if n in ours else n: v for n, v in fields.get("echo", {}).items()}
     reply = csv_reply(write_csv(echoed | ours))

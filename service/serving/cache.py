@@ -10,7 +10,9 @@ from contextlib import suppress
 
 from redis import ConnectionError as RedisConnectionError
 
-from halfspace.model.model import Model, load_classifier
+from halfspace.model.model import Model
+from halfspace.model.storage import load_model
+from halfspace.records import to_json
 from store.connection import Connection
 from store.errors import UNREACHABLE, StoreError
 from store.names import TRUST_SECONDS, Names
@@ -19,6 +21,7 @@ from store.store import Store
 STALE_NOTE = "Redis is out of reach, so this is the last model known under that name or id."
 
 _PATIENCE_SECONDS = 1  # A Redis that is silent for this long counts as out of reach.
+_OBJECT_OVERHEAD = 10  # Parsed JSON against its text.
 
 
 class ModelCache:
@@ -105,11 +108,17 @@ class ModelCache:
         with self._loading:
             if model := self._models.get(id_):
                 return model
-            model = load_classifier(self._store.models, self._store.models.get(id_))
-            self._room -= model.size
+            model = self._store.models.load(id_, load_model)
+            self._room -= _size(model)
             while self._room < 0 and self._models:
-                self._room += self._models.popitem(last=False)[1].size
+                self._room += _size(self._models.popitem(last=False)[1])
             self._models[id_] = model
             if len(self._refs) > 4 * len(self._models) + 1000:
                 self._refs = {r: v for r, v in self._refs.copy().items() if v[0] in self._models}
             return model
+
+
+def _size(model: Model) -> int:
+    """Roughly, in bytes of memory."""
+    parsed = _OBJECT_OVERHEAD * len(to_json([model.encoder, model.report]))
+    return parsed + model.discriminant.weights.nbytes

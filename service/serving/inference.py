@@ -40,7 +40,7 @@ def describe(model: Model, ref: str) -> Document:
             {
                 "name": c.name,
                 "datatype": "FP64" if c.type in ("number", "sparse") else "BYTES",
-                "shape": [-1, encoder.base_width if c.type == "sparse" else 1],
+                "shape": [-1, encoder.plain.width if c.type == "sparse" else 1],
             }
             for c in encoder.inputs
             if c.name not in ignored

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import simdjson
 
-from halfspace.model.discriminant import Floats
+from halfspace.arrays import Floats
 
 _WORTH_IT_BYTES = 2048
 

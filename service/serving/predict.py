@@ -6,6 +6,7 @@ from werkzeug.wrappers import Request
 
 from halfspace.model.batch import read_batch
 from halfspace.model.model import Model
+from halfspace.tables.formats.detection import file_opener
 from service.backend import Backend
 from service.http.bodies import parse_object, read_bytes
 from service.http.problems import ApiError
@@ -16,7 +17,6 @@ from service.serving.answers import InputRows, answer, as_csv, as_json
 from service.serving.matrices import split_rows
 from store.encoding import Document
 
-_BLOCK_VALUES = 1 << 22
 _REQUEST = PredictRequest()
 _QUERY = PredictQuery()
 
@@ -91,10 +91,8 @@ def _score_file(
     csv: bool,
 ) -> Reply:
     reading, echo = upload.read_options(options), options.get("echo", ())
-    batch = read_batch(upload.path, reading, backend.limits, model.encoder, echo)
-    step = max(1, _BLOCK_VALUES // model.encoded_values)
-    blocks = (batch.encode(start, start + step) for start in range(0, batch.rows or 1, step))
-    rows = InputRows(batch.rows, blocks, False, (*notes, *batch.notes), batch.echo)
+    batch = read_batch(file_opener(upload.path), reading, backend.limits, model.encoder, echo)
+    rows = InputRows(batch.rows, batch.chunks(), False, (*notes, *batch.notes), batch.echo)
     return _reply(backend, csv, model, rows, options)
 
 

@@ -2,6 +2,7 @@
 
 The formulas share a file with the loops because numba's disk cache does not notice when a
 function in another file changes. Each loop has one signature, for dense and sparse data alike.
+Callers import this module only when they need a loop, so that the API never loads numba.
 """
 
 import math
@@ -14,12 +15,13 @@ from llvmlite import ir  # type: ignore[import-untyped]
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from solvers.criteria import losses
+from solvers.criteria.arguments import LossTerms, Rows, Schedule, State
 from solvers.results import Floats, Integers
 
-HINGE, SQUARED_HINGE, SQUARED_ERROR, LOGISTIC = range(4)
-# The columns of a tally.
-CRITERION, ERRORS, COST, LEAST, UPDATES = range(5)
-EMPTY_TALLY = np.array([0.0, 0.0, 0.0, math.inf, 0.0])
+HINGE, SQUARED_HINGE = losses.HINGE.code, losses.SQUARED_HINGE.code
+SQUARED_ERROR, LOGISTIC = losses.SQUARED_ERROR.code, losses.LOGISTIC.code
+CRITERION, ERRORS, COST, LEAST, UPDATES = range(5)  # the columns of a tally
 # numba would compile a function once more for each of the literals True and False.
 EVERY_RIVAL, WORST_RIVAL = np.True_, np.False_
 
@@ -29,47 +31,8 @@ _LINE, _MOST_AHEAD = np.uint64(8), np.uint64(512)  # In numbers: a cache line, a
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class LossTerms(NamedTuple):
-    """A sum of losses, one for each row. An empty array stands for the default."""
-
-    kind: int
-    margin: float
-    y: Integers
-    factors: Floats  # what each row's loss is multiplied by; 1
-    costs: Floats  # what an error on each row counts for; 1
-    targets: Floats  # each row's own b; `margin`
-
-
-class Rows(NamedTuple):
-    """A matrix in compressed rows. A dense one has only `values`."""
-
-    values: Floats
-    columns: NDArray[np.uint32]
-    starts: Integers
-
-
-class Schedule(NamedTuple):
-    """How single-sample descent steps."""
-
-    rate: float
-    decreasing: bool
-    shuffle: bool
-    l2: float
-
-
-class State(NamedTuple):
-    """The state that single-sample descent carries from call to call."""
-
-    weights: Floats  # [k, d + 1]
-    moments: Floats  # Σ t·Δa over the visits t, from which the mean follows; empty if unwanted
-    duals: Floats  # each row's α, ‖y‖² and slack, in dual ascent; else empty
-    order: Integers
-    random: NDArray[np.uint64]
-    scratch: Floats  # [4, k]
-
-
 class Span(NamedTuple):
-    """Some places of one pass."""
+    """A range of positions within one pass."""
 
     first: int
     stop: int
@@ -285,7 +248,7 @@ def _add_row(rows: Rows, row: int, amount: float, weights: Floats) -> None:
 
 @formula
 def _look_ahead(rows: Rows, loss: LossTerms, state: State, place: int, reached: Floats) -> None:
-    """Shuffled rows, and a million weights, defeat the processor's guess at what is read next."""
+    """Prefetch coming rows and weights: the processor cannot predict a shuffled order."""
     order, features = state.order, state.weights.shape[1] - 1
     if place + 16 >= len(order) or len(rows.values) < 100_000:
         return

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.sparse import csr_array
 
-from solvers.capacity import in_sample_space
 from solvers.problem import EPSILON, Matrix, Problem, Tick, dense
 from solvers.results import Floats, Integers
+from solvers.shape import in_sample_space
 
 _SVD_ENTRIES = 1 << 22
 

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers.capacity import hessian_form
 from solvers.criteria.criterion import Criterion
-from solvers.criteria.kernels import LOGISTIC, SQUARED_ERROR
 from solvers.linalg import gram
 from solvers.linalg.gram import Solve
 from solvers.problem import Matrix, augmented
 from solvers.results import Floats, Integers
+from solvers.shape import hessian_form
 
 
 class InverseHessian(NamedTuple):
@@ -23,19 +22,19 @@ class InverseHessian(NamedTuple):
 
 
 def exact_inverse(criterion: Criterion, curvatures: Floats) -> InverseHessian:
-    if criterion.loss.kind == SQUARED_ERROR:
+    if criterion.loss.quadratic:
         solve = gram.pseudoinverse(
-            criterion.problem, criterion.factors, criterion.l2 / 2, criterion.tick
+            criterion.problem, criterion.factors, criterion.penalty.l2 / 2, criterion.tick
         )
         return InverseHessian(lambda gradient: solve(gradient) / 2, True, np.inf)
     return _full(criterion, curvatures, len(curvatures))
 
 
 def approximate_inverse(criterion: Criterion, curvatures: Floats, effort: int) -> InverseHessian:
-    """A inverse for about the price of a few passes. More `effort` samples more rows."""
-    problem, l2, tick = criterion.problem, criterion.l2, criterion.tick
+    """An approximation for about the price of a few passes. More `effort` samples more rows."""
+    problem, l2, tick = criterion.problem, criterion.penalty.l2, criterion.tick
     shape = problem.shape
-    constant = criterion.loss.kind == SQUARED_ERROR
+    constant = criterion.loss.quadratic
     form = hessian_form(shape, shared=constant)
     if constant and form == "full":
         return exact_inverse(criterion, curvatures)
@@ -65,14 +64,14 @@ def _full(criterion: Criterion, curvatures: Floats, size: int) -> InverseHessian
         products = used * width**2
     else:
         rows, boost = _sample(_own_curvatures(criterion, curvatures).sum(axis=1), size)
-        softmax = criterion.loss.kind == LOGISTIC
+        softmax = criterion.loss.multiclass == "softmax"
         assemble = _softmax_hessian if softmax else _kesler_hessian
         blocks = assemble(criterion, rows, curvatures[rows] * boost[:, None])
         # J is flat along a shift of all the biases. Curvature there changes no step.
         blocks[:, 0, :, 0] += blocks[:, 0, :, 0].trace() / functions**2
         hessian = blocks.reshape(shape.unknowns, shape.unknowns)
         products = len(rows) * width * shape.unknowns * (functions if softmax else 4)
-    solve = _factor(hessian, width, criterion.l2)
+    solve = _factor(hessian, width, criterion.penalty.l2)
     flat = _balanced(lambda g: solve(g.reshape(1, -1)).reshape(g.shape), criterion)
     return InverseHessian(flat, True, (products + shape.unknowns**3) / (20 * shape.work))
 
@@ -83,7 +82,7 @@ def _by_class(criterion: Criterion, curvatures: Floats, size: int) -> InverseHes
     width, solves, products = shape.features + 1, [], 0
     for amounts in _own_curvatures(criterion, curvatures).T:
         hessian, used = _sampled_gram(criterion, amounts, size)
-        solves.append(_factor(hessian, width, criterion.l2))
+        solves.append(_factor(hessian, width, criterion.penalty.l2))
         products += (used + width) * width**2
 
     def solve(gradient: Floats) -> Floats:
@@ -107,8 +106,8 @@ def _balanced(solve: Solve, criterion: Criterion) -> Solve:
         common = gradient.mean(axis=0)
         answer = solve(gradient - common)
         answer -= answer.mean(axis=0)
-        if criterion.l2 > 1e-9:
-            answer[:, 1:] += common[1:] / criterion.l2
+        if criterion.penalty.l2 > 1e-9:
+            answer[:, 1:] += common[1:] / criterion.penalty.l2
         return answer
 
     return balanced
@@ -119,11 +118,11 @@ def _own_curvatures(criterion: Criterion, curvatures: Floats) -> Floats:
     if curvatures.shape[1] == 1:
         return curvatures
     total = curvatures.sum(axis=1)
-    if criterion.loss.kind == LOGISTIC:
+    if criterion.loss.multiclass == "softmax":
         others: Floats = 1 - curvatures / np.maximum(total, 1e-300)[:, None]
         return curvatures * others
     own = curvatures.copy()
-    own[np.arange(len(own)), criterion.loss.y] = total
+    own[np.arange(len(own)), criterion.terms.y] = total
     return own
 
 
@@ -172,7 +171,7 @@ def _kesler_hessian(criterion: Criterion, rows: Integers, curvatures: Floats) ->
     shape = criterion.problem.shape
     width = shape.features + 1
     total = np.zeros(2 * (shape.functions, width))
-    labels = criterion.loss.y[rows]
+    labels = criterion.terms.y[rows]
     for own in range(shape.functions):
         members = labels == own
         amounts = curvatures[members]

@@ -6,19 +6,31 @@ from itertools import count
 
 import numpy as np
 
-from solvers.criteria import kernels
-from solvers.criteria.criterion import Criterion, Iterate, frozen
-from solvers.criteria.kernels import LOGISTIC, SQUARED_ERROR, Rows, Schedule, State
+from solvers.criteria.arguments import EMPTY_TALLY, Rows, Schedule, State, frozen
+from solvers.criteria.criterion import Criterion, Iterate
 from solvers.optimisers.line_search import backtrack
 from solvers.problem import Problem
 from solvers.results import Floats
-from solvers.spec import Spec
+from solvers.spec import SolverSpec
 
 # The multiply-adds in one call of the compiled loop, which cannot be interrupted.
 _CALL_WORK = 50_000_000
 
 
-def batch(criterion: Criterion, start: Floats, spec: Spec, rate: float) -> Iterator[Iterate]:
+def gradient_descent(
+    criterion: Criterion, spec: SolverSpec, seed: int
+) -> tuple[Iterator[Iterate], float | None]:
+    """The descent that a spec's `update` and `step` name, and its rate if it has one."""
+    start = criterion.zero() if spec.init is None else np.array(spec.init)
+    if spec.step == "optimal":
+        return optimal(criterion, start), None
+    rate = spec.rate or safe_rate(criterion, spec.update)
+    if spec.update == "single":
+        return single(criterion, start, spec, rate, seed), rate
+    return batch(criterion, start, spec, rate), rate
+
+
+def batch(criterion: Criterion, start: Floats, spec: SolverSpec, rate: float) -> Iterator[Iterate]:
     """Fixed or decreasing steps along the whole gradient."""
     here, mean = criterion.evaluate(start), start
     yield here.at
@@ -47,13 +59,13 @@ def optimal(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
 
 
 def single(
-    criterion: Criterion, start: Floats, spec: Spec, rate: float, seed: int
+    criterion: Criterion, start: Floats, spec: SolverSpec, rate: float, seed: int
 ) -> Iterator[Iterate]:
     """A step for each sample, and one for the penalty at the start of each pass."""
     state = initial_state(criterion, start, seed)
     if spec.keep == "average":
         state = state._replace(moments=np.zeros_like(start))
-    schedule = Schedule(rate, spec.step == "decreasing", bool(spec.shuffle), criterion.l2)
+    schedule = Schedule(rate, spec.step == "decreasing", bool(spec.shuffle), criterion.penalty.l2)
     return passes(criterion, schedule, state, ahead=True)
 
 
@@ -67,7 +79,9 @@ def initial_state(criterion: Criterion, start: Floats, seed: int) -> State:
 def passes(
     criterion: Criterion, schedule: Schedule, state: State, *, ahead: bool
 ) -> Iterator[Iterate]:
-    """Yield the start of each pass once it is over. With `ahead`, make many short ones at once."""
+    """After each pass, yield the point that it began at. `ahead` batches short passes."""
+    from solvers.criteria.kernels import descend
+
     shape = criterion.problem.shape
     rows = criterion.problem.remember("rows", lambda: _rows(criterion.problem))
     visits = max(1, _CALL_WORK * shape.rows // shape.work)
@@ -77,17 +91,17 @@ def passes(
         # Passes made beyond the end of the run are wasted, so look ahead only by a share of it.
         many = min(most, max(done // 4, 100_000 // shape.work, 1))
         path = np.empty((many, *state.weights.shape))
-        tallies = np.repeat(kernels.EMPTY_TALLY[None], many, axis=0)
+        tallies = np.repeat(EMPTY_TALLY[None], many, axis=0)
         began, end = time.perf_counter(), (done + many) * shape.rows
         for begin in range(done * shape.rows, end, visits):
             criterion.tick()
             stop = min(begin + visits, end)
-            kernels.descend(rows, criterion.loss, schedule, state, begin, stop, path, tallies)
+            descend(rows, criterion.terms, schedule, state, begin, stop, path, tallies)
         pace = (time.perf_counter() - began) / many
         for weights, (value, errors, cost, least, moves) in zip(
             path, tallies.tolist(), strict=True
         ):
-            value += criterion.penalty(weights)
+            value += criterion.penalty.value(weights)
             step = _step(schedule.rate, schedule.decreasing, done) if done else 0.0
             began += pace
             yield Iterate(weights, value, int(errors), cost, least, step, updates, clock=began)
@@ -98,19 +112,16 @@ def safe_rate(criterion: Criterion, update: str | None) -> float:
     """1/L, where L bounds the curvature along any step: half the rate at which descent diverges."""
     problem, tick = criterion.problem, criterion.tick
     factors = 1.0 if criterion.factors is None else criterion.factors
-    if criterion.loss.kind == LOGISTIC:
-        bend = 0.25 if problem.classes == 2 else 0.5
-    elif criterion.loss.kind == SQUARED_ERROR or problem.classes == 2:
-        bend = 2.0
-    else:  # the largest eigenvalue of Σ (e_own − e_rival)(e_own − e_rival)ᵀ over a step's rivals
-        bend = 2.0 * (2 if update == "single" else problem.classes)
+    bend = criterion.loss.curvature_bound(problem.classes, single=update == "single")
     if update == "single":
-        return 1 / max(bend * float((factors * problem.squared_lengths(tick)).max()), criterion.l2)
+        return 1 / max(
+            bend * float((factors * problem.squared_lengths(tick)).max()), criterion.penalty.l2
+        )
     vector = np.random.default_rng(0).normal(size=(1, problem.shape.features + 1))
     for _ in range(20):  # the power method on YᵀY
         vector /= np.linalg.norm(vector)
         vector = problem.combine((factors * problem.scores(vector, tick).T).T, tick)
-    return 1 / (bend * float(np.linalg.norm(vector)) + criterion.l2)
+    return 1 / (bend * float(np.linalg.norm(vector)) + criterion.penalty.l2)
 
 
 def _step(rate: float, decreasing: bool, k: int) -> float:

@@ -4,21 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from solvers.capacity import hessian_form
+from solvers.criteria.arguments import Schedule
 from solvers.criteria.criterion import Criterion, Iterate
-from solvers.criteria.kernels import SQUARED_ERROR, SQUARED_HINGE, Schedule
 from solvers.optimisers.descent import initial_state, passes
 from solvers.optimisers.newton import quasi_newton
+from solvers.shape import hessian_form
 
 # The gap must fall this many times over in the recent passes, or L-BFGS does better.
 _LEAST_PROGRESS = 1.5
 
 
 def suits_dual(criterion: Criterion) -> bool:
-    """Whether this is one of those on two classes, with fewer rows than sparse columns."""
+    """Whether the loss has a dual here, on two classes with fewer rows than sparse columns."""
     shape = criterion.problem.shape
-    kind = criterion.loss.kind
-    soft = kind == (SQUARED_HINGE if criterion.l2 else SQUARED_ERROR)
+    soft = criterion.loss.kinked if criterion.penalty.l2 else criterion.loss.quadratic
     wide = shape.features > shape.rows and hessian_form(shape, shared=True) == "diagonal"
     return soft and wide and shape.classes == 2 and shape.nonzeros is not None
 
@@ -31,14 +30,14 @@ def dual_ascent(criterion: Criterion) -> Iterator[Iterate]:
     multiplier of the constraint Σ α·sign = 0, found by the method of multipliers. J − D bounds the
     distance from the optimum.
     """
-    problem, loss, l2 = criterion.problem, criterion.loss, criterion.l2
+    problem, terms, l2 = criterion.problem, criterion.terms, criterion.penalty.l2
     duals = np.zeros((3, problem.shape.rows))
     alphas, lengths, slacks = duals
     lengths[:] = problem.squared_lengths(criterion.tick)
     slacks[:] = (
         l2 / 2 / (1.0 if criterion.factors is None else np.maximum(criterion.factors, 1e-100))
     )
-    signs, targets = 2.0 * loss.y - 1.0, loss.targets if len(loss.targets) else loss.margin
+    signs, targets = 2.0 * terms.y - 1.0, terms.targets if len(terms.targets) else terms.margin
     state = initial_state(criterion, criterion.zero(), seed=0)._replace(duals=duals)
     # Where rows are long, the sum answers only weakly to the bias, which must then move further.
     stride = max(1.0, 0.5 / float((1 / (lengths + slacks)).sum()))
@@ -47,7 +46,7 @@ def dual_ascent(criterion: Criterion) -> Iterator[Iterate]:
         passes(criterion, Schedule(1.0, False, True, 0.0), state, ahead=False)
     ):
         imbalance = float(alphas @ signs)
-        bound = l2 * float(alphas @ (targets - slacks * alphas / 2)) - criterion.penalty(
+        bound = l2 * float(alphas @ (targets - slacks * alphas / 2)) - criterion.penalty.value(
             state.weights
         )
         gaps.append(abs(point.criterion - bound + l2 * state.weights[0, 0] * imbalance))

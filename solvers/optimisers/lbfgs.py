@@ -1,10 +1,10 @@
-"""L-BFGS: what the last few steps have shown of the Hessian, added to a inverse."""
+"""L-BFGS: an inverse Hessian, corrected by the last few steps."""
 
 import numpy as np
 
-from solvers.capacity import memory_length
 from solvers.linalg.hessians import InverseHessian
 from solvers.results import Floats
+from solvers.shape import memory_length
 
 
 class Memory:

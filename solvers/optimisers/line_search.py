@@ -3,8 +3,8 @@
 import numpy as np
 
 from solvers.criteria.criterion import Criterion, Evaluation
-from solvers.criteria.kernels import SQUARED_HINGE
-from solvers.problem import EPSILON, margins
+from solvers.criteria.kesler import margins
+from solvers.problem import EPSILON
 from solvers.results import Floats
 
 
@@ -24,7 +24,7 @@ def backtrack(
             return there, length
         if halve:
             length /= 2
-        elif length == 1 and criterion.loss.kind == SQUARED_HINGE and np.isfinite(rise):
+        elif length == 1 and criterion.loss.kinked and np.isfinite(rise):
             length = min(_hinge_minimum(criterion, here, direction, slope), 0.99)
         else:  # the minimum of the parabola through both values and the first slope
             vertex = -slope * length / (2 * (rise - slope * length))
@@ -40,9 +40,9 @@ def _hinge_minimum(
     Any other search stops short of the margin that spoiled the step, so the next Hessian leaves
     that margin out again and the optimiser crawls.
     """
-    problem, loss, tick = criterion.problem, criterion.loss, criterion.tick
-    shortfall = loss.margin - margins(problem.scores(here.at.weights, tick), loss.y)
-    gain = margins(problem.scores(direction, tick), loss.y)
+    problem, terms, tick = criterion.problem, criterion.terms, criterion.tick
+    shortfall = terms.margin - margins(problem.scores(here.at.weights, tick), terms.y)
+    gain = margins(problem.scores(direction, tick), terms.y)
     inside, ends_inside = shortfall > 0, shortfall > gain
     involved = inside | ends_inside
     factors = 1.0 if criterion.factors is None else criterion.factors[np.nonzero(involved)[0]]
@@ -53,7 +53,7 @@ def _hinge_minimum(
     changes = np.where(inside, -bends, bends)[crosses][order]
     # On each piece, from one kink to the next, J has a constant second derivative.
     starts = np.concatenate([[0.0], kinks[order]])
-    first = bends[inside].sum() + 2 * criterion.penalty(direction)
+    first = bends[inside].sum() + 2 * criterion.penalty.value(direction)
     curvatures = np.cumsum(np.concatenate([[first], changes]))
     slopes = slope + np.cumsum(np.concatenate([[0.0], curvatures[:-1] * np.diff(starts)]))
     piece = np.flatnonzero(slopes < 0)[-1]

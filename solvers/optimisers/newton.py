@@ -1,4 +1,4 @@
-"""Second-order optimisers: Newton's method, and the quasi-Newton optimiser behind `step: auto`."""
+"""Newton's method, and the preconditioned L-BFGS behind `step: auto`."""
 
 from collections.abc import Iterator
 from itertools import count, islice
@@ -6,7 +6,6 @@ from itertools import count, islice
 import numpy as np
 
 from solvers.criteria.criterion import Criterion, Evaluation, Iterate
-from solvers.criteria.kernels import SQUARED_ERROR, SQUARED_HINGE
 from solvers.linalg.hessians import approximate_inverse, exact_inverse
 from solvers.optimisers.lbfgs import Memory
 from solvers.optimisers.line_search import backtrack
@@ -25,7 +24,7 @@ def newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
         if (found := backtrack(criterion, here, direction, halve=True)) is None:
             return
         before, (here, length) = here, found
-        if criterion.loss.kind != SQUARED_ERROR:
+        if not criterion.loss.quadratic:
             inverse = exact_inverse(criterion, here.curvatures)
 
 
@@ -44,8 +43,8 @@ def quasi_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
         gap = _decrement(here, direction)
         slow = age >= inverse.passes and gap > previous / 100
         ending = inverse.whole and age and gap < 1e-4 * here.at.criterion
-        # In these cases the curvature may have collapsed since the inverse was made.
-        unconfirmed = ending and (criterion.vanishes or _brittle(criterion, here))
+        # In these cases the curvature may have collapsed since the Hessian was factored.
+        unconfirmed = ending and (criterion.vanishes or _unstable_hessian(criterion, here))
         if slow or unconfirmed:
             if inverse.whole and (length < 1 or updates > 8):  # the sample was too small
                 effort = min(2 * effort, len(here.curvatures))
@@ -63,7 +62,7 @@ def quasi_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
             )
         yield here.at._replace(step=length, updates=updates, gap=gap, safety_factor=safety_factor)
 
-        if (solution := _stretched(criterion, here.at)) is not None:
+        if (solution := _scaled_to_margin(criterion, here.at)) is not None:
             yield solution._replace(updates=updates + 1, gap=0.0)
             return
         found = backtrack(criterion, here, direction, halve=False)
@@ -93,10 +92,10 @@ def subsample_start(criterion: Criterion) -> Floats:
     """The fit to an eighth of the rows, where they are many enough to land near the optimum."""
     shape = criterion.problem.shape
     size = shape.rows // 8
-    if criterion.loss.kind == SQUARED_ERROR or size < max(1000, 10 * shape.unknowns):
+    if criterion.loss.quadratic or size < max(1000, 10 * shape.unknowns):
         return criterion.zero()
     rows = 8 * np.arange(size) + np.random.default_rng(0).integers(8, size=size)
-    if np.bincount(criterion.loss.y[rows], minlength=shape.classes).min() < 10:
+    if np.bincount(criterion.terms.y[rows], minlength=shape.classes).min() < 10:
         return criterion.zero()
     part = criterion.subset(rows)
     point, _ = minimise(part, subsample_start(part), shape.unknowns / (4 * size), 20)
@@ -109,12 +108,12 @@ def _decrement(here: Evaluation, direction: Floats) -> float:
     return abs(float(np.vdot(here.gradient, direction))) / 2
 
 
-def _brittle(criterion: Criterion, here: Evaluation) -> bool:
+def _unstable_hessian(criterion: Criterion, here: Evaluation) -> bool:
     """Whether so few margins are violated, or so slightly, that the Hessian turns on each one."""
-    if criterion.loss.kind != SQUARED_HINGE:
+    if not criterion.loss.kinked:
         return False
     few = np.count_nonzero(here.curvatures) < 100 + 5 * here.gradient.size
-    return bool(few or here.at.criterion < 0.05 * criterion.loss.margin**2 * here.curvatures.sum())
+    return bool(few or here.at.criterion < 0.05 * criterion.terms.margin**2 * here.curvatures.sum())
 
 
 def _safety_factor(criterion: Criterion, before: Evaluation, here: Evaluation) -> float:
@@ -123,15 +122,15 @@ def _safety_factor(criterion: Criterion, before: Evaluation, here: Evaluation) -
     A row just inside its margin adds curvature that the next step takes away. The decrement is
     exact only once a step leaves the same rows inside.
     """
-    if not _brittle(criterion, here):
+    if not _unstable_hessian(criterion, here):
         return 1.0
     settled = before is not here and np.array_equal(before.curvatures, here.curvatures)
     return 1.0 if settled else 1e6
 
 
-def _stretched(criterion: Criterion, point: Iterate) -> Iterate | None:
+def _scaled_to_margin(criterion: Criterion, point: Iterate) -> Iterate | None:
     """A separating vector, scaled up until it clears the margin, is a minimum of J_q and J_r."""
-    loss = criterion.loss
-    if not (criterion.vanishes and loss.kind == SQUARED_HINGE and point.least > loss.margin / 100):
+    b = criterion.terms.margin
+    if not (criterion.vanishes and criterion.loss.kinked and point.least > b / 100):
         return None
-    return criterion.evaluate(point.weights * ((1 + 1e-9) * loss.margin / point.least)).at
+    return criterion.evaluate(point.weights * ((1 + 1e-9) * b / point.least)).at

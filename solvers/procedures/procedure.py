@@ -1,123 +1,108 @@
-"""The table of solvers: their options, defaults and valid combinations."""
+"""What a procedure is: a loss, paired with an optimiser and a stopping rule."""
 
-from dataclasses import dataclass
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
-from solvers.options import OPTIONS
+import numpy as np
+
+from solvers.criteria.arguments import LossTerms, frozen
+from solvers.criteria.criterion import Criterion, Iterate
+from solvers.criteria.losses import Loss, Penalty
+from solvers.driver import Run
+from solvers.linalg.conditioning import Coordinates
+from solvers.problem import Problem, Tick
+from solvers.results import Fit, Floats, Integers
+from solvers.spec import SolverSpec
+from solvers.stopping import StoppingRule
 
 TOLERANCE = 1e-8
-RATED_STEPS = ("fixed", "decreasing")
+_QUICK_TOLERANCE = 1e-4
+
+# Defaults that procedures share. None stands for one that depends on the data or other options.
+LIMITS: dict[str, Any] = {"max_iter": None, "max_seconds": None}
+DESCENT = {**dict.fromkeys(("update", "step", "rate")), "shuffle": True, "keep": None, "init": None}
+
+# Pairs of `update` and `step`.
+BATCH = (("batch", "fixed"), ("batch", "decreasing"))
+SINGLE = (("single", "fixed"), ("single", "decreasing"))
+SECOND_ORDER = (("batch", "auto"), ("batch", "optimal"), ("batch", "newton"))
 
 
-@dataclass(frozen=True)
-class Procedure:
-    """One solver.
+class Context(NamedTuple):
+    """The arguments of one fit. See `solvers.fit.fit`."""
 
-    `defaults` has every option that applies, with None where the default depends on the data or
-    on other options. `combinations` lists the valid (update, step) pairs in order of preference:
-    a spec gets the first that agrees with the options it gives.
-    """
+    spec: SolverSpec
+    criterion: Criterion
+    seed: int
+    warm: Fit | None
+    quick: bool
 
+    @property
+    def tol(self) -> float:
+        loosened = self.quick and self.spec.tol == TOLERANCE
+        return _QUICK_TOLERANCE if loosened else self.spec.tol or 0.0
+
+
+class Pairing(NamedTuple):
+    optimiser: Iterable[Iterate]
+    coordinates: Coordinates  # those of the optimiser's points
+    rule: StoppingRule
+    rate: float | None = None
+    notes: tuple[str, ...] = ()
+
+
+class Procedure(ABC):
     minimises: str
     choose_when: str
-    defaults: dict[str, Any]
-    combinations: tuple[tuple[str, str], ...] = ()
-    class_weights: bool = True
+    loss: Loss
+    defaults: Mapping[str, Any]  # every option that applies
+    combinations: tuple[tuple[str, str], ...] = ()  # a spec gets the first that it agrees with
+    class_weights = True
+    gives_probabilities = False  # whether its scores are log odds
+    has_support_vectors = False
+
+    @abstractmethod
+    def pair(self, context: Context) -> Pairing:
+        """Choose the optimiser and the stopping rule."""
+
+    def criterion(self, spec: SolverSpec, problem: Problem, tick: Tick) -> Criterion:
+        arrays = self.factors(problem, tick), problem.row_weights, self.targets(spec, problem)
+        factors, costs, targets = (frozen(each, np.float64) for each in arrays)
+        b = 1.0 if spec.margin is None else spec.margin
+        terms = LossTerms(self.loss.code, b, frozen(problem.y, np.int64), factors, costs, targets)
+        return Criterion(problem, self.loss, terms, Penalty(spec.l2 or 0.0), tick)
+
+    def factors(self, problem: Problem, tick: Tick) -> Floats | None:
+        """What each row's loss is multiplied by."""
+        return problem.row_weights
+
+    def targets(self, spec: SolverSpec, problem: Problem) -> Floats | None:
+        """Each row's own b, where they differ."""
+        return None
+
+    def check(self, spec: SolverSpec) -> None:
+        """Refuse options that are in range but make no sense here."""
+        return
+
+    def retry(self, context: Context, pairing: Pairing, run: Run) -> Pairing | None:
+        """A second pairing, where the first has failed."""
+        return None
+
+    def support(self, pairing: Pairing) -> Integers | None:
+        """The rows that determine the solution, where the optimiser knows them."""
+        return None
+
+    def notes(self, spec: SolverSpec, run: Run) -> Iterator[str]:
+        """What a user should know of this procedure's run in particular."""
+        return iter(())
+
+    def advice(self, spec: SolverSpec, run: Run, separable: bool | None) -> str:
+        """How the note on a run that reached its limit ends."""
+        return f" without converging. Raise {run.stop}."
 
 
-_LIMITS: dict[str, Any] = {"max_iter": None, "max_seconds": None}
-_DESCENT = {
-    "update": None,
-    "step": None,
-    "rate": None,
-    "shuffle": True,
-    "keep": None,
-    "init": None,
-    **_LIMITS,
-}
-_SMOOTH = {**_DESCENT, "tol": TOLERANCE}
-
-_BATCH = (("batch", "fixed"), ("batch", "decreasing"))
-_SINGLE = (("single", "fixed"), ("single", "decreasing"))
-_CURVED = (("batch", "auto"), ("batch", "optimal"), ("batch", "newton"))
-# Where every sample keeps pulling at the optimum, single steps settle only if they shrink.
-_REGRESSION = _CURVED + _BATCH + _SINGLE[::-1]
-
-SOLVERS: dict[str, Procedure] = {
-    "perceptron": Procedure(
-        "J_p = Σ (b − a·y) over a·y ≤ b",
-        "The classes may be separable and any separating hyperplane will do.",
-        {**_DESCENT, "rate": 1.0, "margin": 0.0},
-        _SINGLE + _BATCH,
-    ),
-    "squared_perceptron": Procedure(
-        "J_q = Σ (b − a·y)² over a·y ≤ b",
-        "You want the perceptron's aim with a smooth criterion, which has an optimum on any data.",
-        {**_SMOOTH, "margin": 1.0},
-        _CURVED + _BATCH + _SINGLE,
-    ),
-    "relaxation": Procedure(
-        "J_r = ½ Σ (b − a·y)² / ‖y‖² over a·y ≤ b",
-        "As squared_perceptron, where the longest rows should not dominate.",
-        {**_SMOOTH, "margin": 1.0},
-        _CURVED + _SINGLE + _BATCH,
-    ),
-    "least_squares": Procedure(
-        "J_s = ‖Ya − b‖²",
-        "You want the quickest fit, or Fisher's direction. It can miss a separating hyperplane.",
-        {**_SMOOTH, "targets": "ones", "l2": 0.0},
-        _REGRESSION,
-    ),
-    "ho_kashyap": Procedure(
-        "J_s = ‖Ya − b‖² over a and b > 0",
-        "You want a separating hyperplane if there is one, and a usable model if there is none.",
-        {"rate": 0.5, "keep": "last", **_LIMITS, "tol": TOLERANCE},
-    ),
-    "max_margin": Procedure(
-        "‖w‖ with every a·y ≥ 1",
-        "You want the widest separating hyperplane, or proof that none exists.",
-        {**_LIMITS, "tol": TOLERANCE},
-        class_weights=False,
-    ),
-    "svm": Procedure(
-        "Σ max(0, 1 − a·y)² + (l2/2)‖w‖²",
-        "The classes overlap and accuracy matters most.",
-        {**_SMOOTH, "l2": 1.0},
-        _REGRESSION,
-    ),
-    "logistic": Procedure(
-        "Σ log(1 + exp(−a·y)) + (l2/2)‖w‖²",
-        "You need probabilities, or have no reason to choose another.",
-        {**_SMOOTH, "l2": 1.0},
-        _REGRESSION,
-    ),
-}
-
-
-def default_keep(name: str, update: str, step: str) -> str:
-    """Keep the best weights wherever the data may make the method cycle."""
-    cycles = name == "perceptron" or (update, step) == ("single", "fixed")
-    return "best" if cycles else "last"
-
-
-def describe() -> list[dict[str, Any]]:
-    """Describe every solver, ready for JSON."""
-    return [_describe(name, method) for name, method in SOLVERS.items()]
-
-
-def _describe(name: str, method: Procedure) -> dict[str, Any]:
-    defaults = dict(method.defaults)
-    if method.combinations:
-        update, step = method.combinations[0]
-        defaults.update(update=update, step=step, keep=default_keep(name, update, step))
-    return {
-        "name": name,
-        "minimises": method.minimises,
-        "choose_when": method.choose_when,
-        "options": {
-            option: {"default": default, "help": OPTIONS[option].help}
-            for option, default in defaults.items()
-        },
-        "combinations": [{"update": update, "step": step} for update, step in method.combinations],
-        "class_weights": method.class_weights,
-    }
+def separation_advice(run: Run, separable: bool | None) -> str:
+    if separable:
+        return f". The data is separable: raise {run.stop}, or choose max_margin."
+    return " without separating the classes. max_margin can tell if that is possible."

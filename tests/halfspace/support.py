@@ -1,6 +1,7 @@
 """Short ways to read, plan and encode small tables."""
 
 import io
+import json
 import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,14 +12,22 @@ import pytest
 import scipy.sparse
 import xlsxwriter
 
+import halfspace
 from halfspace.errors import HalfspaceError
-from halfspace.features.encoder import Encoder, fit_encoder
+from halfspace.features.block import TrainingRows
+from halfspace.features.encoder import Encoder
+from halfspace.features.selection import FeaturesSpec
+from halfspace.limits import Limits
 from halfspace.model.batch import read_batch
-from halfspace.tables.options import Limits, ReadOptions
+from halfspace.model.json_export import read_encoder
+from halfspace.records import to_json
+from halfspace.tables.formats.detection import file_opener
+from halfspace.tables.options import ReadOptions
 from halfspace.tables.reading import read_table
 from halfspace.tables.table import Table
 from halfspace.training.labels import labelled_rows
-from halfspace.training.plan import Features, Plan, make_plan
+from halfspace.training.plan import Plan, make_plan
+from halfspace.training.spec import TrainingSpec
 
 LIMITS = Limits()
 
@@ -35,7 +44,7 @@ def uploaded(content):
 
 def read(content, limits=LIMITS, **options):
     with uploaded(content) as path:
-        table = read_table(path, ReadOptions(**options), limits)
+        table = read_table(file_opener(path), ReadOptions(**options), limits)
     return Table.load(bytearray(b"".join(table.dump())))
 
 
@@ -56,9 +65,16 @@ def dense(matrix):
     return matrix.toarray() if scipy.sparse.issparse(matrix) else matrix
 
 
+def as_json(value):
+    return json.loads(to_json(value))
+
+
 def plan_for(content, label="y", classes=None, positive=None, limits=LIMITS, **features):
     table = content if isinstance(content, Table) else read(content, limits)
-    return make_plan(table.profile, label, Features(**features), classes, positive, limits)
+    spec = TrainingSpec(
+        label=label, features=FeaturesSpec(**features), classes=classes, positive=positive
+    )
+    return make_plan(table.profile, spec, limits)
 
 
 @dataclass
@@ -74,7 +90,7 @@ class Fitted:
 
     def batch(self, content, echo=(), **options):
         with uploaded(content) as path:
-            return read_batch(path, ReadOptions(**options), LIMITS, self.encoder, echo)
+            return read_batch(file_opener(path), ReadOptions(**options), LIMITS, self.encoder, echo)
 
     def file(self, content, **options):
         batch = self.batch(content, **options)
@@ -93,7 +109,7 @@ def fit(content, label="y", **features):
     table = content if isinstance(content, Table) else read(content)
     plan = plan_for(table, label, **features)
     labelled = labelled_rows(table, plan.label, plan.classes)
-    encoder = Encoder.from_json(fit_encoder(table, plan, labelled.rows).to_json(), LIMITS)
+    encoder = read_encoder(as_json(Encoder.fit(TrainingRows(plan, table, labelled.rows))), LIMITS)
     matrix = dense(encoder.encode_table(table, labelled.rows).X)
     return Fitted(table, plan, encoder, matrix, labelled.y)
 
@@ -125,3 +141,14 @@ def parquet(frame):
     buffer = io.BytesIO()
     frame.write_parquet(buffer)
     return buffer.getvalue()
+
+
+def trained(content, label="y", **fields):
+    """A model trained in this process. A validation dataset is given as its content too."""
+    if isinstance(fields.get("validation"), dict) and "dataset" in fields["validation"]:
+        fields["validation"] = {"dataset": read(fields["validation"]["dataset"])}
+    return halfspace.train(read(content), label=label, **fields)
+
+
+def noted(model, *words):
+    return any(all(word in note for word in words) for note in model.report.notes)

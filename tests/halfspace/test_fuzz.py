@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from halfspace.errors import HalfspaceError
 from tests.halfspace.support import cells, fit, read
+from tests.tables import of_objects
 
 EXAMPLES = int(os.environ.get("HALFSPACE_FUZZ_EXAMPLES", "60"))
 seeded = settings(
@@ -49,29 +50,55 @@ VALUES = st.recursive(
     max_leaves=10,
 )
 DOCUMENTS = VALUES | st.lists(st.dictionaries(KEYS, VALUES, max_size=3), max_size=4)
+# Tables that are well formed but for a few cells, so that reading goes all the way through.
+SOUND_OBJECTS = st.lists(
+    st.fixed_dictionaries(
+        {"x": st.integers(0, 9), "c": CELLS, "1": st.integers(0, 9), "y": st.sampled_from("ab")}
+    ),
+    min_size=3,
+    max_size=6,
+)
+SOUND_TEXTS = SOUND_OBJECTS.map(lambda rows: of_objects(rows).encode())
 MODELS = [fit("x,c,y / 1,red,a / 2,1,b"), fit("1 1:1 / 0 3:1", None), fit("1 20000:1 / 0", None)]
 
 
 def check(data):
+    """Which of training and the three models' scoring took the data."""
     attempts = [lambda: train(data), *(lambda model=model: score(model, data) for model in MODELS)]
-    for attempt in attempts:
+    for number, attempt in enumerate(attempts):
         try:
-            attempt()
+            if attempt():
+                yield number
         except HalfspaceError as error:
             # This code stands for a library's failure; on text it would hide a fault of ours.
             is_binary = data.startswith((b"\x1f\x8b", b"PK", b"PAR1"))
             assert error.code != "unreadable_file" or is_binary, repr(error.__cause__)
 
 
+def accepted(strategy, attempt):
+    """All that `attempt` yields over the examples. Refusing everything must not pass a test."""
+    taken = set()
+
+    @seeded
+    @given(strategy)
+    def run(value):
+        taken.update(attempt(value))
+
+    run()
+    return taken
+
+
 def train(data):
     table = read(data)
     orjson.dumps([table.profile.describe(), table.preview(0, 10)])
+    fitted = None
     for column in table.columns:
         with suppress(HalfspaceError):
             fitted = fit(table, column.name)
             assert fitted.X.shape == (fitted.plan.rows, fitted.encoder.width)
             assert np.bincount(fitted.y).tolist() == list(fitted.plan.class_counts)
             assert np.isfinite(fitted.X).all()
+    return fitted
 
 
 def score(model, data):
@@ -79,26 +106,31 @@ def score(model, data):
     matrix = batch.encode(0, batch.rows).X
     assert matrix.shape == (batch.rows, model.encoder.width)
     assert np.isfinite(matrix.sum())
+    return batch.rows
 
 
-@seeded
-@given(TEXTS.map(str.encode) | st.binary(max_size=40))
-def test_any_text_is_read_or_refused(data):
-    check(data)
+def test_any_text_is_read_or_refused():
+    assert accepted(TEXTS.map(str.encode) | st.binary(max_size=40) | SOUND_TEXTS, check) == {
+        0,
+        1,
+        2,
+        3,
+    }
 
 
-@seeded
-@given(DOCUMENTS)
-def test_any_json_is_read_or_refused(value):
-    check(json.dumps(value).encode())
+def test_any_json_is_read_or_refused():
+    documents = (DOCUMENTS | SOUND_OBJECTS).map(lambda value: json.dumps(value).encode())
+    assert accepted(documents, check) == {0, 1, 2, 3}
 
 
-@seeded
-@given(st.lists(VALUES, max_size=3))
-def test_any_rows_are_encoded_or_refused(rows):
-    for model in MODELS:
-        with suppress(HalfspaceError):
-            assert model.encoder.encode_rows(rows).X.shape == (len(rows), model.encoder.width)
+def test_any_rows_are_encoded_or_refused():
+    def encode(rows):
+        for number, model in enumerate(MODELS):
+            with suppress(HalfspaceError):
+                assert model.encoder.encode_rows(rows).X.shape == (len(rows), model.encoder.width)
+                yield from [number] * bool(rows)
+
+    assert accepted(st.lists(VALUES, max_size=3) | SOUND_OBJECTS, encode) == {0, 1, 2}
 
 
 @seeded

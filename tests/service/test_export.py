@@ -3,10 +3,13 @@ import copy
 import numpy as np
 import onnx
 import onnxruntime
+import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import halfspace
 from tests.harness import Service, expect, refused
 from tests.tables import blobs, customers, numbers, of_objects
 
@@ -92,9 +95,19 @@ def test_a_damaged_export_is_refused_by_field(api, exported, change, word):
     refused(422, api.post("/models", json=exported | change), word)
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
-@given(data=st.data())
-def test_whatever_is_changed_an_import_is_refused_or_works(api, exported, data):
+def test_whatever_is_changed_an_import_is_refused_or_works(api, exported):
+    statuses = set()
+
+    @settings(max_examples=150, derandomize=True, deadline=None)
+    @given(data=st.data())
+    def run(data):
+        statuses.add(import_changed(api, exported, data))
+
+    run()
+    assert statuses >= {201, 422}
+
+
+def import_changed(api, exported, data):
     holder = changed = copy.deepcopy(exported)
     while True:
         place = data.draw(
@@ -120,3 +133,25 @@ def test_whatever_is_changed_an_import_is_refused_or_works(api, exported, data):
         )
         assert api.get(f"/pages/models/{model}").status_code == 200
         expect(204, api.delete(f"/models/{model}"))
+    return response.status_code
+
+
+@pytest.mark.parametrize("fields", [{}, {"solver": "svm", "features": {"degree": 2}}])
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_model_from_python_predicts_as_the_services_own_does(api, churn, frame, fields, tmp_path):
+    ours, theirs = (
+        halfspace.train(frame(customers()), label="y", **fields),
+        api.train(churn, **fields),
+    )
+    ours.save(tmp_path / "ours.json")
+    imported = expect(201, api.post("/models", content=(tmp_path / "ours.json").read_bytes()))
+    (tmp_path / "theirs.json").write_bytes(api.get(f"/models/{theirs['id']}/export").content)
+    people, expected = customers(60, seed=4), api.predict(theirs, PEOPLE[:60])
+    for probabilities in (
+        api.predict(imported, people)["probabilities"],
+        ours.predict_proba(frame(people)),
+        halfspace.load(tmp_path / "theirs.json").predict_proba(frame(people)),
+    ):
+        np.testing.assert_allclose(probabilities, expected["probabilities"], atol=1e-9)
+    assert ours.predict(frame(people)).tolist() == expected["labels"]
+    assert imported["validation"]["confusion"] == theirs["validation"]["confusion"]

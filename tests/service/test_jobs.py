@@ -139,3 +139,15 @@ def test_a_start_vector_fits_the_categories_that_the_chosen_classes_have(api):
     solver = {"name": "perceptron", "init": [0, 1, -1]}
     model = api.train(dataset, solver=solver, classes=["a", "b"])
     assert (model["features"], model["weights"]) == (["colour=blue", "colour=red"], [[1, -1]])
+
+
+def test_a_comparison_shows_its_leaderboard_or_why_every_candidate_failed(api, churn):
+    first, last = api.run(churn, solver=["max_margin", "logistic"])["leaderboard"]
+    assert first.keys() == {"solver", "degree", "status", "score", "accuracy", "stops", "seconds"}
+    assert (last["status"], last["error"]["code"]) == ("failed", "not_separable")
+    assert api.run(churn, solver=["max_margin"])["error"]["code"] == "all_candidates_failed"
+
+
+def test_a_validation_dataset_that_lacks_a_column_is_refused_at_submission(api, churn):
+    spec = {"dataset": churn, "label": "y", "validation": {"dataset": api.upload(XOR)}}
+    refused(422, api.post("/jobs", json=spec), "validation dataset", "'age'")

@@ -140,3 +140,13 @@ def test_a_nearly_full_disk_answers_507_and_retention_expires_what_no_name_holds
         eventually(lambda: len(service.api.read("/models")["items"]) == 1)
         assert service.api.read("/datasets")["items"] == service.api.read("/jobs")["items"] == []
         assert service.api.predict("kept", [[0, 1]])["model"] == named["id"]
+
+
+def test_a_job_that_outgrows_its_memory_fails_by_the_limits_name_and_frees_the_worker(tmp_path):
+    with Service(tmp_path, workers=1, max_job_memory_bytes=70_000_000) as service:
+        dataset = service.api.upload(numbers(*blobs(20_000, 2, classes=25)))
+        # Each fit is within the limit. What fifty of them predict is not.
+        error = service.api.run(dataset, solver=["svm"] * 50, validation={"folds": 2})["error"]
+        assert error["code"] == "memory_limit"
+        assert "HALFSPACE_MAX_JOB_MEMORY_BYTES" in error["detail"]
+        service.api.train(service.api.upload(XOR))

@@ -1,5 +1,6 @@
 """`halfspace serve` and the parts on their own, started and stopped as an operator would."""
 
+import gzip
 import shutil
 import signal
 import socket
@@ -184,3 +185,26 @@ def test_the_logs_tie_a_request_to_its_job(service, api):
 def test_the_api_never_loads_numba(service, api, iris_model):
     for process in service.children("api"):
         assert not any("llvmlite" in mapped.path for mapped in process.memory_maps())
+
+
+def test_a_dying_child_process_fails_only_the_request_that_it_was_working_on(tmp_path):
+    packed = gzip.compress(XOR.encode())
+    with Service(tmp_path, workers=1) as service, ThreadPoolExecutor() as pool:
+        (server,) = service.children("api")
+
+        def reader():
+            found = (c for c in server.children() if running(c))
+            return next((c for c in found if "resource_tracker" not in str(c.cmdline())), None)
+
+        (busy := reader()).suspend()
+        upload = pool.submit(Client(service.url).post, "/datasets", content=packed)
+        eventually(
+            lambda: [path for path in service.scratch.glob("*/upload") if path.stat().st_size]
+        )
+        service.api.train(service.api.upload(XOR))
+        busy.kill()
+        assert refused(503, upload.result(), "died") == "work_interrupted"
+        service.api.upload(packed)
+        (idle := reader()).kill()
+        eventually(lambda: not idle.is_running())
+        assert service.api.read(f"/datasets/{service.api.upload(packed)}")["rows"] == 4

@@ -5,7 +5,7 @@ from scipy.optimize import linprog
 from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
-from solvers.fit import Problem
+from solvers.problem import Problem
 
 
 def random_problem(classes, *, rows=60, features=4, noise=1.0, seed=0, weighted=False):

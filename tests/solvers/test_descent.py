@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from solvers.catalog import SOLVERS, Spec, resolve
+from solvers.catalog import SOLVERS, resolve
 from solvers.fit import fit
 from solvers.optimisers import descent
+from solvers.spec import SolverSpec
 from tests.solvers.problems import Textbook, kesler, random_problem, vector, with_matrix
 
 PASSES = 3
@@ -58,7 +59,7 @@ def test_each_pass_matches_the_reference_loop(name, update, step, classes):
     problem = random_problem(classes, rows=40, features=2, noise=3, weighted=classes != 5)
     start = start_for(problem)
     options = {"init": start.tolist(), "shuffle": False, "keep": "last", "max_iter": PASSES}
-    spec = resolve(Spec(name, update, step, **options))
+    spec = resolve(SolverSpec(name, update, step, **options))
     for X in (problem.X, csr_array(problem.X)):
         result = fit(spec, with_matrix(problem, X))
         path = reference_loop(spec, problem, start.ravel(), result.rate)[0][: result.iterations + 1]
@@ -74,7 +75,7 @@ def test_average_is_the_mean_over_all_steps(name, classes, update):
     problem = random_problem(classes, noise=3)
     start = start_for(problem)
     options = {"init": start.tolist(), "shuffle": False, "keep": "average", "max_iter": PASSES}
-    spec = resolve(Spec(name, update, "fixed", **options))
+    spec = resolve(SolverSpec(name, update, "fixed", **options))
     result = fit(spec, problem)
     steps = reference_loop(spec, problem, start.ravel(), result.rate)[1]
     assert vector(result).ravel() == pytest.approx(steps.mean(axis=0))
@@ -89,36 +90,38 @@ def test_ho_kashyap_matches_the_reference_loop(classes):
         path.append(np.linalg.pinv(Y, rcond=1e-10) @ b)
         e = Y @ path[-1] - b
         b += 0.3 * (e + abs(e))
-    history = fit(Spec("ho_kashyap", rate=0.3, max_iter=5), problem).history
+    history = fit(SolverSpec("ho_kashyap", rate=0.3, max_iter=5), problem).history
     assert history.weights[1:].reshape(5, -1) == pytest.approx(np.array(path), abs=1e-9)
 
 
 @pytest.mark.parametrize("classes", [2, 3, 5])
 def test_the_perceptron_stays_within_its_mistake_bound(classes):
     problem = random_problem(classes, noise=0)
-    solution, Y = vector(fit(Spec("max_margin"), problem)), np.vstack(kesler(problem))
-    result = fit(Spec("perceptron"), problem)
+    solution, Y = vector(fit(SolverSpec("max_margin"), problem)), np.vstack(kesler(problem))
+    result = fit(SolverSpec("perceptron"), problem)
     assert result.stop == "separated"
     assert result.updates <= (Y**2).sum(axis=1).max() * (solution**2).sum()
 
 
 def test_the_perceptron_clears_a_given_margin():
     problem = random_problem(3, noise=0)
-    result = fit(Spec("perceptron", margin=2), problem)
+    result = fit(SolverSpec("perceptron", margin=2), problem)
     assert (kesler(problem) @ vector(result).ravel()).min() > 2
 
 
 def test_a_shuffled_pass_visits_every_row_once_in_an_order_set_by_the_seed():
     problem = random_problem(2)
-    everything = Spec("perceptron", margin=1e9, max_iter=1)
+    everything = SolverSpec("perceptron", margin=1e9, max_iter=1)
     assert vector(fit(everything, problem)) == pytest.approx(kesler(problem).sum(axis=0))
-    first, again, other = (vector(fit(Spec("perceptron"), problem, seed=s)) for s in (1, 1, 2))
+    first, again, other = (
+        vector(fit(SolverSpec("perceptron"), problem, seed=s)) for s in (1, 1, 2)
+    )
     assert (first == again).all()
     assert (first != other).any()
 
 
 def test_a_pass_split_over_many_calls_gives_the_same_weights(monkeypatch):
-    problem, spec = random_problem(3), Spec("svm", "single", max_iter=5)
+    problem, spec = random_problem(3), SolverSpec("svm", "single", max_iter=5)
     whole = fit(spec, problem)
     monkeypatch.setattr(descent, "_CALL_WORK", 500)
     split = fit(spec, problem)

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from solvers.catalog import SOLVERS, Spec
+from solvers.catalog import SOLVERS
 from solvers.criteria import kernels
 from solvers.errors import SolverError
-from solvers.fit import Problem, fit, warm_up
+from solvers.fit import fit, warm_up
+from solvers.problem import Problem
+from solvers.spec import SolverSpec
 from tests.solvers.problems import predictions, random_problem, vector, with_matrix
 
 AWKWARD = {
@@ -24,7 +26,7 @@ AWKWARD = {
 def test_awkward_data_gets_a_truthful_model(name, kind, classes):
     base = random_problem(classes, noise=0)
     X = AWKWARD[kind](base.X)
-    result = fit(Spec(name), with_matrix(base, X), quick=name == "perceptron")
+    result = fit(SolverSpec(name), with_matrix(base, X), quick=name == "perceptron")
     assert result.errors == (predictions(result, X) != base.y).sum()
     assert result.separable in (True, None)
     if result.stop == "max_iter":
@@ -38,14 +40,14 @@ def test_awkward_data_gets_a_truthful_model(name, kind, classes):
 @pytest.mark.parametrize("name", [name for name in SOLVERS if name != "max_margin"])
 def test_a_model_with_no_weights_says_so(name, features):
     problem = Problem(np.zeros((6, features)), np.array([0, 0, 0, 0, 1, 1]), 2)
-    assert any("All weights are zero" in note for note in fit(Spec(name), problem).notes)
+    assert any("All weights are zero" in note for note in fit(SolverSpec(name), problem).notes)
 
 
 @pytest.mark.parametrize("name", SOLVERS)
 def test_numbers_too_large_to_square_never_give_a_broken_model(name):
     base = random_problem(2, noise=0)
     try:
-        result = fit(Spec(name), with_matrix(base, base.X * 1e200))
+        result = fit(SolverSpec(name), with_matrix(base, base.X * 1e200))
     except SolverError as error:
         assert error.code == "invalid_data"
     else:
@@ -54,7 +56,7 @@ def test_numbers_too_large_to_square_never_give_a_broken_model(name):
 
 def test_the_margin_is_the_least_distance_to_a_boundary():
     problem = random_problem(3)
-    result = fit(Spec("svm"), problem)
+    result = fit(SolverSpec("svm"), problem)
     scores, w = problem.X @ result.weights.T + result.bias, result.weights
     distances = [
         (row[own] - row[other]) / np.linalg.norm(w[own] - w[other])
@@ -66,7 +68,7 @@ def test_the_margin_is_the_least_distance_to_a_boundary():
 
 @pytest.mark.parametrize("update", ["batch", "single"])
 def test_the_textbook_squared_perceptron_is_stuck_at_zero_and_says_so(update):
-    result = fit(Spec("squared_perceptron", update, margin=0), random_problem(2, noise=0))
+    result = fit(SolverSpec("squared_perceptron", update, margin=0), random_problem(2, noise=0))
     assert result.stop != "separated"
     assert result.margin is None
     assert "margin 0" in result.notes[0]
@@ -78,14 +80,14 @@ def test_the_textbook_squared_perceptron_is_stuck_at_zero_and_says_so(update):
 def test_a_run_that_blows_up_advises_a_rate_and_keeps_its_history(name, update):
     problem = random_problem(2, noise=5)
     with pytest.raises(SolverError) as caught:
-        fit(Spec(name, update, "fixed", rate=1.5), problem)
+        fit(SolverSpec(name, update, "fixed", rate=1.5), problem)
     assert caught.value.code == "diverged"
     assert np.isfinite(caught.value.history.criterion).all()
-    assert f"{fit(Spec(name, update, 'fixed'), problem).rate:.2g}" in caught.value.detail
+    assert f"{fit(SolverSpec(name, update, 'fixed'), problem).rate:.2g}" in caught.value.detail
 
 
 def test_a_long_history_is_thinned_but_keeps_both_ends():
-    result = fit(Spec("perceptron", max_iter=7999, keep="last"), random_problem(2, noise=5))
+    result = fit(SolverSpec("perceptron", max_iter=7999, keep="last"), random_problem(2, noise=5))
     history = result.history
     assert 1000 <= len(history.iteration) <= 2000
     assert history.iteration[[0, -1]].tolist() == [0, 7999]
@@ -94,7 +96,7 @@ def test_a_long_history_is_thinned_but_keeps_both_ends():
 
 
 def test_max_seconds_ends_a_run_with_a_model():
-    spec = Spec("perceptron", max_iter=10**9, max_seconds=0.01)
+    spec = SolverSpec("perceptron", max_iter=10**9, max_seconds=0.01)
     result = fit(spec, random_problem(2, noise=5))
     assert result.stop == "max_seconds"
     assert result.weights.any()
@@ -107,14 +109,14 @@ def test_a_watcher_sees_the_history_and_can_cancel(name):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        fit(Spec(name), random_problem(3, noise=0), watch=watch)
+        fit(SolverSpec(name), random_problem(3, noise=0), watch=watch)
 
 
 def test_a_class_weight_of_two_counts_a_row_twice():
     problem = random_problem(2)
     twice = np.concatenate([np.arange(60), np.flatnonzero(problem.y)])
-    weighted = fit(Spec("svm"), Problem(problem.X, problem.y, 2, 1.0 + problem.y))
-    repeated = fit(Spec("svm"), Problem(problem.X[twice], problem.y[twice], 2))
+    weighted = fit(SolverSpec("svm"), Problem(problem.X, problem.y, 2, 1.0 + problem.y))
+    repeated = fit(SolverSpec("svm"), Problem(problem.X[twice], problem.y[twice], 2))
     assert vector(weighted) == pytest.approx(vector(repeated), abs=1e-4)
 
 
@@ -128,7 +130,10 @@ def test_no_kind_of_input_is_modified_or_needs_another_compilation():
         array.flags.writeable = False
     for X in (problem.X, long_indices):
         for name in SOLVERS.keys() - {"max_margin"}:
-            fit(Spec(name), with_matrix(problem, X))
+            fit(SolverSpec(name), with_matrix(problem, X))
         start = np.ones((3, 5), dtype=int).tolist()
-        fit(Spec("perceptron", rate=2, margin=1, init=start, keep="average", max_iter=2), problem)
+        fit(
+            SolverSpec("perceptron", rate=2, margin=1, init=start, keep="average", max_iter=2),
+            problem,
+        )
     assert len(kernels.assess.signatures) == len(kernels.descend.signatures) == 1

@@ -3,11 +3,14 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize
-from scipy.sparse import csr_array, random_array
+from scipy.sparse import csr_array, hstack, random_array
+from scipy.special import logsumexp, softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from solvers.catalog import SOLVERS, Spec, resolve
-from solvers.fit import Problem, fit
+from solvers.catalog import SOLVERS, resolve
+from solvers.fit import fit
+from solvers.problem import Problem
+from solvers.spec import SolverSpec
 from tests.solvers.problems import (
     Textbook,
     kesler,
@@ -31,10 +34,10 @@ def least_norm_solution(problem):
 @pytest.mark.parametrize("name", SMOOTH)
 def test_converged_is_said_only_at_the_optimum(name, classes):
     problem = random_problem(classes, rows=40, features=2, noise=2, weighted=True, seed=classes)
-    book = Textbook(resolve(Spec(name)), problem)
+    book = Textbook(resolve(SolverSpec(name)), problem)
     least = minimize(lambda a: book.total(a)[:2], np.zeros(book.size), jac=True, tol=1e-7).fun
     for update, step in SOLVERS[name].combinations:
-        result = fit(Spec(name, update, step, keep="last", max_iter=300), problem)
+        result = fit(SolverSpec(name, update, step, keep="last", max_iter=300), problem)
         assert result.criterion == pytest.approx(book.total(vector(result).ravel())[0])
         assert result.stop == "converged" or step not in ("auto", "newton")
         assert result.stop == "max_iter" or result.criterion <= least + 1e-6 * max(1, least)
@@ -43,14 +46,14 @@ def test_converged_is_said_only_at_the_optimum(name, classes):
 
 @pytest.mark.parametrize("name", SMOOTH)
 def test_a_tiny_rate_is_not_mistaken_for_convergence(name):
-    assert fit(Spec(name, rate=1e-14, max_iter=20), random_problem(2)).stop == "max_iter"
+    assert fit(SolverSpec(name, rate=1e-14, max_iter=20), random_problem(2)).stop == "max_iter"
 
 
 @pytest.mark.parametrize("name", ["squared_perceptron", "relaxation"])
 @pytest.mark.parametrize("classes", [2, 5])
 def test_separable_data_is_brought_to_the_margin(name, classes):
     problem = random_problem(classes, noise=0)
-    result = fit(Spec(name, margin=3), problem)
+    result = fit(SolverSpec(name, margin=3), problem)
     assert (result.stop, result.separable) == ("separated", True)
     assert (kesler(problem) @ vector(result).ravel()).min() == pytest.approx(3, rel=1e-3)
 
@@ -58,14 +61,14 @@ def test_separable_data_is_brought_to_the_margin(name, classes):
 @pytest.mark.parametrize("classes", [2, 3, 5])
 def test_newton_solves_least_squares_in_one_step(classes):
     problem = random_problem(classes)
-    result = fit(Spec("least_squares", step="newton"), problem)
+    result = fit(SolverSpec("least_squares", step="newton"), problem)
     assert (result.stop, result.iterations) == ("converged", 1)
     assert result.weights == pytest.approx(least_norm_solution(problem))
 
 
 @pytest.mark.parametrize("name", SMOOTH)
 def test_the_optimal_step_never_raises_the_criterion(name):
-    history = fit(Spec(name, step="optimal", max_iter=100), random_problem(3)).history
+    history = fit(SolverSpec(name, step="optimal", max_iter=100), random_problem(3)).history
     assert (np.diff(history.criterion) <= 0).all()
 
 
@@ -74,7 +77,7 @@ def test_fisher_targets_give_fishers_direction_and_threshold():
     groups = [problem.X[problem.y == label] for label in (0, 1)]
     scatter = sum(len(group) * np.cov(group.T, bias=True) for group in groups)
     direction = np.linalg.solve(scatter, groups[1].mean(axis=0) - groups[0].mean(axis=0))
-    result = fit(Spec("least_squares", targets="fisher"), problem)
+    result = fit(SolverSpec("least_squares", targets="fisher"), problem)
     w = result.weights[0]
     assert w / np.linalg.norm(w) == pytest.approx(direction / np.linalg.norm(direction))
     assert result.bias[0] == pytest.approx(-problem.X.mean(axis=0) @ w)
@@ -83,7 +86,7 @@ def test_fisher_targets_give_fishers_direction_and_threshold():
 def test_penalised_least_squares_is_ridge_regression():
     problem = random_problem(2, weighted=True)
     ridge = Ridge(alpha=5).fit(problem.X, 2 * problem.y - 1, problem.row_weights)
-    assert fit(Spec("least_squares", l2=10), problem).weights[0] == pytest.approx(ridge.coef_)
+    assert fit(SolverSpec("least_squares", l2=10), problem).weights[0] == pytest.approx(ridge.coef_)
 
 
 @pytest.mark.parametrize(
@@ -94,26 +97,47 @@ def test_penalised_least_squares_is_ridge_regression():
 def test_logistic_agrees_with_scikit_learn_on_every_route(size):
     problem = random_problem(size[0], rows=size[1], features=size[2], noise=4)
     oracle = LogisticRegression(C=0.1, tol=1e-8, solver="newton-cg").fit(problem.X, problem.y)
-    result = fit(Spec("logistic", l2=10), problem)
+    result = fit(SolverSpec("logistic", l2=10), problem)
     assert result.stop == "converged"
     assert result.weights == pytest.approx(oracle.coef_, abs=2e-3)
 
 
+def least_by_scipy(name, problem):
+    """The minimum at l2 = 1, from the formulas and scipy's L-BFGS alone."""
+    X, y = hstack([np.ones((len(problem.y), 1)), problem.X], "csr"), problem.y
+    own, functions = np.eye(problem.classes)[y], problem.shape.functions
+
+    def objective(flat):
+        a = flat.reshape(functions, -1)
+        scores = X @ a.T if functions > 1 else np.column_stack([0 * y, X @ a[0]])
+        mine = (scores * own).sum(axis=1, keepdims=True)
+        if name == "logistic":
+            value, slopes = logsumexp(scores - mine, axis=1).sum(), softmax(scores, axis=1) - own
+        else:
+            shortfall = np.maximum(1 - mine + scores, 0) * (1 - own)
+            value, slopes = (shortfall**2).sum(), 2 * (shortfall - own * shortfall.sum(1)[:, None])
+        w = a * (np.arange(a.shape[1]) > 0)
+        return value + (w**2).sum() / 2, ((X.T @ slopes).T[-functions:] + w).ravel()
+
+    options = {"ftol": 1e-14, "gtol": 1e-9, "maxiter": 5000}
+    start = np.zeros(functions * X.shape[1])
+    return minimize(objective, start, jac=True, method="L-BFGS-B", options=options).fun, objective
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("name", ["svm", "logistic"])
-def test_wide_sparse_data_reaches_a_stationary_point(name, classes):
+def test_wide_sparse_data_reaches_the_minimum_that_scipy_finds(name, classes):
     problem = wide_sparse_problem(classes)
-    result = fit(Spec(name), problem)
-    onward = fit(
-        Spec(name, step="optimal", init=vector(result).tolist(), tol=0, max_iter=20), problem
-    )
+    result, (least, objective) = fit(SolverSpec(name), problem), least_by_scipy(name, problem)
     assert result.stop == "converged"
-    assert onward.criterion == pytest.approx(result.criterion, rel=1e-6)
+    assert [result.criterion, objective(vector(result).ravel())[0]] == pytest.approx(
+        [least] * 2, rel=1e-6
+    )
 
 
 def test_wide_sparse_least_squares_has_the_least_norm():
     problem = wide_sparse_problem(2, rows=1001, features=1500)
-    result = fit(Spec("least_squares"), problem)
+    result = fit(SolverSpec("least_squares"), problem)
     assert result.weights == pytest.approx(least_norm_solution(problem), abs=1e-3)
 
 
@@ -124,7 +148,7 @@ def test_singular_least_squares_has_the_least_norm(features):
     X = np.column_stack([base.X, 10 * base.X[:, 0], indicators, np.full(60, 7.0)])
     expected = least_norm_solution(with_matrix(base, X))
     for matrix in (X, csr_array(X)):
-        result = fit(Spec("least_squares"), with_matrix(base, matrix))
+        result = fit(SolverSpec("least_squares"), with_matrix(base, matrix))
         assert result.weights == pytest.approx(expected, abs=1e-8)
 
 
@@ -132,13 +156,13 @@ def test_least_squares_finds_a_signal_that_the_gram_matrix_rounds_away():
     rng = np.random.default_rng(0)
     common, y = rng.normal(size=100), np.arange(100) % 2
     problem = Problem(np.column_stack([common, common + 3e-9 * y]), y, 2)
-    assert fit(Spec("least_squares"), problem).criterion < 1e-6
+    assert fit(SolverSpec("least_squares"), problem).criterion < 1e-6
 
 
 def test_a_warm_start_saves_passes_and_changes_nothing():
     problem = random_problem(3, rows=500)
-    cold = fit(Spec("logistic", l2=2), problem)
-    warm = fit(Spec("logistic", l2=2), problem, warm=fit(Spec("logistic"), problem))
+    cold = fit(SolverSpec("logistic", l2=2), problem)
+    warm = fit(SolverSpec("logistic", l2=2), problem, warm=fit(SolverSpec("logistic"), problem))
     assert warm.iterations < cold.iterations
     assert warm.criterion == pytest.approx(cold.criterion, rel=1e-7)
 
@@ -149,8 +173,8 @@ def test_adding_a_billion_to_a_column_changes_no_prediction(name, sparse):
     problem = random_problem(3, noise=0)
     X = problem.X + np.array([1e9, 0, 0, 0])
     near, far = (
-        fit(Spec(name), problem),
-        fit(Spec(name), with_matrix(problem, csr_array(X) if sparse else X)),
+        fit(SolverSpec(name), problem),
+        fit(SolverSpec(name), with_matrix(problem, csr_array(X) if sparse else X)),
     )
     assert far.weights == pytest.approx(near.weights, rel=1e-2, abs=1e-3)
     assert (predictions(far, X) == predictions(near, problem.X)).all()
@@ -159,15 +183,12 @@ def test_adding_a_billion_to_a_column_changes_no_prediction(name, sparse):
 @pytest.mark.parametrize("name", SMOOTH)
 def test_a_column_that_is_constant_but_for_rounding_gets_no_weight(name):
     X = np.array([[1, 0.3], [2, 0.1 + 0.2], [8, 0.3], [3, 0.3], [7, 0.3], [9, 0.3]])
-    assert fit(Spec(name), Problem(X, np.array([0, 0, 0, 1, 1, 1]), 2)).weights[0, 1] == 0
+    assert fit(SolverSpec(name), Problem(X, np.array([0, 0, 0, 1, 1, 1]), 2)).weights[0, 1] == 0
 
 
 def test_dual_ascent_finds_the_bias_however_long_the_rows():
     X = csr_array(random_array((1100, 20_000), density=0.001, rng=1)) * 50
     y = (np.arange(1100) % 5 == 0).astype(np.int64)
-    result = fit(Spec("svm", max_iter=150), Problem(X, y, 2))
+    result = fit(SolverSpec("svm", max_iter=150), Problem(X, y, 2))
     assert result.stop == "converged"
-    # A start vector rules the dual optimiser out.
-    start = ((result.bias[0], *result.weights[0]),)
-    polished = fit(Spec("svm", init=start, max_iter=100, tol=1e-14), Problem(X, y, 2))
-    assert result.criterion == pytest.approx(polished.criterion, rel=1e-6)
+    assert result.criterion == pytest.approx(least_by_scipy("svm", Problem(X, y, 2))[0], rel=1e-6)

@@ -3,9 +3,10 @@ import pytest
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
-from solvers.catalog import Spec
 from solvers.errors import SolverError
-from solvers.fit import Problem, fit
+from solvers.fit import fit
+from solvers.problem import Problem
+from solvers.spec import SolverSpec
 from tests.solvers.problems import (
     augment,
     kesler,
@@ -44,11 +45,11 @@ def test_verdicts_agree_with_a_linear_program(classes, seed):
     problem = random_problem(classes, noise=0.15 * seed, seed=seed)
     separable = separable_by_lp(problem)
     for name in ("perceptron", "ho_kashyap"):
-        result = fit(Spec(name), problem, quick=True)
+        result = fit(SolverSpec(name), problem, quick=True)
         assert result.separable is separable
         assert (result.stop == "not_separable") is not separable
     try:
-        assert fit(Spec("max_margin"), problem).separable is separable
+        assert fit(SolverSpec("max_margin"), problem).separable is separable
     except SolverError as error:
         assert (error.code, separable) == ("not_separable", False)
         assert_proves_inseparable(error.certificate, problem)
@@ -67,40 +68,42 @@ def test_max_margin_solves_the_quadratic_program(classes):
         options={"ftol": 1e-12, "maxiter": 500},
     )
     for X in (problem.X, csr_array(problem.X)):
-        result = fit(Spec("max_margin"), with_matrix(problem, X))
+        result = fit(SolverSpec("max_margin"), with_matrix(problem, X))
         assert result.weights.ravel() == pytest.approx(oracle.x[counted], rel=1e-4, abs=1e-5)
         assert (Y @ vector(result).ravel()).min() == pytest.approx(1)
 
 
 @pytest.mark.parametrize("gap", [1e-3, 1e-6, 1e-9])
 def test_a_thin_margin_is_told_from_a_thin_overlap(gap):
-    assert fit(Spec("max_margin"), thin_problem(gap)).margin == pytest.approx(gap / 2, rel=1e-4)
-    assert fit(Spec("ho_kashyap", tol=0.1, max_iter=200), thin_problem(gap)).separable
+    assert fit(SolverSpec("max_margin"), thin_problem(gap)).margin == pytest.approx(
+        gap / 2, rel=1e-4
+    )
+    assert fit(SolverSpec("ho_kashyap", tol=0.1, max_iter=200), thin_problem(gap)).separable
     with pytest.raises(SolverError) as caught:
-        fit(Spec("max_margin"), thin_problem(-gap))
+        fit(SolverSpec("max_margin"), thin_problem(-gap))
     assert_proves_inseparable(caught.value.certificate, thin_problem(-gap))
 
 
 def test_max_margin_looks_beyond_its_working_rows():
     problem = random_problem(3, rows=6000, noise=0)
-    result = fit(Spec("max_margin"), problem)
+    result = fit(SolverSpec("max_margin"), problem)
     assert result.iterations > 1
     assert (predictions(result, problem.X) == problem.y).all()
     support = Problem(problem.X[result.support], problem.y[result.support], 3)
-    assert fit(Spec("max_margin"), support).weights == pytest.approx(result.weights, rel=1e-6)
+    assert fit(SolverSpec("max_margin"), support).weights == pytest.approx(result.weights, rel=1e-6)
 
 
 def test_equal_rows_of_different_classes_are_never_called_separable():
     base = random_problem(2, rows=20, features=150)
     base.X[np.flatnonzero(base.y)[0]] = base.X[np.flatnonzero(base.y == 0)[0]]
     for name in ("least_squares", "squared_perceptron"):
-        assert fit(Spec(name), base).separable is None
-    assert_proves_inseparable(fit(Spec("ho_kashyap"), base).certificate, base)
+        assert fit(SolverSpec(name), base).separable is None
+    assert_proves_inseparable(fit(SolverSpec("ho_kashyap"), base).certificate, base)
 
 
 def test_the_default_perceptron_goes_on_only_where_the_data_is_separable():
-    overlapping = fit(Spec("perceptron"), thin_problem(-0.01))
+    overlapping = fit(SolverSpec("perceptron"), thin_problem(-0.01))
     assert (overlapping.stop, overlapping.iterations) == ("not_separable", 100)
-    separable = fit(Spec("perceptron"), thin_problem(0.003))
+    separable = fit(SolverSpec("perceptron"), thin_problem(0.003))
     assert separable.stop == "separated"
     assert separable.iterations > 100

@@ -168,13 +168,17 @@ def test_retention_spares_what_is_in_use_and_a_names_last_targets(store):
     models = [add(store.models).id for _ in range(8)]
     for model in models:
         store.names.put("n", model)
-    job, unused = submit(store), add(store.datasets).id
+    job, _ = submit(store), add(store.datasets)
+    used = store.datasets.page(9).items[-1]["id"]
     store.expire(3600)
-    assert len(store.models.page(9).items) == 8
+    assert (len(store.models.page(9).items), len(store.datasets.page(9).items)) == (8, 2)
     store.expire(-3600)
     assert [model["id"] for model in store.models.page(9).items] == models[:1:-1]
     assert store.jobs.get(job)["status"] == "queued"
-    assert [d["id"] for d in store.datasets.page(9).items] not in ([], [unused])
+    assert [d["id"] for d in store.datasets.page(9).items] == [used]
+    store.jobs.cancel(job)
+    store.expire(-3600)
+    assert store.datasets.page(9).items == store.jobs.page(9).items == []
 
 
 def test_at_maxmemory_writes_are_refused_and_deletes_work(store):

@@ -17,9 +17,15 @@ _CELL = re.compile(rf"(?:^|,)\s*+((?:\d++\s++)?(?:{_QUOTED})(?=\s*+(?:,|$))|[^,]
 _ESCAPE = re.compile(r"\\(.)")
 _WEIGHT = re.compile(r",\s*\{[\d.]+\}$")
 _BATCH_CELLS = 1 << 19
+_ARFF = re.compile(r"(?:\s*+%[^\n]*+)*+\s*+@(?:relation|attribute)\s", re.IGNORECASE)
+BINARY = False
 
 
-def read_arff(path: Path, context: ReadContext) -> Source:
+def recognises(start: bytes) -> bool:
+    return _ARFF.match(start.decode(errors="ignore")) is not None
+
+
+def read(path: Path, context: ReadContext) -> Source:
     names: list[str] = []
     zeros: list[str] = []  # what a sparse row means by leaving each attribute out
     nominal = set()

@@ -24,9 +24,14 @@ _FEWEST_SAMPLE_ROWS = 12
 _MOST_SAMPLE_LINES = 5000
 _COLUMNS_JUDGED = 200
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
+BINARY = False
 
 
-def read_delimited(path: Path, context: ReadContext) -> Source:
+def recognises(start: bytes) -> bool:
+    return True
+
+
+def read(path: Path, context: ReadContext) -> Source:
     options, scoring = context.options, context.expected is not None
     with path.open("rb") as stream:
         lines = _first_lines(stream)
@@ -60,7 +65,7 @@ def read_delimited(path: Path, context: ReadContext) -> Source:
         "header": layout.header is not None,
         "delimiter": "whitespace" if delimiter == WHITESPACE else delimiter,
     }
-    return Source(names, body.batches, read_as, layout.notes, decimal, by_hand=True)
+    return Source(names, body.batches, read_as, layout.notes, decimal, human_layout=True)
 
 
 def _first_lines(stream: BinaryIO) -> list[str]:

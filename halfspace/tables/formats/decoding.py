@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from halfspace.errors import HalfspaceError, quote
-from halfspace.tables.options import Limits
+from halfspace.limits import Limits
 
 _CHUNK = 1 << 20
 # UTF-32's little-endian mark begins with UTF-16's, so it comes first.

@@ -2,15 +2,16 @@
 
 import errno
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from polars.exceptions import PanicException
 
 from halfspace.errors import HalfspaceError, quote
-from halfspace.tables.formats.arff import read_arff
-from halfspace.tables.formats.csv import read_delimited
+from halfspace.tables.formats import FORMATS
 from halfspace.tables.formats.decoding import (
     encoding_of,
     gunzip,
@@ -18,22 +19,11 @@ from halfspace.tables.formats.decoding import (
     rewrite_as_utf8,
     undecodable,
 )
-from halfspace.tables.formats.json import read_json, read_json_lines
-from halfspace.tables.formats.libsvm import looks_like_libsvm, read_libsvm
-from halfspace.tables.formats.parquet import read_parquet
-from halfspace.tables.formats.xlsx import read_workbook
-from halfspace.tables.source import ReadContext, Source, no_rows
+from halfspace.tables.source import Opener, ReadContext, Source, no_rows
 
 _START_BYTES = 1 << 18
-_READERS: dict[str, Callable[[Path, ReadContext], Source]] = {
-    "csv": read_delimited,
-    "json": read_json,
-    "jsonl": read_json_lines,
-    "parquet": read_parquet,
-    "xlsx": read_workbook,
-    "arff": read_arff,
-    "libsvm": read_libsvm,
-}
+_MODULES = {name: import_module(f"halfspace.tables.formats.{name}") for name in FORMATS}
+_GZIP = b"\x1f\x8b"
 _FOREIGN = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
     b"%PDF-": "a PDF document",
@@ -42,7 +32,7 @@ _FOREIGN = {
     b"BZh91": "packed with bzip2",
     b"\xfd7zXZ": "packed with xz",
     b"\x28\xb5\x2f\xfd": "packed with zstd",
-    b"\x1f\x8b": "gzipped twice",
+    _GZIP: "gzipped twice",
     b"ARROW1": "an Arrow or Feather file",
     b"\x93NUMPY": "a numpy array",
     b"SQLite format": "an SQLite database",
@@ -51,12 +41,6 @@ _FOREIGN = {
     b"<html": "a web page",
     b"<?xml": "an XML document",
 }
-# JSON under a comment or a Markdown fence is not valid, but is best refused as JSON.
-_JSON = re.compile(
-    r"(?:\s*+(?:```|//|/\*|#)[^\n]*+)*+"
-    r'\s*+(?:\{\s*+["}\']|\[\s*+(?:[\[\]{"]|[-\d.]++\s*+,|null|true|false|NaN))'
-)
-_ARFF = re.compile(r"(?:\s*+%[^\n]*+)*+\s*+@(?:relation|attribute)\s", re.IGNORECASE)
 _OUR_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENOENT, errno.EIO, errno.EROFS)
 
 
@@ -79,14 +63,21 @@ def refusing_damage(context: ReadContext) -> Iterator[None]:
         ) from error
 
 
-def open_source(path: Path, context: ReadContext) -> Source:
+def file_opener(path: Path) -> Opener:
+    """Unpacked and re-encoded copies are left beside the file."""
+    return partial(_open, path)
+
+
+def _open(path: Path, context: ReadContext) -> Source:
     context.options.check()
     start, extras = read_start(path, _START_BYTES), {}
-    if start.startswith(b"\x1f\x8b"):
+    if start.startswith(_GZIP):
         path, extras["compression"] = gunzip(path, context.limits), "gzip"
         start = read_start(path, _START_BYTES)
-    form = context.options.format or _binary_format(start)
-    if form not in ("parquet", "xlsx"):
+    form = context.options.format or _recognise(start, binary=True)
+    if not form:
+        _refuse_foreign(start)
+    if not (form and _MODULES[form].BINARY):
         encoding = encoding_of(start, context.options.encoding)
         if encoding != "utf-8" or (b"\r" in start and re.search(rb"\r[^\n]", start)):
             path = rewrite_as_utf8(path, encoding)
@@ -97,27 +88,25 @@ def open_source(path: Path, context: ReadContext) -> Source:
             raise undecodable(encoding)
         if not start.strip() and len(start) < _START_BYTES:
             raise no_rows(" It is empty.")
-        form = form or _text_format(start.decode(errors="ignore"))
-    source = _READERS[form or "csv"](path, context)
+        form = form or _recognise(start, binary=False)
+    source: Source = _MODULES[str(form)].read(path, context)
     source.read_as |= extras
     return source
 
 
-def _binary_format(start: bytes) -> str | None:
-    if start.startswith(b"PAR1") and b"\0" in start:
-        return "parquet"
-    if start.startswith(b"PK\x03\x04"):
-        return "xlsx"
+def is_packed(path: Path) -> bool:
+    """Whether a file may be far larger once it is read."""
+    start = read_start(path, 4096)
+    return start.startswith(_GZIP) or _recognise(start, binary=True) is not None
+
+
+def _recognise(start: bytes, *, binary: bool) -> str | None:
+    found = (n for n, form in _MODULES.items() if binary == form.BINARY and form.recognises(start))
+    return next(found, None)
+
+
+def _refuse_foreign(start: bytes) -> None:
     for magic, what in _FOREIGN.items():
         if start.startswith(magic):
             detail = f"The file is {what}. Send CSV, JSON, Parquet, xlsx, ARFF or LIBSVM."
             raise HalfspaceError("unknown_format", detail)
-    return None
-
-
-def _text_format(start: str) -> str:
-    if _JSON.match(start):
-        return "json"
-    if _ARFF.match(start):
-        return "arff"
-    return "libsvm" if looks_like_libsvm(start.split("\n", 40)[:40]) else "csv"

@@ -1,5 +1,6 @@
 """JSON and JSON Lines."""
 
+import re
 from collections.abc import Iterator, Sequence, Set
 from itertools import chain
 from pathlib import Path
@@ -16,14 +17,24 @@ from halfspace.tables.values.json_text import flatten, parse_json
 
 _NULL = type(None)
 _SHAPES = 'Send a list of objects, or {"X": [[…], …], "y": […]}.'
+# JSON under a comment or a Markdown fence is not valid, but is best refused as JSON.
+_JSON = re.compile(
+    r"(?:\s*+(?:```|//|/\*|#)[^\n]*+)*+"
+    r'\s*+(?:\{\s*+["}\']|\[\s*+(?:[\[\]{"]|[-\d.]++\s*+,|null|true|false|NaN))'
+)
+BINARY = False
 
 
-def read_json(path: Path, context: ReadContext) -> Source:
+def recognises(start: bytes) -> bool:
+    return _JSON.match(start.decode(errors="ignore")) is not None
+
+
+def read(path: Path, context: ReadContext) -> Source:
     try:
         value = parse_json(path.read_bytes(), context.limits.json_depth)
     except HalfspaceError as error:
         if "Extra data" in error.detail and context.options.format is None:
-            return read_json_lines(path, context)
+            return read_lines(path, context)
         raise
     if isinstance(value, dict):
         return _from_object(value, context)
@@ -32,7 +43,7 @@ def read_json(path: Path, context: ReadContext) -> Source:
     raise HalfspaceError("not_a_table", f"This JSON is a single value. {_SHAPES}")
 
 
-def read_json_lines(path: Path, context: ReadContext) -> Source:
+def read_lines(path: Path, context: ReadContext) -> Source:
     rows = []
     with path.open("rb") as stream:
         for number, line in enumerate(stream, 1):

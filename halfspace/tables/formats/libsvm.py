@@ -8,7 +8,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from halfspace.errors import HalfspaceError, quote
-from halfspace.tables.options import Limits
+from halfspace.limits import Limits
 from halfspace.tables.source import LABEL, ReadContext, Source, no_rows
 from halfspace.tables.values.cells import LARGEST
 
@@ -18,9 +18,11 @@ _QUERY = re.compile(rb" qid:\d+")
 _SPACES = bytes.maketrans(b"\t\r", b"  ")
 _PAIR = r"(?:qid:\d++|\d++:[-+.\deE]++)"
 _LINE = re.compile(rf"(?:{_PAIR}|[^\s,;:]++)(?:\s++{_PAIR})*+")
+BINARY = False
 
 
-def looks_like_libsvm(lines: list[str]) -> bool:
+def recognises(start: bytes) -> bool:
+    lines = start.decode(errors="ignore").split("\n", 40)[:40]
     lines = [line for line in (line.partition("#")[0].strip() for line in lines) if line]
     matching = [line for line in lines if _LINE.fullmatch(line)]
     if not matching or 2 * len(matching) < len(lines) or not any(":" in m for m in matching):
@@ -28,7 +30,7 @@ def looks_like_libsvm(lines: list[str]) -> bool:
     return lines[0] == matching[0] and (":" in lines[0] or lines[0].lstrip("+-")[:1].isdigit())
 
 
-def read_libsvm(path: Path, context: ReadContext) -> Source:
+def read(path: Path, context: ReadContext) -> Source:
     labels: list[pl.Series] = []
     data, indices, lengths = bytearray(), bytearray(), bytearray()
     line = 0

@@ -8,8 +8,8 @@ import fastexcel
 import polars as pl
 
 from halfspace.errors import HalfspaceError, counted, listing, quote, suggestion
+from halfspace.limits import Limits
 from halfspace.tables.inference.layout import SAMPLE_ROWS, find_layout
-from halfspace.tables.options import Limits
 from halfspace.tables.source import ReadContext, Source, no_rows
 from halfspace.tables.values.spelling import Spellings
 
@@ -19,9 +19,14 @@ _FILLED_CELL = re.compile(
 )
 # The parser holds every cell of a sheet's bounding box, filled or not.
 _BYTES_PER_CELL = 32
+BINARY = True
 
 
-def read_workbook(path: Path, context: ReadContext) -> Source:
+def recognises(start: bytes) -> bool:
+    return start.startswith(b"PK\x03\x04")
+
+
+def read(path: Path, context: ReadContext) -> Source:
     has_errors = _inspect(path, context.limits)
     book = fastexcel.read_excel(path.read_bytes())
     sheet, notes = _choose_sheet(book, context.options.sheet)
@@ -42,7 +47,7 @@ def read_workbook(path: Path, context: ReadContext) -> Source:
         lambda _: [frame.get_columns()],
         {"format": "xlsx", "header": layout.header is not None, "sheet": sheet.name},
         notes + layout.notes,
-        by_hand=True,
+        human_layout=True,
     )
 
 

@@ -17,7 +17,7 @@ _MOST_CLOSING_ROWS = 10
 _LEVELS_JUDGED = 2000
 
 
-def gather(
+def read_columns(
     source: Source, context: ReadContext, verbatim: Set[int]
 ) -> tuple[list[Column], str | None]:
     """The source's columns, unnamed, and its decimal mark where anything shows it."""
@@ -32,7 +32,7 @@ def gather(
         decimal = decimal_mark(chain.from_iterable(levels))
         if decimal == ",":
             columns = collect(source, decimal, verbatim, context.limits)
-    if source.by_hand:
+    if source.human_layout:
         columns = _without_closing_rows(columns, decimal, source.notes, context.expected)
     return columns, decimal
 

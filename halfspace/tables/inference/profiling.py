@@ -1,14 +1,14 @@
 """Sum up a typed column: what is missing, whether it could be a label, whether to use it."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from halfspace.arrays import Floats
 from halfspace.errors import counted
 from halfspace.tables.columns import Column
-from halfspace.tables.profile import ColumnProfile
+from halfspace.tables.profile import ColumnProfile, ColumnType
 from halfspace.tables.values.cells import cell_text, is_code, is_plain_number
 from halfspace.tables.values.spelling import joined_note, rare_spellings
 
@@ -41,7 +41,7 @@ def profile_column(column: Column, most_classes: int, is_index: bool) -> ColumnP
     counts = column.counts()
     strays = np.isinf(numbers)
     is_plain = column.notation.kind == "number" and not column.notation.unit and not strays.any()
-    profile = replace(
+    profile = structs.replace(
         profile,
         distinct=len(counts),
         counts=None if profile.counts is None or len(counts) > most_classes else counts,
@@ -56,18 +56,19 @@ def profile_column(column: Column, most_classes: int, is_index: bool) -> ColumnP
         "the file as it is, list the column in features.drop or features.categorical."
     )
     ignore = profile.ignore if profile.ignore == "identifier" else None
-    return replace(profile, problem=(refusal.code, detail), ignore=ignore)
+    return structs.replace(profile, problem=(refusal.code, detail), ignore=ignore)
 
 
 def _profile_numbers(
     column: Column, numbers: Floats, most_classes: int, is_index: bool
 ) -> ColumnProfile:
+    kind: ColumnType = "date" if column.notation.kind == "date" else "number"
     present, missing = numbers, 0
     low, high = numbers.min(), numbers.max()
     if not np.isfinite(low + high):
         present, missing = numbers[np.isfinite(numbers)], int(np.isnan(numbers).sum())
         if not len(present):
-            return ColumnProfile(column.name, column.notation.kind, missing, 0, {}, ignore="empty")
+            return ColumnProfile(column.name, kind, missing, 0, {}, ignore="empty")
         low, high = present.min(), present.max()
     start = present[:256]
     whole = bool((start == np.floor(start)).all() and (present == np.floor(present)).all())
@@ -81,16 +82,14 @@ def _profile_numbers(
     ignore = None
     if high - low <= ROUNDING * max(abs(low), abs(high)):
         ignore = "constant"
-    elif whole and column.notation.kind == "number":
+    elif whole and kind == "number":
         unique = distinct == len(numbers)
         counts_up = unique and len(numbers) >= _COUNTER_ROWS and (np.diff(numbers) == 1).all()
         # A musical key or a `has_id` flag has such a name too, but only a few values.
         varied = (distinct or 0) > min(_FEW_CODES, len(present) / 2)
         if counts_up or (is_index and unique) or (varied and names_identifier(column.name)):
             ignore = "identifier"
-    return ColumnProfile(
-        column.name, column.notation.kind, missing, distinct, counts, ignore=ignore
-    )
+    return ColumnProfile(column.name, kind, missing, distinct, counts, ignore=ignore)
 
 
 def _profile_categories(column: Column, most_classes: int) -> ColumnProfile:

@@ -1,5 +1,4 @@
 import copy
-import dataclasses
 import math
 import random
 
@@ -8,10 +7,24 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
 
+from halfspace import train
 from halfspace.errors import HalfspaceError, LimitError
-from halfspace.features import table_cells as table_encoding
-from halfspace.features.encoder import Encoder, fit_encoder
-from tests.halfspace.support import LIMITS, dense, fit, notes, plan_for, read, refused
+from halfspace.features import encoder as encoding
+from halfspace.features.block import TrainingRows
+from halfspace.features.encoder import Encoder
+from halfspace.model.json_export import read_encoder
+from halfspace.model.storage import dump_model
+from tests.halfspace.support import (
+    LIMITS,
+    as_json,
+    dense,
+    fit,
+    notes,
+    plan_for,
+    read,
+    refused,
+    uploaded,
+)
 
 MIXED = "id,a,c,b,y / 1,1,red,10,p / 2,3,blue,,q / 3,5,red,30,p / 4,7,,20,q"
 NUMBERS = "z,a,y / 0,9,p / 1,8,p / 9,0,q / 8,1,q"
@@ -32,7 +45,7 @@ def test_unstandardised_numbers_are_still_filled():
 
 def test_nothing_is_learnt_from_other_rows():
     table = read(MIXED)
-    encoder = fit_encoder(table, plan_for(table), np.array([0, 2]))
+    encoder = Encoder.fit(TrainingRows(plan_for(table), table, np.array([0, 2])))
     a, c, _ = encoder.columns
     assert (a.fill, a.centre, a.scale, c.levels) == (3, 3, 2, ("red",))
     encoded = encoder.encode_table(table, np.array([1]))
@@ -90,7 +103,7 @@ def test_a_number_finds_its_category_however_it_is_written():
 @pytest.mark.parametrize("sparse", [False, True])
 def test_every_way_of_sending_a_row_gives_the_same_features(degree, sparse):
     fitted = fit(MIXED, degree=degree)
-    fitted.encoder = encoder = dataclasses.replace(fitted.encoder, sparse=sparse)
+    fitted.encoder = encoder = fitted.encoder.replace(sparse=sparse)
     objects = fitted.table.preview(0, 4)
     arrays = [[row[each.name] for each in encoder.inputs] for row in objects]
     columns = {"a": np.array([[1], [3], [5], [7]]), "b": [10, None, "30", 20]}
@@ -114,7 +127,7 @@ def test_blocks_of_rows_join_up(monkeypatch):
     rng = random.Random(0)
     table = read("a,b,y\n" + "\n".join(f"{rng.random()},{n % 9},{n % 2}" for n in range(700)))
     whole = fit(table).X
-    monkeypatch.setattr(table_encoding, "_BLOCK_CELLS", 1)
+    monkeypatch.setattr(encoding, "_CHUNK_CELLS", 1)
     assert fit(table).X.tolist() == whole.tolist()
 
 
@@ -179,23 +192,24 @@ def test_products_skip_what_is_always_zero_or_a_repeat():
 @pytest.mark.parametrize("sparse", [False, True])
 def test_each_product_is_the_product_of_its_terms(sparse):
     fitted = fit("c,a,d,b,y / r,2,u,0,p / s,3,v,5,q / t,0,u,7,p / r,4,,1,q", degree=4)
-    encoder = dataclasses.replace(fitted.encoder, sparse=sparse)
+    encoder = fitted.encoder.replace(sparse=sparse)
     matrix = dense(encoder.encode_table(fitted.table).X)
     padded = np.column_stack([matrix[:, :7], np.ones(4)])
-    assert_allclose(matrix, padded[:, encoder.terms].prod(axis=2))
+    assert_allclose(matrix[:, 7:], padded[:, encoder.derived[0].factors()].prod(axis=2))
     assert len(set(encoder.feature_names)) == encoder.width == fitted.plan.size(4).features
 
 
 def test_first_degree_features_expand_to_the_whole_matrix():
     fitted = fit(MIXED, degree=3)
-    base = csr_array(fitted.X[:, : fitted.encoder.base_width])
+    base = csr_array(fitted.X[:, : fitted.encoder.plain.width])
     assert_allclose(fitted.encoder.expand(base).toarray(), fitted.X)
 
 
 def test_an_ignored_column_is_still_described_as_an_input():
-    described = fit(MIXED).encoder.describe()
+    with uploaded(MIXED) as path:
+        described = dump_model(train(path, label="y"))[0]
     assert described["inputs"][0] == {"name": "id", "type": "number"}
-    assert described["ignored"] == [{"name": "id", "reason": "identifier"}]
+    assert as_json(described["ignored"]) == [{"name": "id", "reason": "identifier"}]
 
 
 def test_a_product_that_overflows_is_refused():
@@ -215,7 +229,7 @@ def test_weights_in_data_units_give_the_same_scores_by_hand():
 
 def test_a_product_is_attributed_in_proportion_to_its_powers():
     encoder = fit(MIXED, degree=3).encoder
-    names, shares = encoder.attribution()
+    names, shares = encoder.used, encoder.attribution
     assert names == ["a", "c", "b"]
     assert_allclose(shares.sum(axis=1), 1)
     assert_allclose(shares.toarray()[encoder.feature_names.index("a^2*c=red")], [2 / 3, 1 / 3, 0])
@@ -243,7 +257,7 @@ def test_wide_libsvm_is_one_sparse_input():
         {"name": "features", "type": "sparse", "missing": 0, "width": 1_000_000}
     ]
     assert (encoder.width, encoder.feature_names[16]) == (1_000_000, "17")
-    assert encoder.attribution()[1].shape == (1_000_000, 1)
+    assert encoder.attribution.shape == (1_000_000, 1)
     for matrix in (
         encoder.encode_rows([{"17": 3, "1000001": 1}]).X,
         encoder.encode_table(fitted.table, np.array([1])).X,
@@ -264,7 +278,8 @@ def places(value, path=()):
 
 @pytest.mark.parametrize(("text", "label"), [(MIXED, "y"), (WIDE, None), ("1 1:1 / 0 2:1", None)])
 def test_a_tampered_encoder_is_refused_or_still_works(text, label):
-    original = fit(text, label).encoder.to_json()
+    original = as_json(fit(text, label).encoder)
+    outcomes = set()
     for *path, last in list(places(original))[1:]:
         for value in None, True, 0, -1, 10**400, math.nan, "", "x", [], [[]], {}:
             data = holder = copy.deepcopy(original)
@@ -272,15 +287,18 @@ def test_a_tampered_encoder_is_refused_or_still_works(text, label):
                 holder = holder[key]
             holder[last] = value
             try:
-                encoder = Encoder.from_json(data, LIMITS)
+                encoder = read_encoder(data, LIMITS)
             except HalfspaceError:
+                outcomes.add("refused")
                 continue
+            outcomes.add("accepted")
             row = {} if encoder.indexes else [None] * len(encoder.inputs)
             assert np.isfinite(encoder.encode_rows([row]).X.sum())
+    assert outcomes == {"accepted", "refused"}
 
 
 def test_an_imported_degree_cannot_ask_for_billions_of_features():
     names = [f"x{n}" for n in range(40)]
-    data = fit(f"{','.join(names)},y / {'1,' * 40}a / {'2,' * 40}b").encoder.to_json()
+    data = as_json(fit(f"{','.join(names)},y / {'1,' * 40}a / {'2,' * 40}b").encoder)
     with pytest.raises(LimitError, match="HALFSPACE_MAX_UNPACKED_BYTES"):
-        Encoder.from_json(data | {"degree": 10}, LIMITS)
+        read_encoder(data | {"degree": 10}, LIMITS)

@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 
 from halfspace.errors import LimitError
+from halfspace.limits import Limits
 from halfspace.tables.formats import libsvm
 from halfspace.tables.formats.parquet_footer import unpacked_size
-from halfspace.tables.options import Limits
 from halfspace.tables.values.json_text import parse_json
 from tests.halfspace.support import (
     cells,

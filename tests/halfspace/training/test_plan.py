@@ -1,10 +1,11 @@
-import json
 import random
 
+import msgspec
 import pytest
 
-from halfspace.tables.options import Limits
-from halfspace.tables.table import Profile
+from halfspace.limits import Limits
+from halfspace.records import to_json
+from halfspace.tables.profile import Profile
 from halfspace.training.labels import labelled_rows
 from halfspace.training.plan import check_compatible
 from tests.halfspace.support import fit, notes, plan_for, read, refused
@@ -23,7 +24,7 @@ def beside_label(name, values):
 def test_a_profile_survives_json():
     for content in ("x,y / 1,a / 2,b / oops,a", "1 1:1 / 0 2:1"):
         profile = read(content).profile
-        assert Profile.from_json(json.loads(json.dumps(profile.to_json()))) == profile
+        assert msgspec.json.decode(to_json(profile), type=Profile) == profile
 
 
 @pytest.mark.parametrize(

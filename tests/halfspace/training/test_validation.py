@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
@@ -7,22 +8,30 @@ from sklearn.preprocessing import StandardScaler
 
 from halfspace.training import splits
 from halfspace.training.calibration import fit_temperature
-from tests.harness import refused
+from tests.halfspace.support import noted, refused, trained
+from tests.harness import IRIS
 from tests.tables import XOR, blobs, csv, customers, numbers, of_objects
 
+CHURN = of_objects(customers())
 
-def noted(model, *words):
-    return any(all(word in note for word in words) for note in model["notes"])
+
+@pytest.fixture(scope="module")
+def churn_model():
+    return trained(CHURN, solver="logistic")
 
 
 @pytest.mark.parametrize("classes", [2, 4])
-def test_the_figures_on_a_second_dataset_are_scikit_learns(api, classes):
+def test_the_figures_on_a_second_dataset_are_scikit_learns(classes):
     X, y = blobs(600, 3, classes, spread=2.5)
-    second = {"dataset": api.upload(numbers(X[401:], y[401:]))}
-    model = api.train(api.upload(numbers(X[:401], y[:401])), solver="logistic", validation=second)
-    answer, truth, figures = api.predict(model, X[401:].tolist()), y[401:], model["validation"]
-    labels, p = answer["labels"], np.array(answer["probabilities"])
-    assert figures["confusion"] == metrics.confusion_matrix(truth, labels).tolist()
+    second = {"dataset": (numbers(X[401:], y[401:]))}
+    model = trained((numbers(X[:401], y[:401])), solver="logistic", validation=second)
+    rows, truth, figures = (
+        pl.DataFrame(X[401:], ["x1", "x2", "x3"]),
+        y[401:],
+        model.report.validation,
+    )
+    labels, p = model.predict(rows), model.predict_proba(rows)
+    assert figures.confusion == metrics.confusion_matrix(truth, labels).tolist()
     expected = {
         "accuracy": metrics.accuracy_score(truth, labels),
         "balanced_accuracy": metrics.balanced_accuracy_score(truth, labels),
@@ -30,30 +39,30 @@ def test_the_figures_on_a_second_dataset_are_scikit_learns(api, classes):
         "log_loss": metrics.log_loss(truth, p),
         "auc": metrics.roc_auc_score(truth, p[:, 1] if classes == 2 else p, multi_class="ovr"),
     }
-    assert {name: figures[name] for name in expected} == pytest.approx(expected)
+    assert {name: getattr(figures, name) for name in expected} == pytest.approx(expected)
     by_class = [
-        [row[n] for row in figures["per_class"].values()]
+        [getattr(row, n) for row in figures.per_class.values()]
         for n in ("precision", "recall", "f1", "rows")
     ]
     np.testing.assert_allclose(by_class, metrics.precision_recall_fscore_support(truth, labels))
-    for row in figures.get("thresholds", []):
-        flagged = p[:, 1] >= row["threshold"]
-        assert (row["flagged"], row["recall"]) == pytest.approx(
+    for row in figures.thresholds if classes == 2 else ():
+        flagged = p[:, 1] >= row.threshold
+        assert (row.flagged, row.recall) == pytest.approx(
             (flagged.mean(), flagged[truth == "c1"].mean())
         )
 
 
-def test_each_fold_learns_its_scaling_and_weights_from_its_own_rows(api):
+def test_each_fold_learns_its_scaling_and_weights_from_its_own_rows():
     X, y = blobs(40, 3, spread=3)
     X[0] *= 50  # Scaling learnt from this row would show in its own fold.
     solver = {"name": "logistic", "tol": 1e-12}
-    figures = api.train(api.upload(numbers(X, y)), solver=solver, seed=3)["validation"]
+    figures = trained((numbers(X, y)), solver=solver, seed=3).report.validation
     p = np.empty((len(y), 2))
     for fold in splits.folds((y == "c1").astype(int), 5, seed=3):
         oracle = make_pipeline(StandardScaler(), LogisticRegression(tol=1e-10))
         p[fold.test] = oracle.fit(X[fold.train], y[fold.train]).predict_proba(X[fold.test])
     own = np.maximum(p[np.arange(len(y)), (y == "c1").astype(int)], 1e-15)
-    assert figures["log_loss"] == pytest.approx(-np.log(own).mean(), rel=1e-4)
+    assert figures.log_loss == pytest.approx(-np.log(own).mean(), rel=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -71,27 +80,25 @@ def test_splits_are_stratified_and_always_train_on_every_class(seed):
 
 @pytest.mark.parametrize("validation", [{"folds": 5}, {"holdout": 0.3}])
 @pytest.mark.parametrize("solver", ["perceptron", "auto"])
-def test_classes_of_one_or_two_rows_do_not_break_validation(api, solver, validation):
+def test_classes_of_one_or_two_rows_do_not_break_validation(solver, validation):
     X, y = blobs(60)
     y = ["solo", "duo", "duo", *y[3:]]
-    model = api.train(api.upload(numbers(X, y)), solver=solver, validation=validation)
-    assert model["classes"] == ["c0", "c1", "duo", "solo"]
-    assert model["validation"]["per_class"]["solo"]["rows"] == 0
+    model = trained((numbers(X, y)), solver=solver, validation=validation)
+    assert model.classes == ["c0", "c1", "duo", "solo"]
+    assert model.report.validation.per_class["solo"].rows == 0
     assert noted(model, "'solo'", "one row")
 
 
-def test_too_few_rows_go_unvalidated_with_a_note(api):
-    model = api.train(api.upload(XOR))
-    assert (model["validation"], model["training"]["solver"]) == (None, "logistic")
+def test_too_few_rows_go_unvalidated_with_a_note():
+    model = trained(XOR)
+    assert (model.report.validation, model.report.training.solver) == (None, "logistic")
     assert noted(model, "too few rows")
 
 
-def test_a_validation_dataset_that_lacks_a_column_is_refused(api, churn):
-    second = api.upload(
-        of_objects([{k: v for k, v in p.items() if k != "plan"} for p in customers()])
-    )
-    spec = {"dataset": churn, "label": "y", "validation": {"dataset": second}}
-    refused(422, api.post("/jobs", json=spec), "plan")
+def test_a_validation_dataset_that_lacks_a_column_is_refused():
+    second = of_objects([{k: v for k, v in p.items() if k != "plan"} for p in customers()])
+    with refused("missing_column", "plan"):
+        trained(CHURN, validation={"dataset": second})
 
 
 def test_the_temperature_recovers_a_known_one_and_stays_finite_on_separated_classes():
@@ -106,90 +113,85 @@ def test_the_temperature_recovers_a_known_one_and_stays_finite_on_separated_clas
 
 
 @pytest.mark.parametrize("solver", ["svm", "least_squares", "ho_kashyap"])
-def test_every_solvers_probabilities_are_nearly_as_good_as_logistics(
-    api, churn, churn_model, solver
-):
-    loss = api.train(churn, solver=solver)["validation"]["log_loss"]
-    assert loss == pytest.approx(churn_model["validation"]["log_loss"], abs=0.03)
+def test_every_solvers_probabilities_are_nearly_as_good_as_logistics(churn_model, solver):
+    loss = trained(CHURN, solver=solver).report.validation.log_loss
+    assert loss == pytest.approx(churn_model.report.validation.log_loss, abs=0.03)
 
 
-def test_class_weights_bring_back_a_class_that_was_never_predicted(api):
+def test_class_weights_bring_back_a_class_that_was_never_predicted():
     rng = np.random.default_rng(0)
     y = np.repeat(["common", "rare"], [570, 30])
-    dataset = api.upload(numbers(rng.normal(size=(600, 2)) + 0.5 * (y == "rare")[:, None], y))
-    plain = api.train(dataset, solver="logistic")
+    dataset = numbers(rng.normal(size=(600, 2)) + 0.5 * (y == "rare")[:, None], y)
+    plain = trained(dataset, solver="logistic")
     assert noted(plain, "never predicted", "'rare'")
     assert noted(plain, "baseline")
-    balanced = api.train(dataset, solver="logistic", class_weight="balanced")
-    assert balanced["validation"]["per_class"]["rare"]["recall"] > 0.5
+    balanced = trained(dataset, solver="logistic", class_weight="balanced")
+    assert balanced.report.validation.per_class["rare"].recall > 0.5
     assert noted(balanced, "not real rates")
-    given = api.train(dataset, solver="logistic", class_weight={"common": 300 / 570, "rare": 10})
-    np.testing.assert_allclose(given["weights"], balanced["weights"], rtol=1e-6)
+    given = trained(dataset, solver="logistic", class_weight={"common": 300 / 570, "rare": 10})
+    np.testing.assert_allclose(given.published.weights, balanced.published.weights, rtol=1e-6)
 
 
 @pytest.mark.parametrize("leak", [lambda y, n: f"{y}-{n % 3}", lambda y, n: n / 1e3 + (y == "yes")])
-def test_a_column_that_gives_the_label_away_is_named(api, churn_model, iris_model, leak):
+def test_a_column_that_gives_the_label_away_is_named(churn_model, leak):
     people = [
         {"refund": leak(person["y"], n * 7 % 300), **person} for n, person in enumerate(customers())
     ]
-    assert noted(api.train(api.upload(of_objects(people)), solver="svm"), "'refund'", "label away")
+    assert noted(trained((of_objects(people)), solver="svm"), "'refund'", "label away")
     assert not noted(churn_model, "label away")
-    assert not noted(iris_model, "label away")
+    assert not noted(trained(IRIS.read_bytes(), "species"), "label away")
 
 
-def test_a_comparison_ranks_its_candidates_and_outlives_one_that_fails(api, churn):
+def test_a_comparison_ranks_its_candidates_and_outlives_one_that_fails():
     solvers = ["max_margin", {"name": "svm", "l2": 1e9}, "logistic"]
-    job = api.run(churn, solver=solvers)
-    board = job["leaderboard"]
-    assert [entry["solver"]["name"] for entry in board] == ["logistic", "svm", "max_margin"]
-    assert board[0]["accuracy"] > board[1]["accuracy"]
-    assert board[2]["error"]["code"] == "not_separable"
-    assert (
-        api.read(f"/models/{job['model']}")["weights"]
-        == api.train(churn, solver="logistic")["weights"]
-    )
-    assert api.run(churn, solver=["max_margin"])["error"]["code"] == "all_candidates_failed"
+    model = trained(CHURN, solver=solvers)
+    board = model.leaderboard
+    assert [entry.solver["name"] for entry in board] == ["logistic", "svm", "max_margin"]
+    assert board[0].accuracy > board[1].accuracy
+    assert board[2].error.code == "not_separable"
+    assert (model.published.weights == trained(CHURN, solver="logistic").published.weights).all()
+    with refused("all_candidates_failed"):
+        trained(CHURN, solver=["max_margin"])
 
 
-def test_auto_bends_the_boundary_only_where_that_helps_and_is_allowed(api):
+def test_auto_bends_the_boundary_only_where_that_helps_and_is_allowed():
     X = np.random.default_rng(0).normal(size=(300, 2))
-    ring = api.upload(numbers(X, np.where((X**2).sum(axis=1) > 1.4, "out", "in")))
-    assert api.train(ring)["degree"] == 2
-    assert api.train(ring, features={"degree": 1})["degree"] == 1
-    easy = api.train(api.upload(numbers(*blobs(100, 2, spread=0.05))))
-    assert (easy["degree"], easy["training"]["solver"]) == (1, "logistic")
+    ring = numbers(X, np.where((X**2).sum(axis=1) > 1.4, "out", "in"))
+    assert trained(ring).encoder.degree == 2
+    assert trained(ring, features={"degree": 1}).encoder.degree == 1
+    easy = trained(numbers(*blobs(100, 2, spread=0.05)))
+    assert (easy.encoder.degree, easy.report.training.solver) == (1, "logistic")
 
 
-def test_choosing_among_many_on_noise_does_not_flatter_the_accuracy(api):
+def test_choosing_among_many_on_noise_does_not_flatter_the_accuracy():
     solvers = [{"name": "perceptron", "max_iter": n, "keep": "last"} for n in range(1, 31)]
     best, reported = [], []
     for seed in range(8):
         X = np.random.default_rng(seed).normal(size=(60, 6)).tolist()
         table = csv([[*row, "ab"[n % 2]] for n, row in enumerate(X)], "p,q,r,s,t,u,y")
-        job = api.run(api.upload(table), solver=solvers)
-        best.append(job["leaderboard"][0]["accuracy"])
-        reported.append(job["validation"]["accuracy"])
+        model = trained((table), solver=solvers)
+        best.append(model.leaderboard[0].accuracy)
+        reported.append(model.report.validation.accuracy)
     assert np.mean(best) > 0.58
     assert np.mean(reported) == pytest.approx(0.5, abs=0.05)
 
 
-def test_auto_outlives_products_that_overflow(api):
+def test_auto_outlives_products_that_overflow():
     X = np.random.default_rng(0).normal(size=(40, 1)) * 1e-20
     X[-1] = 1e140
-    job = api.run(api.upload(numbers(X, ["a", "b"] * 20)))
-    assert job["status"] == "succeeded"
-    assert job["leaderboard"][-1]["error"]["code"] == "bad_cell"
+    model = trained(numbers(X, ["a", "b"] * 20))
+    assert model.leaderboard[-1].error.code == "bad_cell"
 
 
-def test_notes_blame_neither_an_only_column_nor_a_class_that_was_not_scored(api):
+def test_notes_blame_neither_an_only_column_nor_a_class_that_was_not_scored():
     table = csv([[n / 2, "abc"[n // 30]] for n in range(61)], "x,y")
-    model = api.train(api.upload(table), solver="logistic")
+    model = trained((table), solver="logistic")
     assert noted(model, "could not score", "'c'")
     assert not noted(model, "never predicted")
     assert not noted(model, "label away")
 
 
-def test_a_refusal_of_the_validation_datasets_cell_says_whose_it_is(api):
-    second = {"dataset": api.upload(b"x,y\n$1,a\n$2,b\n")}
-    job = api.run(api.upload(b"x,y\n1,a\n2,b\n"), validation=second)
-    assert job["error"]["detail"].startswith("In the validation dataset: Row 1")
+def test_a_refusal_of_the_validation_datasets_cell_says_whose_it_is():
+    second = {"dataset": (b"x,y\n$1,a\n$2,b\n")}
+    with refused("bad_cell", "In the validation dataset: Row 1"):
+        trained(b"x,y\n1,a\n2,b\n", validation=second)

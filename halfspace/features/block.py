@@ -1,0 +1,139 @@
+"""The protocol of feature blocks.
+
+A column block makes the *plain* features, from cells. A derived block makes more from those.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+
+import msgspec
+
+from halfspace.arrays import Floats, Indices, Matrix, Sparse
+from halfspace.errors import HalfspaceError
+from halfspace.features import BLOCKS
+from halfspace.features.selection import Selection
+from halfspace.features.used_columns import UsedColumn
+from halfspace.tables.table import Table
+
+if TYPE_CHECKING:
+    from halfspace.features.encoder import Encoder
+
+# Adds an ONNX node, from an operator and its operands, and returns the node's name.
+Graph = Callable[..., str]
+
+
+class TrainingRows(NamedTuple):
+    selection: Selection
+    table: Table
+    rows: Indices | None  # None for all
+
+
+class Extent(NamedTuple):
+    """Features, counted as those that any row may fill and the sizes of one-hot groups."""
+
+    numbers: int = 0
+    levels: tuple[int, ...] = ()
+
+
+class Cells(ABC):
+    """The raw values of some rows, whether they came as a table, JSON or a tensor."""
+
+    rows: Sequence[int] | Indices  # their numbers, for refusals
+    notes: list[str]
+
+    @abstractmethod
+    def numbers(self, columns: Sequence[UsedColumn]) -> Floats:
+        """[rows, columns], with NaN for a missing value. It must not be written to."""
+
+    @abstractmethod
+    def levels(self, columns: Sequence[UsedColumn]) -> Indices:
+        """[rows, columns]: each cell's index among its column's levels, or MISSING or UNSEEN."""
+
+    def indexed(self, indexes: range) -> Sparse | None:
+        """[rows, indexes], or None if the values are held by column."""
+        return None
+
+
+class Block(ABC):
+    """By default a block is a dataclass, stored under its name in the encoder's `blocks`."""
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, encoder: "Encoder", data: TrainingRows) -> Self | None:
+        """Learn the block, or None where it does not apply. `encoder` has the earlier blocks."""
+
+    def save(self, encoder: "Encoder") -> "Encoder":
+        stored = {type(self).__name__.lower(): msgspec.to_builtins(self)}
+        return encoder.replace(blocks={**(encoder.blocks or {}), **stored})
+
+    @classmethod
+    def load(cls, encoder: "Encoder") -> Self | None:
+        """The block that `save` stored, if any. The stored form need not be trusted."""
+        stored = (encoder.blocks or {}).get(cls.__name__.lower())
+        return None if stored is None else msgspec.convert(stored, cls)
+
+    @abstractmethod
+    def names(self) -> Sequence[str]:
+        """A name for each feature."""
+
+
+class ColumnBlock(Block):
+    one_hot: ClassVar[bool] = False  # whether a row sets at most one feature for each input
+
+    @classmethod
+    @abstractmethod
+    def size(cls, selection: Selection) -> Extent:
+        """An upper bound on its features, before any row is read."""
+
+    @abstractmethod
+    def widths(self) -> dict[str, int]:
+        """How many features each of its inputs gives, in their order."""
+
+    @abstractmethod
+    def transform(self, cells: Cells) -> Matrix:
+        """[rows, features], dense or sparse."""
+
+    def scaling(self) -> tuple[Floats | float, Floats | float]:
+        """The centre and scale that took its features from the data's units."""
+        return 0.0, 1.0
+
+    def onnx(self, graph: Graph) -> str:
+        raise no_onnx(f"it has {type(self).__name__} features")
+
+
+class DerivedBlock(Block):
+    width: int
+
+    @classmethod
+    @abstractmethod
+    def size(cls, selection: Selection, plain: Extent) -> int:
+        """An upper bound on the features that it makes from such plain ones."""
+
+    @abstractmethod
+    def factors(self) -> Indices:
+        """[features, k]: the plain features that share each one's contribution, padded with -1."""
+
+    @abstractmethod
+    def transform(self, plain: Matrix, rows: Sequence[int] | Indices) -> Matrix:
+        """[rows, features]. `rows` numbers them for refusals."""
+
+    def onnx(self, graph: Graph, plain: str) -> str:
+        raise no_onnx(f"it has {type(self).__name__} features")
+
+
+@cache
+def block_types() -> list[type[Block]]:
+    return [import_module(f"halfspace.features.{name}").BLOCK for name in BLOCKS]
+
+
+def no_onnx(reason: str) -> HalfspaceError:
+    detail = f"This model has no ONNX form: {reason}. Export it as JSON, or train without it."
+    return HalfspaceError("onnx_unsupported", detail)
+
+
+def require(condition: object, fault: str) -> None:
+    if not condition:
+        raise HalfspaceError("bad_model", f"The model's encoder is not valid: {fault}.")

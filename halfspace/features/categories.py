@@ -1,0 +1,82 @@
+"""Categories: a one-hot feature for each level, all zero where the cell is missing or unseen."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from halfspace.arrays import Matrix
+from halfspace.features.block import Cells, ColumnBlock, Extent, Graph, TrainingRows
+from halfspace.features.encoder import Encoder
+from halfspace.features.selection import Selection
+from halfspace.features.used_columns import UsedColumn
+from halfspace.tables.values.spelling import rare_spellings
+
+_FEW_CELLS = 1 << 14  # Below this, a dense matrix is quicker to make than a sparse one.
+_ONNX_DOUBLE = 11
+
+
+class Categories(ColumnBlock):
+    one_hot = True
+
+    def __init__(self, columns: Sequence[UsedColumn]) -> None:
+        self.columns = columns
+        self._starts = np.cumsum([0, *(each.width for each in columns)], dtype=np.int32)
+
+    @classmethod
+    def size(cls, selection: Selection) -> Extent:
+        return Extent(levels=selection.levels)
+
+    @classmethod
+    def fit(cls, encoder: Encoder, data: TrainingRows) -> Self:
+        learnt = []
+        for column in data.table.find(data.selection.names("category")):
+            counts, decimal = column.counts(data.rows), column.notation.decimal
+            levels = tuple(sorted(counts.keys() - rare_spellings(counts).keys()))
+            learnt.append(UsedColumn(column.name, "category", levels=levels, decimal=decimal))
+        return cls(learnt)
+
+    def save(self, encoder: Encoder) -> Encoder:
+        return encoder.with_columns(self.columns)
+
+    @classmethod
+    def load(cls, encoder: Encoder) -> Self | None:
+        columns = [each for each in encoder.columns if each.kind == "category"]
+        return cls(columns) if columns else None
+
+    def widths(self) -> dict[str, int]:
+        return {each.name: each.width for each in self.columns}
+
+    def names(self) -> list[str]:
+        return [f"{each.name}={level}" for each in self.columns for level in each.levels]
+
+    def transform(self, cells: Cells) -> Matrix:
+        levels = cells.levels(self.columns)
+        known, shape = levels >= 0, (len(levels), int(self._starts[-1]))
+        places = (levels + self._starts[:-1])[known]
+        if shape[0] * shape[1] < _FEW_CELLS:
+            features = np.zeros(shape)
+            features[known.nonzero()[0], places] = 1.0
+            return features
+        pointers = np.zeros(len(levels) + 1, np.int32)
+        known.sum(axis=1).cumsum(out=pointers[1:])
+        return csr_array((np.ones(len(places)), places, pointers), shape=shape)
+
+    def onnx(self, graph: Graph) -> str:
+        matches = []
+        for column in self.columns:
+            codes = list(range(column.width))
+            code = graph(
+                "LabelEncoder",
+                column.name,
+                domain="ai.onnx.ml",
+                keys_strings=column.levels or [""],
+                values_int64s=codes or [-1],
+                default_int64=-1,
+            )
+            matches.append(graph("Equal", code, np.array(codes, np.int64)))
+        return graph("Cast", graph("Concat", *matches, axis=1), to=_ONNX_DOUBLE)
+
+
+BLOCK = Categories

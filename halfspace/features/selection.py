@@ -1,0 +1,94 @@
+"""Which of a table's columns become features, decided from its profile alone."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta
+
+from halfspace.errors import HalfspaceError, listing, quote
+from halfspace.records import Record
+from halfspace.tables.profile import ColumnType, Profile
+from solvers.spec import about
+
+Names = tuple[str, ...]
+
+
+class FeaturesSpec(Record, frozen=True):
+    drop: Annotated[Names, about("Columns to leave out; they are no inputs of the model.")] = ()
+    keep: Annotated[Names, about("Columns to use though they would be ignored.")] = ()
+    categorical: Annotated[Names, about("Columns of numbers to treat as categories.")] = ()
+    degree: Annotated[
+        Annotated[int, Meta(ge=1, le=10)] | None,
+        about("Use all products up to this degree. By default 1, or `auto` chooses."),
+    ] = None
+    standardize: Annotated[
+        bool, about("Centre numbers and divide by their standard deviation.")
+    ] = True
+
+
+class Input(Record, frozen=True, forbid_unknown_fields=True):
+    name: Annotated[str, Meta(min_length=1)]
+    type: ColumnType
+    width: Annotated[int | None, about("Of a sparse block.")] = None
+
+
+class Ignored(Record, frozen=True, forbid_unknown_fields=True):
+    name: str
+    reason: str  # constant, empty, identifier or free text
+
+
+@dataclass(frozen=True)
+class Selection:
+    profile: Profile
+    label: str
+    rows: int  # that will be trained on
+    features: FeaturesSpec
+    inputs: tuple[Input, ...]
+    ignored: tuple[Ignored, ...]
+    used: tuple[Input, ...]  # the inputs that are not ignored
+    levels: tuple[int, ...]  # at most how many each used category has
+
+    @property
+    def degree(self) -> int:
+        """A degree that is still to be chosen starts at 1."""
+        return 1 if self.features.degree is None else self.features.degree
+
+    @property
+    def indexed(self) -> bool:
+        """Whether the table is a LIBSVM file's, whose numbers are held by index."""
+        return self.profile.nonzeros is not None
+
+    def names(self, *types: str) -> list[str]:
+        return [each.name for each in self.used if each.type in types]
+
+
+def select(profile: Profile, label: str, rows: int, features: FeaturesSpec) -> Selection:
+    drop, keep, categorical = set(features.drop), set(features.keep), set(features.categorical)
+    if both := sorted(drop & (keep | categorical)):
+        detail = f"features.drop lists {listing(both)}, and so does features.keep or categorical."
+        raise HalfspaceError("conflicting_features", f"{detail} List each column once.")
+    inputs, ignored, used, levels = [], [], [], []
+    for column in profile.columns:
+        if column.name == label or column.name in drop:
+            continue
+        as_category = column.name in categorical and column.type != "sparse"
+        inputs.append(Input(column.name, "category" if as_category else column.type, column.width))
+        asked_for = column.name in keep or (as_category and column.ignore != "empty")
+        if column.ignore and not asked_for:
+            ignored.append(Ignored(column.name, column.ignore))
+            continue
+        if column.problem and not as_category:
+            raise HalfspaceError(*column.problem)
+        used.append(inputs[-1])
+        if inputs[-1].type == "category":
+            levels.append(profile.rows if column.distinct is None else column.distinct)
+    if not used:
+        reasons = ", ".join(f"{quote(each.name)} ({each.reason})" for each in ignored[:8])
+        raise HalfspaceError(
+            "no_usable_columns",
+            f"No column is left to train on. Ignored: {reasons}. List one in features.keep."
+            if ignored
+            else "No column is left to train on besides the label. Check features.drop, and that "
+            "the dataset's columns were split as you meant (?delimiter=).",
+        )
+    return Selection(profile, label, rows, features, (*inputs,), (*ignored,), (*used,), (*levels,))

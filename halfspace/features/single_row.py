@@ -1,0 +1,48 @@
+"""One row of numbers and categories, in plain Python: a call to numpy costs more than the sums.
+
+This repeats what the two blocks do, and is tested against them.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from halfspace.arrays import Floats
+from halfspace.features.json_cells import RowReader
+from halfspace.features.used_columns import UNSEEN
+from halfspace.tables.values.cells import LARGEST
+
+
+class SingleRow:
+    def __init__(self, reader: RowReader, width: int) -> None:
+        self._reader, self._width = reader, width
+        starts = accumulate((column.width for column in reader.columns), initial=0)
+        self._steps = [
+            (start, c, c.kind, c.centre, c.scale, c.spellings.exact)
+            for start, c in zip(starts, reader.columns, strict=False)
+        ]
+
+    def is_array(self, row: Any) -> bool:
+        return self._reader.all_numbers and self._reader.all_used and type(row) is list
+
+    def encode(self, rows: Sequence[Any]) -> tuple[Floats, list[str]]:
+        matrix, notes = np.zeros((1, self._width)), list[str]()
+        features, (cells,) = matrix[0].data, self._reader.used_cells(rows, notes)
+        for cell, (start, column, kind, centre, scale, known) in zip(
+            cells, self._steps, strict=False
+        ):
+            if kind == "category":
+                level = known.get(cell) if type(cell) is str else None
+                level = column.level(cell, 0) if level is None else level
+                if level >= 0:
+                    features[start + level] = 1.0
+                elif level == UNSEEN:
+                    notes.append(column.unseen_note([cell]))
+                continue
+            if not (kind == "number" and type(cell) in (float, int) and abs(cell) <= LARGEST):
+                cell = column.number(cell, 0)
+                cell = column.fill if cell != cell else cell
+            features[start] = (cell - centre) / scale
+        return matrix, notes

@@ -1,0 +1,79 @@
+"""A model as a store keeps it: a JSON document, and named parts of bytes. Nothing is pickled."""
+
+import io
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from halfspace.features.encoder import Encoder
+from halfspace.model.discriminant import Discriminant
+from halfspace.model.model import Model
+from halfspace.model.report import Report
+from halfspace.model.sample import Sample
+from halfspace.records import to_json
+from solvers.results import History
+
+
+def dump_model(model: Model) -> tuple[dict[str, Any], dict[str, list[bytes]]]:
+    encoder, discriminant = model.encoder, model.discriminant
+    inputs = map(msgspec.structs.asdict, encoder.inputs)
+    document = {
+        "classes": model.classes,
+        "positive": model.positive,
+        "label": encoder.label,
+        "degree": encoder.degree,
+        "inputs": [{k: v for k, v in each.items() if v is not None} for each in inputs],
+        "ignored": msgspec.to_builtins(encoder.ignored),
+        **msgspec.to_builtins(model.report),
+    }
+    parts = {
+        "encoder": to_json(encoder),
+        "discriminant": _pack(
+            weights=discriminant.weights,
+            bias=discriminant.bias,
+            positive=discriminant.positive or 0,
+            temperature=discriminant.temperature,
+        ),
+        "history": dump_history(model.history),
+    }
+    if model.sample:
+        X, y = model.sample
+        parts["sample"] = _pack(data=X.data, indices=X.indices, indptr=X.indptr, y=y)
+    return document, {name: [data] for name, data in parts.items()}
+
+
+def load_model(document: Mapping[str, Any], read: Callable[[str], memoryview]) -> Model:
+    """Without its history and sample. It passed the limits of its day, so none is applied."""
+    arrays = _unpack(read("discriminant"))
+    positive = int(arrays["positive"]) if len(arrays["bias"]) == 1 else None
+    return Model(
+        document["classes"],
+        msgspec.json.decode(read("encoder"), type=Encoder),
+        Discriminant(arrays["weights"], arrays["bias"], positive, float(arrays["temperature"])),
+        msgspec.convert(document, Report),
+        document["id"],
+    )
+
+
+def load_sample(model: Model, data: memoryview) -> Sample:
+    kept = _unpack(data)
+    shape = (len(kept["y"]), model.encoder.plain.width)
+    return Sample(csr_array((kept["data"], kept["indices"], kept["indptr"]), shape), kept["y"])
+
+
+def dump_history(history: History | None) -> bytes:
+    return to_json(history and {name: v for name, v in vars(history).items() if v is not None})
+
+
+def _pack(**arrays: Any) -> bytes:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+def _unpack(data: memoryview) -> dict[str, NDArray[Any]]:
+    return dict(np.load(io.BytesIO(data), allow_pickle=False))

@@ -1,0 +1,93 @@
+"""Fill in a spec's defaults, and refuse whatever is known to fail before any row is read."""
+
+from typing import TypeVar
+
+import msgspec
+
+from halfspace.errors import HalfspaceError
+from halfspace.limits import Limits
+from halfspace.training.plan import Plan
+from halfspace.training.spec import TrainingSpec, ValidationSpec
+from solvers.capacity import check, fit_bytes
+from solvers.catalog import resolve
+from solvers.errors import SolverError
+from solvers.spec import SolverSpec
+
+Spec = TypeVar("Spec", bound=TrainingSpec)
+
+_FEWEST_ROWS_TO_VALIDATE = 20
+_MOST_ROWS_FOR_FOLDS = 10_000
+_MOST_CELLS_FOR_FOLDS = 2_000_000
+
+
+def complete(
+    spec: Spec, plan: Plan, limits: Limits, table_bytes: int = 0
+) -> tuple[Spec, list[str]]:
+    """The spec with no default left open but what `auto` chooses, and any notes on that."""
+    notes, validation = [], spec.method
+    if spec.validation == "auto" and not (validation := _default_validation(plan)):
+        notes.append("There are too few rows to validate on, so nothing measures this model.")
+    _check_validation(spec, validation, plan)
+    for name in spec.class_weight if isinstance(spec.class_weight, dict) else ():
+        plan.class_index(name)
+    try:
+        solvers = tuple(map(resolve, spec.named_solvers or [SolverSpec("logistic")]))
+        for solver in solvers:
+            _check_solver(solver, plan, spec.class_weight is not None, table_bytes, limits)
+    except SolverError as error:
+        raise HalfspaceError(error.code, error.detail) from None
+    if spec.named_solvers or not validation:
+        spec = msgspec.structs.replace(
+            spec,
+            solver=solvers if isinstance(spec.solver, tuple) else solvers[0],
+            features=msgspec.structs.replace(spec.features, degree=plan.degree),
+        )
+    positive = None if plan.positive is None else plan.classes[plan.positive]
+    filled = {"label": plan.label, "positive": positive, "validation": validation}
+    return msgspec.structs.replace(spec, **filled), notes
+
+
+def _scorable_rows(plan: Plan) -> int:
+    """A class's only row must stay among the training rows."""
+    return sum(count for count in plan.class_counts if count > 1)
+
+
+def _default_validation(plan: Plan) -> ValidationSpec | None:
+    if _scorable_rows(plan) < _FEWEST_ROWS_TO_VALIDATE:
+        return None
+    size = plan.size(1)
+    narrow = (size.nonzeros or plan.rows * size.features) <= _MOST_CELLS_FOR_FOLDS
+    small = plan.rows <= _MOST_ROWS_FOR_FOLDS and (narrow or plan.rows < 2000)
+    return ValidationSpec(folds=5) if small else ValidationSpec(holdout=0.2)
+
+
+def needs_validation(what: str) -> HalfspaceError:
+    detail = f'{what} needs validation, such as "validation": {{"folds": 2}}.'
+    return HalfspaceError("invalid_validation", detail)
+
+
+def _check_validation(spec: TrainingSpec, validation: ValidationSpec | None, plan: Plan) -> None:
+    if validation is None and isinstance(spec.solver, tuple):
+        raise needs_validation("A comparison of solvers")
+    if validation and not validation.dataset:
+        needed, rows = validation.folds or 2, _scorable_rows(plan)
+        if rows < needed:
+            raise HalfspaceError(
+                "invalid_validation",
+                f"validation: This needs {needed} rows in classes with two rows or more, and there "
+                f'are {rows}. Use fewer folds, or "validation": null.',
+            )
+
+
+def _check_solver(
+    solver: SolverSpec, plan: Plan, weighted: bool, table_bytes: int, limits: Limits
+) -> None:
+    shape, limit = plan.shape(plan.degree, weighted), limits.job_memory_bytes
+    if (needed := table_bytes + fit_bytes(solver, shape)) > limit:
+        raise HalfspaceError(
+            "too_large",
+            f"At degree {plan.degree} this is {plan.rows:,} rows by {shape.features:,} features, "
+            f"for which {solver.name} needs about {needed:,} bytes; a job may use {limit:,} "
+            "(HALFSPACE_MAX_JOB_MEMORY_BYTES). Lower features.degree or drop columns.",
+        )
+    check(solver, shape)
