@@ -8,12 +8,9 @@ from solvers.shape import MAX_ORDER, Shape, hessian_form, in_sample_space, memor
 from solvers.spec import SolverSpec
 
 
-def check(spec: SolverSpec, shape: Shape) -> None:
-    """Refuse whatever can be known to be wrong before the data is read."""
-    check_resolved(resolve(spec), shape)
-
-
-def check_resolved(spec: SolverSpec, shape: Shape) -> None:
+def check(spec: SolverSpec, shape: Shape) -> SolverSpec:
+    """Resolve the spec, refusing whatever can be known to be wrong before the data is read."""
+    spec = resolve(spec)
     if shape.weighted and not SOLVERS[spec.name].class_weights:
         raise invalid(
             f"class_weight has no meaning for {spec.name}, which allows no errors to weigh. "
@@ -44,6 +41,7 @@ def check_resolved(spec: SolverSpec, shape: Shape) -> None:
             f"{what} would factor a {order:,} x {order:,} matrix, and the limit is "
             f"{MAX_ORDER:,}. {remedy}, or use fewer features.",
         )
+    return spec
 
 
 def effort(spec: SolverSpec, shape: Shape) -> float:

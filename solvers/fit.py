@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from solvers.capacity import check_resolved
-from solvers.catalog import SOLVERS, resolve
+from solvers.capacity import check
+from solvers.catalog import SOLVERS
 from solvers.criteria.criterion import Criterion, Iterate
 from solvers.criteria.kesler import margins
 from solvers.driver import Driver, Run, Watch
@@ -34,8 +34,7 @@ def fit(
     far; whatever it raises ends the fit. `quick` is for fits that are only scored: it loosens the
     default tolerance, and leaves out the margin and the path of the weights.
     """
-    spec = resolve(spec)
-    check_resolved(spec, problem.shape)
+    spec = check(spec, problem.shape)
     procedure, driver = SOLVERS[spec.name], Driver(spec.max_seconds, watch)
     shows_path = not quick and problem.shape.unknowns <= MAX_PATH_WEIGHTS
 
@@ -112,7 +111,7 @@ def _result(context: Context, pairing: Pairing, run: Run, driver: Driver) -> Fit
         rate=pairing.rate,
         history=driver.history(),
         notes=(*pairing.notes, *_notes(spec, run, point, separable)),
-        support=SOLVERS[spec.name].support(pairing),
+        support=pairing.support() if pairing.support else None,
         certificate=certificate,
     )
 

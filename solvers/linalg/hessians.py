@@ -51,11 +51,6 @@ def approximate_inverse(criterion: Criterion, curvatures: Floats, effort: int) -
     return (_full if form == "full" else _by_class)(criterion, curvatures, size)
 
 
-def kesler_solve(criterion: Criterion, curvatures: Floats) -> Solve:
-    """Invert Σ curvature · y yᵀ over Kesler's rows y."""
-    return _full(criterion, curvatures, len(curvatures)).solve
-
-
 def _full(criterion: Criterion, curvatures: Floats, size: int) -> InverseHessian:
     shape = criterion.problem.shape
     functions, width = shape.functions, shape.features + 1

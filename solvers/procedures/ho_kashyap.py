@@ -12,24 +12,16 @@ import numpy as np
 from solvers.criteria.criterion import Criterion, Iterate
 from solvers.criteria.kesler import margins
 from solvers.criteria.losses import HINGE
-from solvers.driver import Run
 from solvers.errors import invalid
 from solvers.linalg.conditioning import well_posed
 from solvers.linalg.gram import pseudoinverse
-from solvers.linalg.hessians import kesler_solve
-from solvers.procedures.procedure import (
-    LIMITS,
-    TOLERANCE,
-    Context,
-    Pairing,
-    Procedure,
-    separation_advice,
-)
+from solvers.linalg.hessians import exact_inverse
+from solvers.procedures.procedure import LIMITS, TOLERANCE, Context, Pairing, Separating
 from solvers.spec import SolverSpec
 from solvers.stopping import Separation, affordable_passes, extended_passes
 
 
-class HoKashyap(Procedure):
+class HoKashyap(Separating):
     minimises = "J_s = ‖Ya − b‖² over a and b > 0"
     choose_when = (
         "You want a separating hyperplane if there is one, and a usable model if there is none."
@@ -57,9 +49,6 @@ class HoKashyap(Procedure):
         if spec.keep == "average":
             raise invalid("ho_kashyap has no noise to average away. Set keep to last or best.")
 
-    def advice(self, spec: SolverSpec, run: Run, separable: bool | None) -> str:
-        return separation_advice(run, separable)
-
 
 def iterate(criterion: Criterion, rate: float) -> Iterator[Iterate]:
     """Yield each a. For more than two classes, Y is Kesler's."""
@@ -73,7 +62,7 @@ def iterate(criterion: Criterion, rate: float) -> Iterator[Iterate]:
         solve = pseudoinverse(problem, criterion.factors, 0.0, tick)
     else:
         amounts[own] = 0.0
-        solve = kesler_solve(criterion, amounts)
+        solve = exact_inverse(criterion, amounts).solve  # of Σ amount · y yᵀ over Kesler's rows y
     signs = (2.0 * y - 1.0)[:, None]
     weights, b = criterion.zero(), np.ones_like(amounts)
     for k in count():

@@ -10,7 +10,6 @@ from solvers.errors import SolverError
 from solvers.linalg.conditioning import well_posed
 from solvers.optimisers.hard_margin import MarginSearch
 from solvers.procedures.procedure import LIMITS, TOLERANCE, Context, Pairing, Procedure
-from solvers.results import Integers
 from solvers.separability import certify, decide_separability
 from solvers.stopping import SECOND_ORDER_PASSES, StoppingRule
 
@@ -33,7 +32,8 @@ class MaxMargin(Procedure):
         coordinates = well_posed(criterion.problem, criterion.tick, exact=True)
         search = MarginSearch(criterion.on(coordinates.problem), spec.tol or 0.0, rescale=rescale)
         rule = StoppingRule(spec.max_iter or SECOND_ORDER_PASSES)
-        return Pairing(search, coordinates, rule, notes=(_RESCALED,) * rescale)
+        notes = (_RESCALED,) if rescale else ()
+        return Pairing(search, coordinates, rule, notes=notes, support=search.support)
 
     def retry(self, context: Context, pairing: Pairing, run: Run) -> Pairing | None:
         """Raise if the classes cannot be split. If only rounding ended the search, rescale."""
@@ -58,10 +58,6 @@ class MaxMargin(Procedure):
             "proves it. Choose svm, whose soft margin allows errors, or raise features.degree.",
             certificate,
         )
-
-    def support(self, pairing: Pairing) -> Integers:
-        assert isinstance(pairing.optimiser, MarginSearch)
-        return pairing.optimiser.support()
 
 
 PROCEDURE = MaxMargin()

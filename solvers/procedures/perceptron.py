@@ -5,7 +5,6 @@ the fixed-increment rule. Stops: when every a·y > b, which happens if the class
 """
 
 from solvers.criteria.losses import HINGE
-from solvers.driver import Run
 from solvers.linalg.conditioning import as_given
 from solvers.optimisers.descent import gradient_descent
 from solvers.procedures.procedure import (
@@ -15,14 +14,12 @@ from solvers.procedures.procedure import (
     SINGLE,
     Context,
     Pairing,
-    Procedure,
-    separation_advice,
+    Separating,
 )
-from solvers.spec import SolverSpec
 from solvers.stopping import Separation, affordable_passes, extended_passes
 
 
-class Perceptron(Procedure):
+class Perceptron(Separating):
     minimises = "J_p = Σ (b − a·y) over a·y ≤ b"
     choose_when = "The classes may be separable and any separating hyperplane will do."
     loss = HINGE
@@ -44,9 +41,6 @@ class Perceptron(Procedure):
             extension=extended_passes(shape, most, context.quick) if testable else None,
         )
         return Pairing(optimiser, as_given(criterion.problem), rule, rate)
-
-    def advice(self, spec: SolverSpec, run: Run, separable: bool | None) -> str:
-        return separation_advice(run, separable)
 
 
 PROCEDURE = Perceptron()

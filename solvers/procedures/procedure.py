@@ -1,7 +1,7 @@
 """What a procedure is: a loss, paired with an optimiser and a stopping rule."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,6 +50,7 @@ class Pairing(NamedTuple):
     rule: StoppingRule
     rate: float | None = None
     notes: tuple[str, ...] = ()
+    support: Callable[[], Integers] | None = None  # the support vectors, once the run has ended
 
 
 class Procedure(ABC):
@@ -89,10 +90,6 @@ class Procedure(ABC):
         """A second pairing, where the first has failed."""
         return None
 
-    def support(self, pairing: Pairing) -> Integers | None:
-        """The rows that determine the solution, where the optimiser knows them."""
-        return None
-
     def notes(self, spec: SolverSpec, run: Run) -> Iterator[str]:
         """What a user should know of this procedure's run in particular."""
         return iter(())
@@ -102,7 +99,10 @@ class Procedure(ABC):
         return f" without converging. Raise {run.stop}."
 
 
-def separation_advice(run: Run, separable: bool | None) -> str:
-    if separable:
-        return f". The data is separable: raise {run.stop}, or choose max_margin."
-    return " without separating the classes. max_margin can tell if that is possible."
+class Separating(Procedure):
+    """A procedure that converges only on separable data."""
+
+    def advice(self, spec: SolverSpec, run: Run, separable: bool | None) -> str:
+        if separable:
+            return f". The data is separable: raise {run.stop}, or choose max_margin."
+        return " without separating the classes. max_margin can tell if that is possible."
