@@ -11,6 +11,9 @@ MAX_POINTS = 2000
 # The most weights for which the path is kept.
 MAX_PATH_WEIGHTS = 64
 
+# The iteration, criterion, errors, step and seconds; then the weights, if they are kept.
+_Entry = tuple[tuple[int, float, int, float, float], Floats | None]
+
 
 class HistoryRecorder:
     """Keeps every `stride`-th point and the latest. The stride doubles when the record is full."""
@@ -19,7 +22,7 @@ class HistoryRecorder:
         """`to_original` maps weights to the caller's coordinates. With None, they are not kept."""
         self._to_original = to_original
         self._stride = 1
-        self._entries: list[tuple[tuple[int, float, int, float, float], Floats | None]] = []
+        self._entries: list[_Entry] = []
         self._latest: tuple[int, Iterate, float] | None = None
 
     def add(self, iteration: int, point: Iterate, seconds: float) -> None:
@@ -35,15 +38,12 @@ class HistoryRecorder:
             entries = [*entries[: MAX_POINTS - 1], self._entry(*self._latest)]
         table = np.array([numbers for numbers, _ in entries], dtype=np.float64).reshape(-1, 5)
         iteration, criterion, errors, step, seconds = table.T.copy()
-        path = (
-            np.array([weights for _, weights in entries]) if self._to_original and entries else None
-        )
+        has_path = self._to_original and entries
+        path = np.array([weights for _, weights in entries]) if has_path else None
         return History(
             iteration.astype(np.int64), criterion, errors.astype(np.int64), step, seconds, path
         )
 
-    def _entry(
-        self, iteration: int, point: Iterate, seconds: float
-    ) -> tuple[tuple[int, float, int, float, float], Floats | None]:
+    def _entry(self, iteration: int, point: Iterate, seconds: float) -> _Entry:
         numbers = iteration, point.criterion, point.errors, point.step, seconds
         return numbers, self._to_original(point.weights) if self._to_original else None

@@ -110,10 +110,9 @@ class Optimality(StoppingRule):
     def stalled(self, point: Iterate) -> Stop | None:
         # A second-order optimiser stalls only where its step would gain less than rounding.
         tol = max(self._tol, 1e-7)
-        negligible = self._criterion.penalty.l2 > 0 and point.criterion <= tol * self._unit
-        return (
-            "converged" if negligible else self._within(tol, point._replace(safety_factor=1), 0.0)
-        )
+        if self._criterion.penalty.l2 > 0 and point.criterion <= tol * self._unit:
+            return "converged"
+        return self._within(tol, point._replace(safety_factor=1), 0.0)
 
     def _within(self, tol: float, point: Iterate, change: float) -> Stop | None:
         inner = self._inner

@@ -17,9 +17,9 @@ class LossTerms(NamedTuple):
     kind: int
     margin: float
     y: Integers
-    factors: Floats  # what each row's loss is multiplied by; 1
-    costs: Floats  # what an error on each row counts for; 1
-    targets: Floats  # each row's own b; `margin`
+    factors: Floats  # what each row's loss is multiplied by; by default 1
+    costs: Floats  # what an error on each row counts for; by default 1
+    targets: Floats  # each row's own b; by default `margin`
 
 
 class Rows(NamedTuple):

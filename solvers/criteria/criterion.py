@@ -20,11 +20,11 @@ class Iterate(NamedTuple):
     weights: Floats  # [k, d + 1], bias first
     criterion: float
     errors: int
-    cost: float  # the errors, by their class weights
-    least: float  # the least a·y
+    cost: float  # the errors, each weighted by its class
+    least: float  # the smallest margin a·y
     step: float = 0.0
     updates: int = 0
-    gap: float | None = None  # how far the optimiser puts the criterion above its minimum
+    gap: float | None = None  # the optimiser's estimate of J − min J
     safety_factor: float = 1.0  # how many times larger the gap may really be
     clock: float | None = None  # when it was reached, if not just now
 
@@ -71,7 +71,7 @@ class Criterion:
         gradient = self.penalty.gradient(weights)
         curvatures = np.empty((self.problem.shape.rows, len(weights)))
         tally = EMPTY_TALLY.copy()
-        normals, pulls = weights[:, 1:].T, gradient[:, 1:]
+        normals, normals_gradient = weights[:, 1:].T, gradient[:, 1:]
         moved = normals.any()
         for rows, block in self.problem.blocks(self.tick):
             slopes = np.empty((rows.stop - rows.start, len(weights)))
@@ -79,7 +79,7 @@ class Criterion:
             assess(
                 self.terms, rows.start, products, weights, slopes, curvatures[rows], gradient, tally
             )
-            pulls += slopes.T @ block
+            normals_gradient += slopes.T @ block
         value, errors, cost, least, _ = tally.tolist()
         at = Iterate(weights, value + self.penalty.value(weights), int(errors), cost, least)
         return Evaluation(at, gradient, curvatures)

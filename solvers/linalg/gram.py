@@ -70,7 +70,7 @@ def pseudoinverse(problem: Problem, amounts: Floats | None, ridge: float, tick: 
     try:
         factor = np.linalg.cholesky(scatter)
         if (factor.diagonal() ** 2 > _SUSPECT + 100 * noise**2).all():
-            return _around(mean, mass, _substitution(factor, scale))
+            return _eliminate_bias(mean, mass, _substitution(factor, scale))
     except np.linalg.LinAlgError:
         pass
 
@@ -82,7 +82,7 @@ def pseudoinverse(problem: Problem, amounts: Floats | None, ridge: float, tick: 
         return total
 
     whitening = _whitening(scatter, scale, noise, remeasure)
-    return _around(mean, mass, lambda rows: rows @ whitening @ whitening.T)
+    return _eliminate_bias(mean, mass, lambda rows: rows @ whitening @ whitening.T)
 
 
 def diagonal(problem: Problem, amounts: Floats, ridge: float, tick: Tick) -> Solve:
@@ -100,7 +100,7 @@ def diagonal(problem: Problem, amounts: Floats, ridge: float, tick: Tick) -> Sol
     elif not ridge:
         spread[~used] = typical
     spread += ridge
-    return _around(mean, mass, lambda rows: rows / spread)
+    return _eliminate_bias(mean, mass, lambda rows: rows / spread)
 
 
 def uniform(problem: Problem, amounts: Floats, tick: Tick) -> Solve:
@@ -108,10 +108,10 @@ def uniform(problem: Problem, amounts: Floats, tick: Tick) -> Solve:
     sums = problem.combine(amounts, tick)[0]
     squares = float(amounts[:, 0] @ (problem.squared_lengths(tick) - 1))
     typical = squares / problem.shape.rows or 1.0
-    return _around(sums[1:] / sums[0], sums[0], lambda rows: rows / typical)
+    return _eliminate_bias(sums[1:] / sums[0], sums[0], lambda rows: rows / typical)
 
 
-def _around(mean: Floats, mass: float | Floats, solve_scatter: Solve) -> Solve:
+def _eliminate_bias(mean: Floats, mass: float | Floats, solve_scatter: Solve) -> Solve:
     """Eliminate the bias, which leaves a system in the centred rows."""
 
     def solve(gradient: Floats) -> Floats:

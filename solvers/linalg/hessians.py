@@ -58,10 +58,10 @@ def _full(criterion: Criterion, curvatures: Floats, size: int) -> InverseHessian
         hessian, used = _sampled_gram(criterion, curvatures[:, 0], size)
         products = used * width**2
     else:
-        rows, boost = _sample(_own_curvatures(criterion, curvatures).sum(axis=1), size)
+        rows, importance = _sample(_own_curvatures(criterion, curvatures).sum(axis=1), size)
         softmax = criterion.loss.multiclass == "softmax"
         assemble = _softmax_hessian if softmax else _kesler_hessian
-        blocks = assemble(criterion, rows, curvatures[rows] * boost[:, None])
+        blocks = assemble(criterion, rows, curvatures[rows] * importance[:, None])
         # J is flat along a shift of all the biases. Curvature there changes no step.
         blocks[:, 0, :, 0] += blocks[:, 0, :, 0].trace() / functions**2
         hessian = blocks.reshape(shape.unknowns, shape.unknowns)
@@ -122,7 +122,7 @@ def _own_curvatures(criterion: Criterion, curvatures: Floats) -> Floats:
 
 
 def _sample(mass: Floats, size: int) -> tuple[Integers, Floats]:
-    """About `size` rows, drawn in proportion to their mass, and the boost that unbiases each."""
+    """About `size` rows, drawn in proportion to their mass, and the importance weight of each."""
     if np.count_nonzero(mass) <= size:
         rows = np.flatnonzero(mass)
         return rows, np.ones(len(rows))
@@ -139,13 +139,13 @@ def _chunks(criterion: Criterion, rows: Integers) -> Iterator[tuple[slice, Matri
 
 
 def _sampled_gram(criterion: Criterion, amounts: Floats, size: int) -> tuple[Floats, int]:
-    rows, boost = _sample(amounts, size)
-    amounts = amounts[rows] * boost
+    rows, importance = _sample(amounts, size)
+    amounts = amounts[rows] * importance
     blocks = ((block, amounts[part]) for part, block in _chunks(criterion, rows))
     return gram.gram(blocks, criterion.problem.shape.features), len(rows)
 
 
-def _spread(amounts: Floats, rows: Floats) -> Floats:
+def _kronecker(amounts: Floats, rows: Floats) -> Floats:
     """Each row's Kronecker product amounts ⊗ (1, x)."""
     return (amounts[:, :, None] * rows[:, None, :]).reshape(len(rows), -1)
 
@@ -156,8 +156,8 @@ def _softmax_hessian(criterion: Criterion, rows: Integers, curvatures: Floats) -
     total = np.zeros((shape.unknowns, shape.unknowns))
     roots = curvatures / np.sqrt(curvatures.sum(axis=1))[:, None]
     for part, block in _chunks(criterion, rows):
-        spread = _spread(roots[part], augmented(block))
-        total -= spread.T @ spread
+        products = _kronecker(roots[part], augmented(block))
+        total -= products.T @ products
     return _with_diagonal(total.reshape(2 * (shape.functions, shape.features + 1)))
 
 
@@ -172,7 +172,7 @@ def _kesler_hessian(criterion: Criterion, rows: Integers, curvatures: Floats) ->
         amounts = curvatures[members]
         for part, block in _chunks(criterion, rows[members]):
             ones = augmented(block)
-            total[own] -= (ones.T @ _spread(amounts[part], ones)).reshape(width, -1, width)
+            total[own] -= (ones.T @ _kronecker(amounts[part], ones)).reshape(width, -1, width)
     return _with_diagonal(total + total.transpose(2, 1, 0, 3))
 
 

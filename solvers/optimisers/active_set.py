@@ -43,8 +43,8 @@ class ActiveSet:
             floor = _DEPENDENT * self._sizes * (1 + np.abs(shares).sum())
             free = (np.abs(outside) > floor).any() and len(inside) < len(normal)
             full = max(1 - float(normal @ self.x), 0.0) / distance**2 if free else np.inf
-            giving = np.flatnonzero(shares > 1e-13 * np.abs(shares).max(initial=0.0))
-            limits = self.multipliers[giving] / shares[giving]
+            blocking = np.flatnonzero(shares > 1e-13 * np.abs(shares).max(initial=0.0))
+            limits = self.multipliers[blocking] / shares[blocking]
             length = min(full, limits.min(initial=np.inf))
             if length == np.inf:
                 proof = zip(self.constraints, (-shares).tolist(), strict=True)
@@ -58,7 +58,7 @@ class ActiveSet:
                 return None
             if free:
                 self.x = self.x + length * outside
-            self._drop(int(giving[limits.argmin()]))
+            self._drop(int(blocking[limits.argmin()]))
 
     def _split(self, normal: Floats) -> tuple[Floats, Floats]:
         """The coordinates of a normal in Q, and the rest of it. Twice makes that orthogonal."""

@@ -89,18 +89,17 @@ def passes(
     done = updates = 0
     while True:
         # Passes made beyond the end of the run are wasted, so look ahead only by a share of it.
-        many = min(most, max(done // 4, 100_000 // shape.work, 1))
-        path = np.empty((many, *state.weights.shape))
-        tallies = np.repeat(EMPTY_TALLY[None], many, axis=0)
-        began, end = time.perf_counter(), (done + many) * shape.rows
+        batched = min(most, max(done // 4, 100_000 // shape.work, 1))
+        path = np.empty((batched, *state.weights.shape))
+        tallies = np.repeat(EMPTY_TALLY[None], batched, axis=0)
+        began, end = time.perf_counter(), (done + batched) * shape.rows
         for begin in range(done * shape.rows, end, visits):
             criterion.tick()
             stop = min(begin + visits, end)
             descend(rows, criterion.terms, schedule, state, begin, stop, path, tallies)
-        pace = (time.perf_counter() - began) / many
-        for weights, (value, errors, cost, least, moves) in zip(
-            path, tallies.tolist(), strict=True
-        ):
+        pace = (time.perf_counter() - began) / batched
+        for weights, tally in zip(path, tallies.tolist(), strict=True):
+            value, errors, cost, least, moves = tally
             value += criterion.penalty.value(weights)
             step = _step(schedule.rate, schedule.decreasing, done) if done else 0.0
             began += pace
@@ -112,16 +111,15 @@ def safe_rate(criterion: Criterion, update: str | None) -> float:
     """1/L, where L bounds the curvature along any step: half the rate at which descent diverges."""
     problem, tick = criterion.problem, criterion.tick
     factors = 1.0 if criterion.factors is None else criterion.factors
-    bend = criterion.loss.curvature_bound(problem.classes, single=update == "single")
+    curvature = criterion.loss.curvature_bound(problem.classes, single=update == "single")
     if update == "single":
-        return 1 / max(
-            bend * float((factors * problem.squared_lengths(tick)).max()), criterion.penalty.l2
-        )
+        longest = float((factors * problem.squared_lengths(tick)).max())
+        return 1 / max(curvature * longest, criterion.penalty.l2)
     vector = np.random.default_rng(0).normal(size=(1, problem.shape.features + 1))
     for _ in range(20):  # the power method on YᵀY
         vector /= np.linalg.norm(vector)
         vector = problem.combine((factors * problem.scores(vector, tick).T).T, tick)
-    return 1 / (bend * float(np.linalg.norm(vector)) + criterion.penalty.l2)
+    return 1 / (curvature * float(np.linalg.norm(vector)) + criterion.penalty.l2)
 
 
 def _step(rate: float, decreasing: bool, k: int) -> float:

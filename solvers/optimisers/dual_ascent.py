@@ -34,30 +34,25 @@ def dual_ascent(criterion: Criterion) -> Iterator[Iterate]:
     duals = np.zeros((3, problem.shape.rows))
     alphas, lengths, slacks = duals
     lengths[:] = problem.squared_lengths(criterion.tick)
-    slacks[:] = (
-        l2 / 2 / (1.0 if criterion.factors is None else np.maximum(criterion.factors, 1e-100))
-    )
+    factors = 1.0 if criterion.factors is None else np.maximum(criterion.factors, 1e-100)
+    slacks[:] = l2 / 2 / factors
     signs, targets = 2.0 * terms.y - 1.0, terms.targets if len(terms.targets) else terms.margin
     state = initial_state(criterion, criterion.zero(), seed=0)._replace(duals=duals)
-    # Where rows are long, the sum answers only weakly to the bias, which must then move further.
+    # Where rows are long, the sum responds only weakly to the bias, which must then move further.
     stride = max(1.0, 0.5 / float((1 / (lengths + slacks)).sum()))
     gaps: list[float] = []
-    for k, point in enumerate(
-        passes(criterion, Schedule(1.0, False, True, 0.0), state, ahead=False)
-    ):
+    warm_up = 4 if l2 else 20  # passes before progress is judged
+    schedule = Schedule(rate=1.0, decreasing=False, shuffle=True, l2=0.0)
+    for k, point in enumerate(passes(criterion, schedule, state, ahead=False)):
         imbalance = float(alphas @ signs)
-        bound = l2 * float(alphas @ (targets - slacks * alphas / 2)) - criterion.penalty.value(
-            state.weights
-        )
+        bound = l2 * float(alphas @ (targets - slacks * alphas / 2))
+        bound -= criterion.penalty.value(state.weights)
         gaps.append(abs(point.criterion - bound + l2 * state.weights[0, 0] * imbalance))
         # The bound holds for this bias, which is the optimal one only once the sum is balanced.
-        yield point._replace(
-            step=0.0, updates=k, gap=gaps[-1] + (l2 or 1.0) * stride * imbalance**2
-        )
+        gap = gaps[-1] + (l2 or 1.0) * stride * imbalance**2
+        yield point._replace(step=0.0, updates=k, gap=gap)
         recent = 3 if l2 else k // 2  # Without a penalty, J swings widely as it falls.
-        if k > (4 if l2 else 20) and not min(gaps[-recent:]) * _LEAST_PROGRESS < min(
-            gaps[:-recent]
-        ):
+        if k > warm_up and not min(gaps[-recent:]) * _LEAST_PROGRESS < min(gaps[:-recent]):
             break
         state.weights[0, 0] += stride * imbalance
     # Balance the sum outright, so that w is a combination of the centred rows.

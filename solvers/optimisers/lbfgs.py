@@ -18,7 +18,7 @@ class Memory:
         length = memory_length(unknowns)
         self._steps, self._changes = np.empty((2, length, unknowns))
         # s_i·y_j where pair i is no later than pair j, else 0: a permuted triangle.
-        self._bends = np.zeros((length, length))
+        self._products = np.zeros((length, length))
         self._added = 0
 
     def __len__(self) -> int:
@@ -33,23 +33,23 @@ class Memory:
         slot = self._added % len(self._steps)
         self._steps[slot], self._changes[slot] = step.ravel(), change.ravel()
         self._added += 1
-        self._bends[slot] = 0.0
-        self._bends[: len(self), slot] = self._steps[: len(self)] @ self._changes[slot]
+        self._products[slot] = 0.0
+        self._products[: len(self), slot] = self._steps[: len(self)] @ self._changes[slot]
 
     def direction(self, inverse: InverseHessian, gradient: Floats) -> Floats:
         """−H⁻¹∇J."""
         if not (held := len(self)):
             return -inverse.solve(gradient)
         steps, changes = self._steps[:held], self._changes[:held]
-        bends = self._bends[:held, :held]
-        unbend = np.linalg.inv(bends)
-        shares = unbend @ (steps @ gradient.ravel())
-        residual = shares @ changes
+        products = self._products[:held, :held]
+        inverted = np.linalg.inv(products)
+        alphas = inverted @ (steps @ gradient.ravel())
+        residual = alphas @ changes
         residual -= gradient.ravel()
         direction = inverse.solve(residual.reshape(gradient.shape)).ravel()
         if not inverse.whole:
             latest = (self._added - 1) % len(self._steps)
             change = changes[latest].reshape(gradient.shape)
-            direction *= bends[latest, latest] / np.vdot(change, inverse.solve(change))
-        direction -= ((bends.diagonal() * shares + changes @ direction) @ unbend) @ steps
+            direction *= products[latest, latest] / np.vdot(change, inverse.solve(change))
+        direction -= ((products.diagonal() * alphas + changes @ direction) @ inverted) @ steps
         return direction.reshape(gradient.shape)

@@ -57,6 +57,6 @@ def _hinge_minimum(
     curvatures = np.cumsum(np.concatenate([[first], changes]))
     slopes = slope + np.cumsum(np.concatenate([[0.0], curvatures[:-1] * np.diff(starts)]))
     piece = np.flatnonzero(slopes < 0)[-1]
-    return (
-        float(starts[piece] - slopes[piece] / curvatures[piece]) if curvatures[piece] > 0 else 0.5
-    )
+    if curvatures[piece] > 0:
+        return float(starts[piece] - slopes[piece] / curvatures[piece])
+    return 0.5

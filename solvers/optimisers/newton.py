@@ -57,9 +57,8 @@ def quasi_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
         if inverse.whole:
             safety_factor = _safety_factor(criterion, before, here)
         else:  # part of a Hessian misses the flattest directions, but the recent fall shows them
-            safety_factor = (
-                max(1.0, (values[-1 - updates // 16] - values[-1]) / gap) if gap else 1.0
-            )
+            fall = values[-1 - updates // 16] - values[-1]
+            safety_factor = max(1.0, fall / gap) if gap else 1.0
         yield here.at._replace(step=length, updates=updates, gap=gap, safety_factor=safety_factor)
 
         if (solution := _scaled_to_margin(criterion, here.at)) is not None:

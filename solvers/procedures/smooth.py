@@ -36,7 +36,7 @@ class Smooth(Procedure):
         spec, criterion = context.spec, context.criterion
         if spec.step in ("auto", "newton"):
             pairing = self._second_order(context)
-            if context.quick and context.tol != spec.tol:  # A rough fit trusts the decrement.
+            if context.quick and context.tol != spec.tol:  # A rough fit needs no safety factor.
                 points = (point._replace(safety_factor=1.0) for point in pairing.optimiser)
                 return pairing._replace(optimiser=points)
             return pairing
@@ -74,11 +74,14 @@ class Smooth(Procedure):
         rule = Optimality(criterion, inner, limit, context.tol)
         if not (spec.init or exact) and suits_dual(inner):
             return Pairing(dual_ascent(inner), coordinates, rule)
-        given = np.array(spec.init) if spec.init else None if exact else self._warm_start(context)
-        if given is not None:
-            start = translated(given, coordinates.problem.origin)
+        if spec.init:
+            start = translated(np.array(spec.init), inner.problem.origin)
+        elif exact:
+            start = inner.zero()
+        elif (warm := self._warm_start(context)) is not None:
+            start = translated(warm, inner.problem.origin)
         else:
-            start = inner.zero() if exact else subsample_start(inner)
+            start = subsample_start(inner)
         return Pairing((newton if exact else quasi_newton)(inner, start), coordinates, rule)
 
     def _warm_start(self, context: Context) -> Floats | None:
