@@ -37,12 +37,7 @@ class _Json(JSONProvider):
 
 class _Api(Api):  # type: ignore[misc]
     def _register_responses(self) -> None:
-        for name in (
-            self.DEFAULT_ERROR_RESPONSE_NAME,
-            "UNPROCESSABLE_ENTITY",
-            "UNPROCESSABLE_CONTENT",
-        ):
-            self.spec.components.response(name, _PROBLEM, lazy=True)
+        self.spec.components.response(self.DEFAULT_ERROR_RESPONSE_NAME, _PROBLEM, lazy=True)
 
     def _register_error_handlers(self) -> None:
         self._app.register_error_handler(Exception, _on_error)
@@ -87,9 +82,6 @@ def _describe(api: Any) -> str:
         for method, operation in operations_.items():
             if method != "parameters":
                 operation["responses"].pop("422", None)  # `default` covers every error.
-    description["components"]["responses"] = {
-        "DEFAULT_ERROR": description["components"]["responses"]["DEFAULT_ERROR"]
-    }
     return yaml.safe_dump(description, sort_keys=False, allow_unicode=True, width=100)
 
 

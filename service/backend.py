@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from flask import current_app
@@ -57,9 +58,8 @@ class Backend:
         with scratch.folder(self.settings.scratch) as folder:  # polars is slow the first time.
             (sample := folder / "sample").write_text("x,y\n0.5,a\n1,b\n")
             read_table(file_opener(sample), ReadOptions(), self.limits)
-        sweeper = (self.store, self.queue, self.quota, self.settings)
-        threading.Thread(target=sweep_for_ever, args=sweeper, daemon=True).start()
-        for task in (self.waiting.listen, self.stalls.watch):
+        sweep = partial(sweep_for_ever, self.store, self.queue, self.quota, self.settings)
+        for task in (sweep, self.waiting.listen, self.stalls.watch):
             threading.Thread(target=task, daemon=True).start()
 
 

@@ -12,7 +12,7 @@ from service.http.replies import Environ
 from service.http.stalls import READING
 from service.settings import Settings, variable
 
-_PIECE = 1 << 18
+READ_BYTES = 1 << 18
 
 
 class Body:
@@ -28,7 +28,7 @@ class Body:
         self._received = 0
         self._check_size(self.length or 0)
 
-    def read(self, size: int = _PIECE) -> bytes:
+    def read(self, size: int = READ_BYTES) -> bytes:
         self._environ[READING] = True
         piece: bytes = self._environ["wsgi.input"].read(size)
         self._environ[READING] = False

@@ -1,7 +1,7 @@
 """Prometheus metrics. Requests are summed over the API's processes; the rest comes from Redis."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
@@ -41,17 +41,15 @@ class _StoreCollector(Collector):
         self._quota = quota
 
     def collect(self) -> Iterator[Metric]:
-        up = GaugeMetricFamily("halfspace_redis_up", "Whether Redis answers.")
+        up = partial(GaugeMetricFamily, "halfspace_redis_up", "Whether Redis answers.")
         try:
             counts = self._store.jobs.counts()
             usage = self._quota.usage(self._store.connection)
             alive = len(workers.alive(self._store.connection))
         except UNREACHABLE:
-            up.add_metric([], 0)
-            yield up
+            yield up(value=0)
             return
-        up.add_metric([], 1)
-        yield up
+        yield up(value=1)
         for name, about, value in (
             ("queue_depth", "Jobs waiting for a worker.", counts.queued),
             ("jobs_running", "Jobs being worked on.", counts.running),

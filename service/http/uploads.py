@@ -12,20 +12,18 @@ from marshmallow import Schema, fields
 from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.formparser import MultiPartParser
-from werkzeug.http import parse_options_header
 from werkzeug.wrappers import Request
 
 from halfspace.tables.formats.detection import is_packed
 from halfspace.tables.options import ReadOptions
 from service.http import scratch
-from service.http.bodies import Body
+from service.http.bodies import READ_BYTES, Body
 from service.http.concurrency import ConcurrencyLimit
 from service.http.problems import ApiError
 from service.http.replies import Environ
 from service.settings import MIB, Settings
 from store.quota import Quota
 
-_PIECE = 1 << 18
 _HEAVY_BYTES = 8 * MIB  # Smaller files are read too quickly to be worth a child process.
 _MOST_PARTS = 100
 
@@ -82,18 +80,18 @@ class Uploads:
 
 def _spool_raw(request: Request, body: Body, path: Path) -> Upload:
     with path.open("wb") as file:
-        shutil.copyfileobj(body, file, _PIECE)
+        shutil.copyfileobj(body, file, READ_BYTES)
     return Upload(path, None, request.mimetype_params.get("charset"), MultiDict(request.args))
 
 
 def _spool_form(request: Request, body: Body, path: Path) -> Upload:
     remedy = "Send one file, as curl -F file=@FILE does."
-    boundary = parse_options_header(request.content_type)[1].get("boundary", "")
+    boundary = request.mimetype_params.get("boundary", "")
     with path.open("w+b") as file:
         parser = MultiPartParser(
             lambda *_, **__: file,
             max_form_memory_size=MIB,
-            buffer_size=_PIECE,
+            buffer_size=READ_BYTES,
             max_form_parts=_MOST_PARTS,
         )
         try:

@@ -60,10 +60,8 @@ def _other_run(store: Store, ref: str) -> tuple[str, Document]:
 
 def weights(figure: Figure, subject: Subject) -> None:
     """As the solver found them: in the data's own units, sizes could not be compared."""
-    values, features = (
-        subject.model.discriminant.weights,
-        subject.model.encoder.feature_names,
-    )
+    values = subject.model.discriminant.weights
+    features = subject.model.encoder.feature_names
     shown = np.argsort(-np.abs(values).max(axis=0), kind="stable")[:_MOST_FEATURES]
     axes, names = figure.subplots(), subject.class_names
     if len(values) > _MOST_BARRED_CLASSES:
@@ -76,11 +74,9 @@ def weights(figure: Figure, subject: Subject) -> None:
     else:
         _bars(axes, values[:, shown], names, subject.model.discriminant.positive)
     axes.set_yticks(range(len(shown)), [caption(features[int(i)]) for i in shown])
-    which = (
-        f"The {len(shown)} largest of {len(features):,} weights"
-        if len(shown) < len(features)
-        else "Weights"
-    )
+    which = "Weights"
+    if len(shown) < len(features):
+        which = f"The {len(shown)} largest of {len(features):,} weights"
     figure.suptitle(f"{which}, on the features that the solver saw")
 
 

@@ -19,9 +19,9 @@ def path(figure: Figure, subject: Subject) -> None:
         raise unavailable("The path of the weights is kept for small models only.")
     encoder, discriminant = subject.model.encoder, subject.model.discriminant
     shape = (len(discriminant.bias), encoder.width + 1)
-    told = np.array(history["weights"], dtype=float).reshape(-1, *shape)
-    weights, bias = encoder.from_data_units(told[..., 1:], told[..., 0])
-    steps = np.concatenate([bias[..., None], weights], axis=-1).reshape(len(told), -1)
+    recorded = np.array(history["weights"], dtype=float).reshape(-1, *shape)
+    weights, bias = encoder.from_data_units(recorded[..., 1:], recorded[..., 0])
+    steps = np.concatenate([bias[..., None], weights], axis=-1).reshape(len(recorded), -1)
     final = np.column_stack([discriminant.bias, discriminant.weights])
 
     # The two weights that move most. A bias is shown only when there is no other choice.
@@ -42,9 +42,8 @@ def path(figure: Figure, subject: Subject) -> None:
         vmin=0,
         vmax=2.2 * max(1, errors.max()),
     )
-    figure.colorbar(shade, label="rows misclassified", ticks=MaxNLocator(integer=True)).ax.set_ylim(
-        0, max(1, errors.max())
-    )
+    bar = figure.colorbar(shade, label="rows misclassified", ticks=MaxNLocator(integer=True))
+    bar.ax.set_ylim(0, max(1, errors.max()))
     if solved := errors.min() == 0:
         axes.contourf(u, v, errors, [-0.5, 0.5], colors=[_SOLVED])
     blue, orange = colours(2)
@@ -63,13 +62,9 @@ def path(figure: Figure, subject: Subject) -> None:
     )
 
     scaled = {column.name for column in encoder.columns if (column.centre, column.scale) != (0, 1)}
-    features = [
-        "bias",
-        *(
-            f"weight of {'standardised ' * (name in scaled)}{caption(name)}"
-            for name in encoder.feature_names
-        ),
-    ]
+    features = ["bias"]
+    for name in encoder.feature_names:
+        features.append(f"weight of {'standardised ' * (name in scaled)}{caption(name)}")
     owners = [f" for {name}" for name in subject.class_names] if shape[0] > 1 else [""]
     x_label, y_label = (features[place % shape[1]] + owners[place // shape[1]] for place in pair)
     title = "Path of the weights" + ", over a slice at the others' final values" * (final.size > 2)

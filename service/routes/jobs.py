@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from flask import request
+from flask import jsonify, request
 
 from halfspace.schemas import schema_of
 from halfspace.training.spec import JobSpec
 from service.backend import backend
 from service.histories import history_reply
-from service.http.replies import json_reply
 from service.routes.base import CSV, IDEMPOTENCY_KEY, blueprint, once
 from service.schemas.base import PageQuery, page_of
 from service.schemas.results import History, Job, WaitQuery
@@ -79,4 +78,4 @@ def history(id: str) -> Any:
 @routes.response(200, {"type": "object", "required": ["items", "next"]})
 def solvers() -> Any:
     """Describe every solver and its options"""
-    return json_reply({"items": describe(), "next": None}).for_flask()
+    return jsonify({"items": describe(), "next": None})

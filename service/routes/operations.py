@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import Response, current_app
+from flask import Response, current_app, jsonify
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from service.backend import backend
@@ -13,8 +13,6 @@ from store import workers
 
 routes = blueprint("operations", "Running the service.")
 
-_TEXT = {"type": "string"}
-
 
 @routes.get("/healthz")
 @routes.doc(security=[])
@@ -24,7 +22,7 @@ def healthz() -> Any:
 
     Route traffic by this, since cached models predict without Redis.
     """
-    return current_app.json.response({"status": "ok"})
+    return jsonify({"status": "ok"})
 
 
 @routes.get("/readyz")
@@ -39,7 +37,7 @@ def readyz() -> Any:
 
 
 @routes.get("/metrics")
-@routes.response(200, _TEXT, content_type="text/plain")
+@routes.response(200, {"type": "string"}, content_type="text/plain")
 def metrics() -> Response:
     """Prometheus metrics"""
     text = exposition(backend().store, backend().quota)

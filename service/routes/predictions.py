@@ -3,10 +3,9 @@
 from importlib.metadata import version as release
 from typing import Any
 
-from flask import Response, request
+from flask import Response, jsonify, request
 
 from service.backend import backend
-from service.http.replies import json_reply
 from service.routes.base import BINARY, CSV, FILE_BODY, blueprint
 from service.schemas.predictions import Prediction, PredictQuery, PredictRequest
 from service.serving import inference, predict
@@ -32,10 +31,6 @@ def _tensors(field: str) -> dict[str, Any]:
     return {"content": {"application/json": {"schema": schema}, "application/octet-stream": BINARY}}
 
 
-def _json(value: object) -> Response:
-    return json_reply(value).for_flask()
-
-
 @routes.post("/predict")
 @routes.doc(
     parameters=[{"in": "query", "schema": PredictQuery(partial=True)}],
@@ -59,7 +54,7 @@ def predict_rows() -> Response:
 def server() -> Response:
     """Server metadata"""
     extensions = ["binary_tensor_data"]
-    return _json({"name": "halfspace", "version": release("halfspace"), "extensions": extensions})
+    return jsonify({"name": "halfspace", "version": release("halfspace"), "extensions": extensions})
 
 
 @routes.get("/v2/health/live")
@@ -68,7 +63,7 @@ def server() -> Response:
 @routes.response(200, _OBJECT)
 def health() -> Response:
     """The server is live, and ready to answer from its cached models"""
-    return _json({"live": True, "ready": True})
+    return jsonify({"live": True, "ready": True})
 
 
 @routes.get("/v2/models/<ref>")
@@ -76,7 +71,7 @@ def health() -> Response:
 @routes.response(200, _OBJECT)
 def metadata(ref: str, version: str | None = None) -> Response:
     """Model metadata"""
-    return _json(inference.describe(inference.find(backend(), ref, version)[0], ref))
+    return jsonify(inference.describe(inference.find(backend(), ref, version)[0], ref))
 
 
 @routes.get("/v2/models/<ref>/ready")
@@ -85,7 +80,7 @@ def metadata(ref: str, version: str | None = None) -> Response:
 def model_ready(ref: str, version: str | None = None) -> Response:
     """The model is ready"""
     inference.find(backend(), ref, version)
-    return _json({"name": ref, "ready": True})
+    return jsonify({"name": ref, "ready": True})
 
 
 @routes.post("/v2/models/<ref>/infer")

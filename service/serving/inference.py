@@ -48,11 +48,7 @@ def describe(model: Model, ref: str) -> Document:
         "outputs": [
             {"name": "labels", "datatype": model.typed_classes[0], "shape": [-1]},
             {"name": "probabilities", "datatype": "FP64", "shape": [-1, len(model.classes)]},
-            {
-                "name": "scores",
-                "datatype": "FP64",
-                "shape": [-1, len(model.discriminant.bias)],
-            },
+            {"name": "scores", "datatype": "FP64", "shape": [-1, len(model.discriminant.bias)]},
         ],
     }
 

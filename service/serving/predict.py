@@ -6,6 +6,7 @@ from werkzeug.wrappers import Request
 
 from halfspace.model.batch import read_batch
 from halfspace.model.model import Model
+from halfspace.tables.formats.decoding import read_start
 from halfspace.tables.formats.detection import file_opener
 from service.backend import Backend
 from service.http.bodies import parse_object, read_bytes
@@ -97,8 +98,7 @@ def _score_file(
 
 
 def _refuse_json_request(upload: Upload) -> None:
-    with upload.path.open("rb") as file:
-        start = b"".join(file.read(200).split())
+    start = b"".join(read_start(upload.path, 200).split())
     if start.startswith(b"{") and b'"rows":[' in start:
         detail = 'With a query the body is a file. To send "rows", put every option in the body.'
         raise ApiError(422, "invalid_request", detail)
