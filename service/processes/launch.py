@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from service.http import scratch
-from service.processes.orphans import end_with_parent
+from service.processes.reaper import end_with_parent
 from service.settings import Settings, SettingsError, cores
 
 # -P: a `service` or `worker` in the user's own folder must not stand in for ours.

@@ -18,7 +18,7 @@ from queue import LifoQueue
 from typing import Any, TypeVar
 
 from service.http.problems import ApiError, as_problem
-from service.processes.orphans import end_with_parent
+from service.processes.reaper import end_with_parent
 from service.settings import Settings
 
 T = TypeVar("T")

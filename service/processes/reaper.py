@@ -1,15 +1,28 @@
-"""Ends the parts of the service when their supervisor is killed.
+"""Keeping child processes from outliving a parent that is killed.
 
-Standard input is a pipe from the supervisor, and each line lists the process groups now running.
-The pipe closes however the supervisor ends.
+Run as a program, this ends the supervisor's children. Standard input is a pipe from the supervisor,
+and each line lists the process groups now running. The pipe closes however the supervisor ends.
 """
 
+import multiprocessing
 import os
 import signal
 import sys
+import threading
 import time
 
 _GRACE_SECONDS = 2
+
+
+def end_with_parent() -> None:
+    """For a process that multiprocessing started."""
+
+    def follow() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=follow, daemon=True).start()
 
 
 def signal_group(group: int, number: int) -> bool:

@@ -1,4 +1,4 @@
-"""What the blueprints share: argument parsing, and descriptions of bodies that are not JSON."""
+"""What the blueprints share: argument parsing, and bodies that are not plain JSON."""
 
 import hashlib
 import json
@@ -6,13 +6,17 @@ from collections.abc import Callable
 from typing import Any, Protocol, TypeVar, cast
 
 import flask_smorest
-from flask import Request, request
+import numpy as np
+from flask import Request, Response, request
 from marshmallow import RAISE, Schema, ValidationError
 from webargs.flaskparser import FlaskParser
 
+from halfspace.tables.writing import write_csv
 from service.backend import backend
 from service.http.bodies import parse_object, read_bytes
 from service.http.problems import ApiError
+from service.http.replies import csv_reply, json_reply, wants_csv
+from store.encoding import Document
 from store.idempotency import IdempotencyKey
 
 View = TypeVar("View", bound=Callable[..., Any])
@@ -31,6 +35,8 @@ IDEMPOTENCY_KEY = {
     "description": "For 24 hours, a repeat with the same key returns what the first request made.",
 }
 CSV = {"schema": {"type": "string"}, "content_type": "text/csv", "success": True}
+
+_SERIES = ("iteration", "criterion", "errors", "step", "seconds")
 
 
 class _Parser(FlaskParser):
@@ -68,6 +74,19 @@ def once(content: Callable[[], object]) -> IdempotencyKey | None:
         return None
     if len(key) > 255:
         raise ApiError(422, "invalid_request", "Idempotency-Key may have 255 characters at most.")
-    return IdempotencyKey(
-        key, hashlib.sha256(json.dumps(content(), sort_keys=True).encode()).hexdigest()
-    )
+    fingerprint = hashlib.sha256(json.dumps(content(), sort_keys=True).encode()).hexdigest()
+    return IdempotencyKey(key, fingerprint)
+
+
+def history_response(history: Document | None) -> Response:
+    """A stored history as JSON or CSV, whichever the request accepts."""
+    history = history or {name: [] for name in _SERIES}
+    if not wants_csv(request.environ):
+        return json_reply(history).for_flask()
+    columns = {name: history[name] for name in _SERIES}
+    if "weights" in history:
+        weights = np.array(history["weights"], dtype=float)
+        # w0 is the bias; with several classes, w2_0 is the third class's.
+        for index in np.ndindex(weights.shape[1:]):
+            columns["w" + "_".join(map(str, index))] = weights[(slice(None), *index)]
+    return csv_reply(write_csv(columns)).for_flask()

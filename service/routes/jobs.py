@@ -7,8 +7,7 @@ from flask import jsonify, request
 from halfspace.schemas import schema_of
 from halfspace.training.spec import JobSpec
 from service.backend import backend
-from service.histories import history_reply
-from service.routes.base import CSV, IDEMPOTENCY_KEY, blueprint, once
+from service.routes.base import CSV, IDEMPOTENCY_KEY, blueprint, history_response, once
 from service.schemas.base import PageQuery, page_of
 from service.schemas.results import History, Job, WaitQuery
 from service.submission import submit
@@ -71,7 +70,7 @@ def delete(id: str) -> None:
 @routes.response(200, History)
 def history(id: str) -> Any:
     """The final fit's history so far"""
-    return history_reply(backend().store.jobs.history(id), request.environ).for_flask()
+    return history_response(backend().store.jobs.history(id))
 
 
 @routes.get("/solvers")

@@ -10,11 +10,10 @@ from halfspace.model.model import Model
 from halfspace.model.storage import dump_model
 from halfspace.schemas import schema_of
 from service.backend import Backend, backend
-from service.histories import history_reply
 from service.http.bodies import parse_object
 from service.http.replies import json_reply
 from service.http.uploads import Upload
-from service.routes.base import BINARY, CSV, blueprint
+from service.routes.base import BINARY, CSV, blueprint, history_response
 from service.schemas.base import PageQuery, page_of
 from service.schemas.results import ExportQuery, History, ModelDetail, ModelSummary, PlotQuery
 from store.encoding import Document
@@ -95,8 +94,7 @@ def delete(ref: str) -> None:
 def history(ref: str) -> Response:
     """How the model's fit went"""
     store = backend().store
-    found = store.models.read_json(store.model(ref), "history")
-    return history_reply(found, request.environ).for_flask()
+    return history_response(store.models.read_json(store.model(ref), "history"))
 
 
 @routes.get("/models/<ref>/export")
