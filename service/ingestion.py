@@ -15,10 +15,10 @@ _PREVIEW_CELLS = 50_000
 
 
 def ingest(
-    backend: Backend, upload: Upload, options: Document, once: IdempotencyKey | None
+    backend: Backend, upload: Upload, options: Document, key: IdempotencyKey | None
 ) -> Entry:
     store = backend.store
-    if earlier := first_id(store.connection, "dataset", once):
+    if earlier := first_id(store.connection, "dataset", key):
         return store.datasets.get(earlier)
     backend.quota.require(store.connection, 0)
     table = read_table(file_opener(upload.path), upload.read_options(options), backend.limits)
@@ -30,7 +30,7 @@ def ingest(
         "preview": [to_json(table.preview(0, shown))],
         "table": table.dump(),
     }
-    return store.datasets.add(document, parts, backend.quota, once)
+    return store.datasets.add(document, parts, backend.quota, key)
 
 
 def first_rows(store: Store, dataset: str) -> list[Document]:

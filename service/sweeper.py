@@ -15,24 +15,24 @@ log = logging.getLogger(__name__)
 
 _PERIOD = 0.5
 _TIDY_EVERY = 10
-# Workers could not renew their leases while Redis was away, so they get time to do it.
+# Workers could not renew their leases while Redis was down, so they get time to do it.
 _GRACE_SECONDS = 2
 
 
 def sweep_for_ever(store: Store, queue: Queue, quota: Quota, settings: Settings) -> None:
     queue.wake()  # The first job then finds every connection open.
-    short, away = 0, False
+    short, redis_down = 0, False
     for turn in itertools.count():
         try:
-            if away:
+            if redis_down:
                 store.connection.redis.ping()
                 log.info("Redis is back")
-                away = False
+                redis_down = False
                 time.sleep(_GRACE_SECONDS)
             for job in store.jobs.reclaim():
                 log.warning("job=%s lost its worker", job)
                 queue.wake()
-            # A message is briefly in neither place on its way, so act on the second look.
+            # A message in transit is briefly uncounted, so act only on a shortfall seen twice.
             earlier, short = short, queue.shortfall()
             for _ in range(min(earlier, short)):
                 queue.wake()
@@ -42,9 +42,9 @@ def sweep_for_ever(store: Store, queue: Queue, quota: Quota, settings: Settings)
                     store.expire(settings.retain_days * 86400)
                 quota.compact(store.connection)
         except UNREACHABLE:
-            if not away:
+            if not redis_down:
                 log.warning("Redis is out of reach")
-            away = True
+            redis_down = True
         except Exception:
             log.exception("the sweep failed")
         time.sleep(_PERIOD)

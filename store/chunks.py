@@ -16,7 +16,7 @@ Bytes = bytes | bytearray | memoryview
 Parts = Mapping[str, Iterable[Bytes]]
 
 CHUNK = (1 << 20) - 1024  # With Redis's header, this fills one 1 MiB allocation.
-_AT_ONCE = 3  # Chunks in flight, so that neither side waits for the other.
+_IN_FLIGHT = 3  # Several chunks at once, so that neither side waits for the other.
 _ABANDONED_SECONDS = 120
 
 # Make staged chunks permanent. False when some have expired.
@@ -58,14 +58,14 @@ def _write(connection: Connection, quota: Quota, id_: str, parts: Parts) -> dict
     sizes = dict.fromkeys(parts, 0)
     tails: dict[str, Bytes] = {}  # Each part's short last chunk. A small record is one write.
     sending: deque[Future[None]] = deque()
-    with ThreadPoolExecutor(_AT_ONCE) as writers:
+    with ThreadPoolExecutor(_IN_FLIGHT) as writers:
         for part, pieces in parts.items():
             for number, chunk in enumerate(_rechunk(pieces)):
                 sizes[part] += len(chunk)
                 if len(chunk) < CHUNK:
                     tails[f"{part}:{number}"] = chunk
                     continue
-                if len(sending) > _AT_ONCE:
+                if len(sending) > _IN_FLIGHT:
                     sending.popleft().result()
                 sending.append(writers.submit(send, {f"{part}:{number}": chunk}))
     for write in sending:
@@ -105,6 +105,6 @@ def read(connection: Connection, id_: str, part: str, size: int) -> memoryview |
             buffer[start : start + CHUNK] = np.frombuffer(chunk, np.uint8)  # Without the GIL.
         return chunk is not None
 
-    with ThreadPoolExecutor(_AT_ONCE) as readers:
-        fetched = (readers.map if size > _AT_ONCE * CHUNK else map)(fetch, range(0, size, CHUNK))
+    with ThreadPoolExecutor(_IN_FLIGHT) as readers:
+        fetched = (readers.map if size > _IN_FLIGHT * CHUNK else map)(fetch, range(0, size, CHUNK))
         return buffer.data if all(fetched) else None

@@ -1,4 +1,4 @@
-"""How the store says no."""
+"""The errors that the store raises."""
 
 import redis
 

@@ -3,7 +3,7 @@
 The record is the truth about a job; a message in the queue only wakes a worker. Its fields:
 
 stamp, status, attempts     always there
-order                       JSON: what was asked, under which limits
+order                       JSON: the `JobRequest`
 datasets, name              what it reads and the name that it may move
 token, worker, started      of the present attempt
 progress, history           JSON, written while it runs
@@ -156,11 +156,11 @@ class Jobs:
         self._redis = connection.redis
 
     def create(
-        self, order: JobRequest, datasets: list[str], max_queued: int, once: IdempotencyKey | None
+        self, request: JobRequest, datasets: list[str], max_queued: int, once: IdempotencyKey | None
     ) -> str:
-        fields = (to_json(order), " ".join(datasets), order.spec["name"] or "")
-        repeat = idempotency.arguments("job", once)
-        id_: bytes = self._connection.run(_CREATE, new_id("job"), *fields, max_queued, *repeat)
+        fields = (to_json(request), " ".join(datasets), request.spec["name"] or "")
+        idempotent = idempotency.arguments("job", once)
+        id_: bytes = self._connection.run(_CREATE, new_id("job"), *fields, max_queued, *idempotent)
         return id_.decode()
 
     def get(self, id_: str) -> Document:
@@ -213,16 +213,16 @@ class Jobs:
 
 def _document(id_: str, values: list[Any]) -> Document:
     job = dict(zip(_FIELDS, values, strict=True))
-    order = orjson.loads(job["order"])
+    request = orjson.loads(job["order"])
     return {
         "id": id_,
         "status": job["status"].decode(),
-        "spec": order["spec"],
+        "spec": request["spec"],
         "attempts": int(job["attempts"]),
         "model": job["model"] and job["model"].decode(),
         "training": None,
         "validation": None,
-        "notes": order["notes"],
+        "notes": request["notes"],
         **orjson.loads(job["result"] or "{}"),
         **{name: orjson.loads(job[name] or "null") for name in ("progress", "promotion", "error")},
         "created_at": timestamp(job["stamp"]),

@@ -31,8 +31,8 @@ class Quota:
     def usage(self, connection: Connection) -> Usage:
         """Ask Redis rather than keep a count: its figure includes uploads in flight."""
         memory = connection.redis.info("memory")
-        passing = ("used_memory_startup", "mem_clients_normal", "mem_not_counted_for_evict")
-        used = max(0, memory["used_memory"] - sum(memory.get(name, 0) for name in passing))
+        overheads = ("used_memory_startup", "mem_clients_normal", "mem_not_counted_for_evict")
+        used = max(0, memory["used_memory"] - sum(memory.get(name, 0) for name in overheads))
         ceiling = int(memory["maxmemory"] * _SHARE_OF_MAXMEMORY) - memory["used_memory_startup"]
         return Usage(used, min(self.max_bytes, ceiling) if memory["maxmemory"] else self.max_bytes)
 

@@ -96,9 +96,9 @@ class Repository:
     ) -> Entry:
         id_ = new_id(self._kind)
         with chunks.staged(self._connection, quota, id_, parts) as sizes:
-            repeat = idempotency.arguments(self._kind, once)
+            idempotent = idempotency.arguments(self._kind, once)
             kept = self._connection.run(
-                _ADD, self._kind, id_, to_json(document), to_json(sizes), *repeat
+                _ADD, self._kind, id_, to_json(document), to_json(sizes), *idempotent
             )
         return self.get(kept.decode())
 
@@ -108,19 +108,19 @@ class Repository:
             raise not_found(self._kind, id_)
         return Entry(id_, _document(id_, values), orjson.loads(values[2]))
 
-    def read(self, record: Entry, part: str) -> memoryview:
-        data = chunks.read(self._connection, record.id, part, record.parts[part])
+    def read(self, entry: Entry, part: str) -> memoryview:
+        data = chunks.read(self._connection, entry.id, part, entry.parts[part])
         if data is None:
-            raise not_found(self._kind, record.id)
+            raise not_found(self._kind, entry.id)
         return data
 
     def load(self, id_: str, build: Callable[[Document, Callable[[str], memoryview]], T]) -> T:
         """`build(document, read)`, where `read` fetches a part by name."""
-        record = self.get(id_)
-        return build(record.document, partial(self.read, record))
+        entry = self.get(id_)
+        return build(entry.document, partial(self.read, entry))
 
-    def read_json(self, record: Entry, part: str) -> Any:
-        return orjson.loads(self.read(record, part))
+    def read_json(self, entry: Entry, part: str) -> Any:
+        return orjson.loads(self.read(entry, part))
 
     def page(self, limit: int, after: str | None = None) -> listing.Page:
         return listing.page(self._connection, self._kind, _FIELDS[:2], _document, limit, after)

@@ -1,7 +1,7 @@
 """Which workers are alive, and how one leaves.
 
-`workers` is a sorted set of `WORKER:PID`, one for each pool process, by the time its last sign
-of life runs out. `retired:WORKER` stops a worker that is shutting down from claiming more.
+`workers` is a sorted set of `WORKER:PID`, one for each pool process, by the time its last
+heartbeat expires. `retired:WORKER` stops a worker that is shutting down from claiming more.
 """
 
 from store.claims import LEASE_SECONDS

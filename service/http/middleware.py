@@ -23,7 +23,8 @@ log = logging.getLogger(__name__)
 _STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
 _CALLERS_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 _INFER = re.compile(r"/v2/models/([^/]+)/infer")
-# For /predict and /v2 the model cache does its own settling, which never waits for an absent Redis.
+# These replies wait for cached names to expire (see `store.names`). For /predict and /v2 the model
+# cache does that itself, and never waits for a Redis that is down.
 _SHOWS_MODELS = re.compile(r"/($|jobs|models|names|pages)")
 _UNLOGGED = (*HEALTH_CHECKS, "/metrics", "/predict", "/v2/models/<ref>/infer")
 _NO_SNIFFING = ("X-Content-Type-Options", "nosniff")

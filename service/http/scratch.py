@@ -1,7 +1,7 @@
 """Private temporary folders, which are cleared away even when their process is killed.
 
-A folder is in use while it is locked. A process id would not tell: a restarted container deals
-out the same ids again.
+A folder is in use while it is locked. A process id would not tell: a restarted container reuses
+the same ids.
 """
 
 import fcntl

@@ -41,9 +41,10 @@ class Stalls:
     def _hang_up(self, silent_for: float) -> None:
         with suppress(OSError, psutil.Error):
             for found in psutil.Process().net_connections("tcp"):
-                if found.raddr:
-                    with suppress(OSError), socket.fromfd(found.fd, found.family, found.type) as it:
-                        info = it.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _SILENCES.size)
-                        silence = min(_SILENCES.unpack(info)) / 1000
-                        if it.getsockname()[1] == self._port and silence > silent_for:
-                            it.shutdown(socket.SHUT_RD)
+                if not found.raddr:
+                    continue
+                with suppress(OSError), socket.fromfd(found.fd, found.family, found.type) as sock:
+                    info = sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _SILENCES.size)
+                    silence = min(_SILENCES.unpack(info)) / 1000
+                    if sock.getsockname()[1] == self._port and silence > silent_for:
+                        sock.shutdown(socket.SHUT_RD)

@@ -42,8 +42,8 @@ def private_redis(folder: Path) -> Iterator[PrivateRedis]:
         folder.chmod(0o700)
     except OSError as error:
         raise SettingsError(f"Cannot use {folder} for data: {error.strerror}.") from None
-    # Redis would start twice on one folder without complaint. A killed supervisor's parts take a
-    # moment to end, so they hold a second lock, which is worth waiting for.
+    # Redis would start twice on one folder without complaint. A killed supervisor's children take
+    # a moment to end, so they hold a second lock, which is worth waiting for.
     with (
         _locked(folder / "serve.lock", 0),
         _locked(folder / "redis.lock", _LEFTOVER_SECONDS) as lock,
@@ -81,9 +81,9 @@ def find_server() -> str:
 
 
 @contextmanager
-def _locked(path: Path, patience: float) -> Iterator[int]:
+def _locked(path: Path, timeout: float) -> Iterator[int]:
     lock = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + timeout
     try:
         while not _try_lock(lock):
             if time.monotonic() >= deadline:

@@ -1,4 +1,4 @@
-"""`halfspace serve`: start the parts, restart any that dies, and end them all."""
+"""`halfspace serve`: start Redis, a worker and the API, restart any that dies, and end them all."""
 
 import os
 import signal
@@ -35,7 +35,7 @@ class _Child:
 class _Supervisor:
     def __init__(self, inherited: tuple[int, ...]) -> None:
         self.stopping = False
-        self._parts: list[_Child] = []
+        self._children: list[_Child] = []
         self._inherited = inherited
         self._reaper = subprocess.Popen(
             [*PYTHON, "service.processes.reaper"],
@@ -50,7 +50,7 @@ class _Supervisor:
 
     def add(self, name: str, command: list[str], environment: dict[str, str] | None = None) -> None:
         def start() -> "subprocess.Popen[bytes]":
-            # A group of its own: Ctrl-C comes here only, and the parts are stopped in order.
+            # A group of its own: Ctrl-C comes here only, and the children are stopped in order.
             return subprocess.Popen(
                 command,
                 env=environment,
@@ -59,47 +59,47 @@ class _Supervisor:
                 pass_fds=self._inherited,
             )
 
-        self._parts.append(_Child(name, start, start()))
+        self._children.append(_Child(name, start, start()))
         self._tell_reaper()
 
     def wait_for(self, ready: Callable[[], object], hint: str) -> None:
-        """A part that dies this early would only die again."""
+        """A child that dies this early would only die again."""
         while not self.stopping:
             with suppress(*UNREACHABLE):
                 if ready():
                     return
-            for part in self._parts:
-                if part.process.poll() is not None:
-                    raise SettingsError(f"The {part.name} could not start. {hint}")
+            for child in self._children:
+                if child.process.poll() is not None:
+                    raise SettingsError(f"The {child.name} could not start. {hint}")
             time.sleep(0.02)
 
     def watch(self) -> None:
         while not self.stopping:
-            for part in self._parts:
-                rested = time.monotonic() - part.started > _RESTART_SECONDS
-                if rested and (status := part.process.poll()) is not None:
-                    print(f"The {part.name} ended ({status}); restarting it.", file=sys.stderr)
-                    signal_group(part.process.pid, signal.SIGKILL)
-                    part.process, part.started = part.start(), time.monotonic()
+            for child in self._children:
+                may_restart = time.monotonic() - child.started > _RESTART_SECONDS
+                if may_restart and (status := child.process.poll()) is not None:
+                    print(f"The {child.name} ended ({status}); restarting it.", file=sys.stderr)
+                    signal_group(child.process.pid, signal.SIGKILL)
+                    child.process, child.started = child.start(), time.monotonic()
                     self._tell_reaper()
             time.sleep(0.1)
 
     def stop(self) -> None:
         """In reverse order, so that the API drains and jobs are handed back while Redis is up."""
-        while self._parts:
-            process = self._parts[-1].process
+        while self._children:
+            process = self._children[-1].process
             process.terminate()
             with suppress(subprocess.TimeoutExpired):
                 process.wait(DRAIN_SECONDS + 1)
             signal_group(process.pid, signal.SIGKILL)
             process.wait()
-            self._parts.pop()
+            self._children.pop()
             self._tell_reaper()
         self._reaper.communicate()
 
     def _tell_reaper(self) -> None:
         assert self._reaper.stdin
-        groups = " ".join(str(part.process.pid) for part in self._parts)
+        groups = " ".join(str(child.process.pid) for child in self._children)
         with suppress(BrokenPipeError):
             self._reaper.stdin.write(f"{groups}\n".encode())
 

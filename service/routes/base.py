@@ -67,7 +67,7 @@ def blueprint(name: str, description: str) -> Routes:
     return cast(Routes, routes)
 
 
-def once(content: Callable[[], object]) -> IdempotencyKey | None:
+def idempotency_key(content: Callable[[], object]) -> IdempotencyKey | None:
     """The request's Idempotency-Key, if any, with a fingerprint of what it asks for."""
     key = request.headers.get("Idempotency-Key")
     if not key:

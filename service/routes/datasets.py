@@ -7,7 +7,7 @@ from flask import request
 from service.backend import backend
 from service.http.uploads import load_options
 from service.ingestion import first_rows, ingest
-from service.routes.base import FILE_BODY, IDEMPOTENCY_KEY, blueprint, once
+from service.routes.base import FILE_BODY, IDEMPOTENCY_KEY, blueprint, idempotency_key
 from service.schemas.base import PageQuery, page_of
 from service.schemas.datasets import Dataset, Preview, PreviewQuery, UploadQuery
 
@@ -28,8 +28,8 @@ def upload() -> Any:
     load_options(UploadQuery(), request.args)  # Refuse a mistyped option before the upload.
     with backend().uploads.receive(request.environ) as received:
         options = load_options(UploadQuery(), received.options)
-        repeat = once(lambda: (received.digest(), options))
-        record = backend().process(ingest, received, options, repeat)
+        key = idempotency_key(lambda: (received.digest(), options))
+        record = backend().process(ingest, received, options, key)
     return record.document, {"Location": f"/datasets/{record.id}"}
 
 

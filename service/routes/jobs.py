@@ -7,7 +7,7 @@ from flask import jsonify, request
 from halfspace.schemas import schema_of
 from halfspace.training.spec import JobSpec
 from service.backend import backend
-from service.routes.base import CSV, IDEMPOTENCY_KEY, blueprint, history_response, once
+from service.routes.base import CSV, IDEMPOTENCY_KEY, blueprint, history_response, idempotency_key
 from service.schemas.base import PageQuery, page_of
 from service.schemas.results import History, Job, WaitQuery
 from service.submission import submit
@@ -26,8 +26,8 @@ def create(spec: JobSpec, wait: float) -> Any:
 
     Whatever can be known to be wrong is refused here, with 422.
     """
-    repeat, request_id = once(spec.document), request.environ["halfspace.request"]
-    job = backend().waiting.job(lambda: submit(backend(), spec, repeat, request_id), wait)
+    key, request_id = idempotency_key(spec.document), request.environ["halfspace.request"]
+    job = backend().waiting.job(lambda: submit(backend(), spec, key, request_id), wait)
     return job, {"Location": f"/jobs/{job['id']}"}
 
 

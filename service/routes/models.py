@@ -27,7 +27,7 @@ _EXPORT = schema_of(ExportedModel)
 _IMPORTED = "This model was imported. Its figures are as its file gave them."
 
 
-def _in_full(record: Entry) -> Document:
+def _with_weights(record: Entry) -> Document:
     model = backend().models.get(record.id)[0]
     published, scaling = model.published, model.encoder.scaling()
     return record.document | {
@@ -67,14 +67,14 @@ def add() -> Any:
     """Import a model that another instance exported as JSON"""
     with backend().uploads.receive(request.environ) as upload:
         record = backend().process(_import_model, upload)
-    return _in_full(record), {"Location": f"/models/{record.id}"}
+    return _with_weights(record), {"Location": f"/models/{record.id}"}
 
 
 @routes.get("/models/<ref>")
 @routes.response(200, ModelDetail)
 def show(ref: str) -> Any:
     """Show a model, with its weights"""
-    return _in_full(backend().store.model(ref))
+    return _with_weights(backend().store.model(ref))
 
 
 @routes.delete("/models/<ref>")

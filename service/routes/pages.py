@@ -23,7 +23,7 @@ _POLICY = (
 
 
 @routes.after_request
-def _confine(response: Response) -> Response:
+def _set_content_security_policy(response: Response) -> Response:
     response.headers["Content-Security-Policy"] = _POLICY
     return response
 

@@ -20,21 +20,21 @@ from store.store import Store
 
 STALE_NOTE = "Redis is out of reach, so this is the last model known under that name or id."
 
-_PATIENCE_SECONDS = 1  # A Redis that is silent for this long counts as out of reach.
+_TIMEOUT_SECONDS = 1  # A Redis that is silent for this long counts as out of reach.
 _OBJECT_OVERHEAD = 10  # Parsed JSON against its text.
 
 
 class ModelCache:
     def __init__(self, store: Store, url: str, max_bytes: int) -> None:
         self._store = store
-        self._names = Names(Connection(url, _PATIENCE_SECONDS))
-        self._room = max_bytes
+        self._names = Names(Connection(url, _TIMEOUT_SECONDS))
+        self._free_bytes = max_bytes
         self._models: OrderedDict[str, Model] = OrderedDict()
         # A name or id -> the model's id, and the store's version when that was so.
         self._refs: dict[str, tuple[str, bytes]] = {}
         self._version = b""
         self._trusted_until = 0.0
-        self._away = False
+        self._redis_down = False
         self._checking = threading.Lock()
         self._loading = threading.Lock()
 
@@ -45,7 +45,7 @@ class ModelCache:
             self._check(asked)
         id_, version = self._refs.get(ref, (ref, None))
         model = self._models.get(id_)
-        if not self._away:
+        if not self._redis_down:
             if model and version == self._version:
                 with suppress(KeyError):  # Evicted just now.
                     self._models.move_to_end(id_)
@@ -58,12 +58,12 @@ class ModelCache:
 
     def _check(self, asked: float) -> None:
         with self._checking:
-            if self._away or asked < self._trusted_until:
+            if self._redis_down or asked < self._trusted_until:
                 return
             try:
                 self._read_version()
             except UNREACHABLE:
-                self._away = True
+                self._redis_down = True
                 threading.Thread(target=self._await_redis, daemon=True).start()
 
     def _read_version(self) -> None:
@@ -72,11 +72,11 @@ class ModelCache:
         self._trusted_until = started + TRUST_SECONDS
 
     def _await_redis(self) -> None:
-        """Keep asking from here, so that no prediction waits for a Redis that is away."""
-        while self._away:
+        """Poll in the background, so that no prediction waits for a Redis that is down."""
+        while self._redis_down:
             try:
                 self._read_version()
-                self._away = False
+                self._redis_down = False
             except Exception:
                 time.sleep(TRUST_SECONDS / 2)
 
@@ -109,9 +109,9 @@ class ModelCache:
             if model := self._models.get(id_):
                 return model
             model = self._store.models.load(id_, load_model)
-            self._room -= _size(model)
-            while self._room < 0 and self._models:
-                self._room += _size(self._models.popitem(last=False)[1])
+            self._free_bytes -= _size(model)
+            while self._free_bytes < 0 and self._models:
+                self._free_bytes += _size(self._models.popitem(last=False)[1])
             self._models[id_] = model
             if len(self._refs) > 4 * len(self._models) + 1000:
                 self._refs = {r: v for r, v in self._refs.copy().items() if v[0] in self._models}
