@@ -1688,9 +1688,6 @@ components:
             - type: integer
             - type: number
             - type: boolean
-      required:
-      - rows
-      - weights
       additionalProperties: false
     Training:
       type: object

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from halfspace.errors import HalfspaceError
+    from halfspace.interface import train
     from halfspace.model.model import Model, load
-    from halfspace.training.train import train
 
 __all__ = ["HalfspaceError", "Model", "load", "train"]
 
@@ -15,7 +15,7 @@ _MODULES = {
     "HalfspaceError": "errors",
     "Model": "model.model",
     "load": "model.model",
-    "train": "training.train",
+    "train": "interface",
 }
 
 

@@ -94,8 +94,7 @@ class Heartbeat:
 class JobResult:
     model: Document
     parts: chunks.Parts
-    result: Document
-    """The fields that the job gains."""
+    job_fields: Document
 
 
 @dataclass(frozen=True)
@@ -119,7 +118,7 @@ class Claim:
         self._run(_FAIL, heartbeat, to_json(error))
 
     def commit(
-        self, heartbeat: Heartbeat, product: JobResult, judge: Callable[[str | None], Verdict]
+        self, heartbeat: Heartbeat, result: JobResult, judge: Callable[[str | None], Verdict]
     ) -> str | None:
         """Store the model, move the name and end the job, in one step or not at all.
 
@@ -128,8 +127,8 @@ class Claim:
         """
         model, name = new_id("model"), self.order.spec["name"]
         quota = Quota(self.order.limits.storage_bytes)
-        with chunks.staged(self.connection, quota, model, product.parts) as sizes:
-            stored = (model, to_json(product.model), to_json(sizes), to_json(product.result))
+        with chunks.staged(self.connection, quota, model, result.parts) as sizes:
+            stored = (model, to_json(result.model), to_json(sizes), to_json(result.job_fields))
             status: str | None = "moved"
             while status == "moved":
                 present = Names(self.connection).target(name) if name else None

@@ -54,7 +54,7 @@ def _work(store: Store, claim: Claim, lease: Lease) -> str | None:
         return Table.load(_persistently(lambda: datasets.read(datasets.get(dataset), "table")))
 
     second = read(spec.method.dataset) if spec.method and spec.method.dataset else None
-    model = train(read(spec.dataset), spec, lease.update, validation_table=second, limits=limits)
+    model = train(read(spec.dataset), spec, lease.update, second, limits)
     document, parts = dump_model(model.with_notes(order.notes + model.report.notes))
     shown = {name: document[name] for name in ("training", "validation", "notes")}
     if model.leaderboard:

@@ -1,6 +1,6 @@
 """One row of numbers and categories, in plain Python: a call to numpy costs more than the sums.
 
-This repeats what the two blocks do, and is tested against them.
+This repeats what `Numbers` and `Categories` do, and is tested against them.
 """
 
 from collections.abc import Sequence

@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from halfspace.arrays import Floats
 from halfspace.errors import HalfspaceError
+from halfspace.features.block import require
 from halfspace.features.encoder import Encoder
 from halfspace.limits import Limits
 from halfspace.model.discriminant import Discriminant
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from halfspace.model.model import Model
 
 VERSION = 1
+_COLUMN_FIELDS = {"fill", "centre", "scale", "levels", "decimal", "unit", "order"}
 
 
 class ExportedModel(Report, frozen=True, forbid_unknown_fields=True):
@@ -84,10 +86,13 @@ def read_export(given: object, limits: Limits) -> tuple[list[Label], Encoder, Di
     return classes, encoder, discriminant, report
 
 
-def read_encoder(given: object, limits: Limits) -> Encoder:
+def read_encoder(given: dict[str, Any], limits: Limits) -> Encoder:
     try:
         encoder = msgspec.convert(given, Encoder)
         encoder.check(limits)
+        # The records' defaults are for building them. In a file, a field left out is damage.
+        whole = all(column.keys() >= _COLUMN_FIELDS for column in given["columns"])
+        require(whole, f"each column needs {', '.join(sorted(_COLUMN_FIELDS))}")
     except msgspec.ValidationError as error:
         raise _invalid(f"The model's encoder is not valid: {str(error)[:300]}.") from None
     return encoder

@@ -45,26 +45,26 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model of {self.encoder.label!r} by {self.report.training.solver}>"
 
-    def predict(self, data: Any, *, threshold: float | None = None, **read: Any) -> NDArray[Any]:
+    def predict(self, table: Any, *, threshold: float | None = None, **read: Any) -> NDArray[Any]:
         """The label of each row of a data frame or a file. `read` are the file's options."""
         if threshold is not None and not 0 <= threshold <= 1:
             raise HalfspaceError("invalid_request", "threshold must be from 0 to 1.")
         kind, typed = self.typed_classes
         classes = self._class_array if kind == "BYTES" else typed
-        return np.asarray(classes[self.choose(self._score_data(data, read), threshold)])
+        return np.asarray(classes[self.choose(self._score_table(table, read), threshold)])
 
-    def predict_proba(self, data: Any, **read: Any) -> Floats:
+    def predict_proba(self, table: Any, **read: Any) -> Floats:
         """[rows, classes], in the order of `classes`."""
-        return self.discriminant.probabilities(self._score_data(data, read))
+        return self.discriminant.probabilities(self._score_table(table, read))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the JSON export, which `halfspace.load` and POST /models take."""
         Path(path).write_bytes(to_json(ExportedModel.of(self)) + b"\n")
 
-    def _score_data(self, data: Any, read: dict[str, Any]) -> Floats:
-        if getattr(data, "shape", None) and not len(data):
+    def _score_table(self, table: Any, read: dict[str, Any]) -> Floats:
+        if getattr(table, "shape", None) and not len(table):
             return np.empty((0, len(self.discriminant.bias)))
-        with opener(data) as source:
+        with opener(table) as source:
             options, limits = parse(ReadOptions, read), Limits.from_environment()
             batch = read_batch(source, options, limits, self.encoder, ())
         notes, scores = [*batch.notes], list[Floats]()

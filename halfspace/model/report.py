@@ -18,8 +18,8 @@ Method = Literal["folds", "holdout", "dataset"]
 class Certificate(Record, frozen=True):
     """Proof that no linear machine separates the rows, which count from 1."""
 
-    rows: list[int]
-    weights: list[float]
+    rows: list[int] = []
+    weights: list[float] = []
     rivals: list[Label] | UnsetType = UNSET
 
 

@@ -51,7 +51,9 @@ def _pandas_source(data: Any, context: ReadContext) -> Source:
 
 def _series(column: Any) -> pl.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return pl.Series(column.to_numpy(), nan_to_null=True)
+        return pl.Series(
+            column.to_numpy(float if column.dtype.kind == "f" else None), nan_to_null=True
+        )
     if column.dtype.kind == "m":
         return _series(column.dt.total_seconds())
     if column.dtype.kind == "M":

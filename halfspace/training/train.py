@@ -1,8 +1,7 @@
 """Train a model: fit, validate or compare, calibrate, and report."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 from halfspace.errors import HalfspaceError
 from halfspace.limits import Limits
@@ -10,7 +9,6 @@ from halfspace.model.model import Model
 from halfspace.model.report import Failure, Report
 from halfspace.model.sample import draw_sample
 from halfspace.tables.table import Table
-from halfspace.training.arguments import read_arguments
 from halfspace.training.calibration import fit_temperature
 from halfspace.training.candidates import Candidate, candidates
 from halfspace.training.diagnostics import diagnose, importance
@@ -23,23 +21,14 @@ from solvers.spec import SolverSpec
 
 
 def train(
-    table: Any,
-    spec: TrainingSpec | Mapping[str, Any] | None = None,
-    progress: Callable[[Progress], object] | None = None,
-    *,
-    validation_table: Table | None = None,
-    limits: Limits | None = None,
-    **fields: Any,
+    table: Table,
+    spec: TrainingSpec,
+    progress: Callable[[Progress], object] | None,
+    second: Table | None,
+    limits: Limits,
 ) -> Model:
-    """Train on a pandas or polars frame, a path or a `Table`.
-
-    A job's fields come as `spec`, as keywords, or both. `progress` is called at least once a pass,
-    and may raise to cancel. A spec that names a validation dataset by id needs `validation_table`.
-    """
-    limits = limits or Limits.from_environment()
-    if not (isinstance(table, Table) and isinstance(spec, TrainingSpec) and not fields):
-        table, spec, validation_table = read_arguments(table, spec, fields, limits)
-    task, reporter = make_task(table, spec, validation_table, limits), Reporter(progress)
+    """`second` is the validation dataset, if the spec names one."""
+    task, reporter = make_task(table, spec, second, limits), Reporter(progress)
     validator = Validator(task, reporter) if task.spec.method else None
     entrants = candidates(task, validator.rounds if validator else 0)
     if validator:

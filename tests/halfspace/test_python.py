@@ -63,7 +63,9 @@ def test_columns_match_by_name_and_each_row_gets_an_answer(model):
 @pytest.mark.parametrize("dtype", [None, "category", object])
 def test_labels_keep_their_type(labels, dtype):
     frame = pd.DataFrame({0: [1, 2, 8, 9], "y": pd.Series(np.repeat(labels, 2), dtype=dtype)})
-    found = halfspace.train(frame, label="y", positive=frame["y"][0], class_weight={labels[0]: 1})
+    found = halfspace.train(
+        frame, label="y", positive=frame["y"][0], class_weight={frame["y"][0]: 1}
+    )
     assert [(label, type(label)) for label in found.predict(frame).tolist()[1:3]] == [
         (label, type(label)) for label in labels
     ]
@@ -105,7 +107,10 @@ def test_a_validation_dataset_is_a_frame_and_a_file_may_have_options(tmp_path):
         ({"solver": {"name": "svm", "l2": -1}}, "invalid_request", "solver.l2"),
         ({"solver": {"name": "svm", "margin": 1}}, "invalid_solver", "margin"),
         ({"solver": "max_margin"}, "not_separable", "svm"),
-        ({"seed": object()}, "invalid_request", "JSON"),
+        ({"seed": object()}, "invalid_request", "seed"),
+        ({"solver": {"name": "svm", "l2": np.inf}}, "invalid_request", "solver.l2"),
+        ({"validation": {"dataset": None}}, "not_a_table", "NoneType"),
+        ({"spec": pd.Series([0, 1])}, "invalid_request", "label="),
     ],
 )
 def test_a_refusal_has_the_services_code_and_words(fields, code, phrase):

@@ -155,3 +155,9 @@ def test_a_model_from_python_predicts_as_the_services_own_does(api, churn, frame
         np.testing.assert_allclose(probabilities, expected["probabilities"], atol=1e-9)
     assert ours.predict(frame(people)).tolist() == expected["labels"]
     assert imported["validation"]["confusion"] == theirs["validation"]["confusion"]
+
+
+def test_an_export_that_lacks_a_columns_scaling_is_refused(api, exported):
+    changed = copy.deepcopy(exported)
+    del changed["encoder"]["columns"][0]["centre"]
+    assert refused(422, api.post("/models", json=changed), "centre") == "bad_model"
