@@ -1508,18 +1508,34 @@ components:
           minLength: 1
           maxLength: 64
           description: A second dataset to score.
+        group:
+          description: 'A column whose equal values stay on one side of each split. false: never group.'
+          anyOf:
+          - type: string
+          - type: boolean
+          - type: 'null'
+        time:
+          description: 'A column by which scored rows are later than the rest. false: ignore dates.'
+          anyOf:
+          - type: string
+          - type: boolean
+          - type: 'null'
       additionalProperties: false
     PromoteIf:
       type: object
       properties:
         metric:
-          type: string
-          default: accuracy
+          type:
+          - string
+          - 'null'
           enum:
           - accuracy
           - auc
+          - average_precision
           - balanced_accuracy
           - log_loss
+          - null
+          description: 'Without it: accuracy, and the model must also pass on log loss.'
         min:
           type:
           - number
@@ -1623,6 +1639,16 @@ components:
             - auto
           - $ref: '#/components/schemas/ValidationSpec'
           - type: 'null'
+        metric:
+          type: string
+          default: log_loss
+          enum:
+          - accuracy
+          - auc
+          - average_precision
+          - balanced_accuracy
+          - log_loss
+          description: What ranks the candidates of a comparison.
         seed:
           type: integer
           default: 0
@@ -1784,6 +1810,48 @@ components:
       - recall
       - threshold
       additionalProperties: false
+    Lift:
+      type: object
+      properties:
+        threshold:
+          type: number
+        flagged:
+          type: number
+          description: The share of rows called positive.
+        precision:
+          type:
+          - number
+          - 'null'
+        recall:
+          type:
+          - number
+          - 'null'
+        lift:
+          type:
+          - number
+          - 'null'
+          description: The precision over the share of rows that are positive.
+      required:
+      - flagged
+      - lift
+      - precision
+      - recall
+      - threshold
+      additionalProperties: false
+    Band:
+      type: object
+      properties:
+        rows:
+          type: integer
+        predicted:
+          type: number
+        actual:
+          type: number
+      required:
+      - actual
+      - predicted
+      - rows
+      additionalProperties: false
     Validation:
       type: object
       properties:
@@ -1796,6 +1864,21 @@ components:
         rows:
           type: integer
           description: Rows scored.
+        group:
+          type:
+          - string
+          - 'null'
+          description: The column whose values each stayed on one side.
+        time:
+          type:
+          - string
+          - 'null'
+          description: The column by which the scored rows were later.
+        groups:
+          type:
+          - integer
+          - 'null'
+          description: Among the scored rows, by that column or as copies.
         accuracy:
           type: number
         baseline_accuracy:
@@ -1811,7 +1894,16 @@ components:
           type:
           - number
           - 'null'
+        log_loss_error:
+          type:
+          - number
+          - 'null'
+          description: Its standard error.
         auc:
+          type:
+          - number
+          - 'null'
+        average_precision:
           type:
           - number
           - 'null'
@@ -1833,6 +1925,15 @@ components:
           description: For two classes.
           items:
             $ref: '#/components/schemas/Threshold'
+        lift:
+          type: array
+          description: For two classes, by share flagged.
+          items:
+            $ref: '#/components/schemas/Lift'
+        calibration:
+          type: array
+          items:
+            $ref: '#/components/schemas/Band'
       required:
       - accuracy
       - confusion
@@ -1867,6 +1968,11 @@ components:
           - failed
           - succeeded
         score:
+          type:
+          - number
+          - 'null'
+          description: By the job's `metric`.
+        log_loss:
           type:
           - number
           - 'null'
@@ -2124,6 +2230,12 @@ components:
           type: string
         importance:
           type: number
+          description: Its share of all the inputs' losses.
+        loss:
+          type:
+          - number
+          - 'null'
+          description: How far log loss rises without it.
       required:
       - importance
       - name
@@ -2139,7 +2251,7 @@ components:
           - type: 'null'
         importance:
           type: array
-          description: Inputs by their share of the scores' spread.
+          description: Inputs by what is lost without them.
           items:
             $ref: '#/components/schemas/Importance'
         notes:
@@ -2265,7 +2377,7 @@ components:
             - reason
         importance:
           type: array
-          description: Inputs by their share of the scores' spread.
+          description: Inputs by what is lost without them.
           items:
             $ref: '#/components/schemas/Importance'
         features:
@@ -2287,6 +2399,10 @@ components:
             type:
             - number
             - 'null'
+        ranges:
+          type: object
+          description: Each number's least and greatest in training.
+          additionalProperties: {}
         scaling:
           type: object
           description: 'Above degree 1: what comes before the products.'

@@ -6,10 +6,11 @@ from dataclasses import asdict
 import msgspec
 
 from halfspace.errors import LimitError
+from halfspace.model.compatibility import would_shift
 from halfspace.tables.profile import Profile
 from halfspace.training.defaults import complete
 from halfspace.training.plan import Plan, check_compatible, make_plan
-from halfspace.training.promotion import check_guard, would_shift
+from halfspace.training.promotion import check_guard
 from halfspace.training.spec import JobSpec
 from service.backend import Backend
 from service.http.problems import ApiError

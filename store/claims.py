@@ -112,7 +112,7 @@ class Claim:
 
     def renew(self, heartbeat: Heartbeat) -> bool:
         """False when the job is no longer this worker's."""
-        return bool(self._run(_RENEW, heartbeat))
+        return self._run(_RENEW, heartbeat) in ("running", "succeeded")
 
     def fail(self, heartbeat: Heartbeat, error: Document) -> None:
         self._run(_FAIL, heartbeat, to_json(error))

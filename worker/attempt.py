@@ -2,6 +2,7 @@
 
 import logging
 import time
+import traceback
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
@@ -31,17 +32,19 @@ _RETRY_SECONDS = 0.25
 def attempt(store: Store, claim: Claim) -> None:
     ids = f"request={claim.order.request} job={claim.job}"
     log.info("%s started", ids)
-    with Lease(claim) as lease:
-        try:
+    try:
+        with Lease(claim) as lease:
             log.info("%s %s", ids, _work(store, claim, lease) or "is no longer this worker's")
-        except Released:
-            log.info("%s stopped", ids)
-        except Exception as error:
-            failure = _failure(error, claim.job)
-            log.warning(
-                "%s failed: %s", ids, failure.code, exc_info=failure.code == "internal_error"
-            )
-            _persistently(partial(claim.fail, lease.last_heartbeat(), msgspec.to_builtins(failure)))
+        return
+    except Released:
+        log.info("%s stopped", ids)
+        return
+    except Exception as error:
+        failure = _failure(error, claim.job)
+        log.warning("%s failed: %s", ids, failure.code, exc_info=failure.code == "internal_error")
+        heartbeat = lease.last_heartbeat()
+        traceback.clear_frames(error.__traceback__)  # They hold the job's memory.
+    _persistently(partial(claim.fail, heartbeat, msgspec.to_builtins(failure)))
 
 
 def _work(store: Store, claim: Claim, lease: Lease) -> str | None:

@@ -1,4 +1,4 @@
-"""The thread that keeps a claim alive, publishes progress and enforces the job's limits."""
+"""The threads that keep a claim alive, publish progress and enforce the job's limits."""
 
 import logging
 import os
@@ -10,11 +10,12 @@ from typing import Self
 import psutil
 from redis import RedisError
 
+from halfspace.errors import HalfspaceError
 from halfspace.model.storage import dump_history
 from halfspace.training.progress import Progress
 from solvers.results import History
 from store.claims import Claim, Heartbeat
-from store.encoding import Document, to_json
+from store.encoding import to_json
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ _GRACE_SECONDS = 1
 
 
 class Released(Exception):
-    """The job is no longer this worker's: cancelled, handed back, taken over or past a limit."""
+    """The job is no longer this worker's: cancelled, handed back or taken over."""
 
 
 class Lease:
@@ -36,23 +37,24 @@ class Lease:
         self._copied: History | None = None
         self._history = b""
         self._history_due = False
-        self._released = False
+        self._stop: Exception | None = None
         self._done = threading.Event()
 
     def __enter__(self) -> Self:
         self._started = time.monotonic()
         self._process = psutil.Process()
         self._memory_at_start = self._process.memory_info().rss
-        threading.Thread(target=self._keep, daemon=True).start()
+        for task in (self._renew, self._watch):
+            threading.Thread(target=task, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._done.set()
 
     def update(self, progress: Progress) -> None:
-        """Training's callback. The job stops here once it has been released."""
-        if self._released:
-            raise Released
+        """Training's callback. The job stops here once it is released or past a limit."""
+        if self._stop:
+            raise self._stop
         self._progress = progress
         if self._history_due:  # Copying the history costs more than most iterations.
             self._history_due = False
@@ -75,39 +77,47 @@ class Lease:
             }
         return Heartbeat(to_json(shown), self._history)
 
-    def _keep(self) -> None:
+    def _renew(self) -> None:
         sent, resend_at = b"", 0.0
-        while not self._released and not self._done.wait(_PERIOD):
+        while not self._done.wait(_PERIOD):
             self._history_due = True
-            heartbeat = self._heartbeat()
+            heartbeat, age = self._heartbeat(), time.monotonic() - self._started
+            whole = heartbeat.history is not sent and age >= resend_at
             # While Redis is away the work goes on; the fence decides later whether it counts.
             with suppress(RedisError):
-                if excess := self._excess():
-                    self._claim.fail(heartbeat, excess)
-                    log.warning("job=%s failed: %s", self._claim.job, excess["code"])
-                age = time.monotonic() - self._started
-                whole = heartbeat.history is not sent and age >= resend_at
-                news = heartbeat if whole else Heartbeat(heartbeat.progress)
-                self._released = bool(excess) or not self._claim.renew(news)
+                if not self._claim.renew(heartbeat if whole else Heartbeat(heartbeat.progress)):
+                    self._stop = self._stop or Released()
+                    return
                 if whole:
                     sent, resend_at = heartbeat.history, age + min(age / 10, _HISTORY_SECONDS)
-        if not self._done.wait(_GRACE_SECONDS):
-            log.warning("job=%s did not stop in time; replacing its process", self._claim.job)
-            os._exit(1)
 
-    def _excess(self) -> Document | None:
+    def _watch(self) -> None:
+        """Apart from renewing, so that a call to an absent Redis cannot hold up the limits."""
+        while not self._stop and not self._done.wait(_PERIOD):
+            if self._progress.phase != "done" and (excess := self._excess()):
+                self._stop = excess
+        if self._done.wait(_GRACE_SECONDS):
+            return
+        log.warning("job=%s did not stop in time; replacing its process", self._claim.job)
+        if isinstance(error := self._stop, HalfspaceError):
+            failure = {"code": error.code, "detail": error.detail}
+            last_word = threading.Thread(target=self._claim.fail, args=(self._heartbeat(), failure))
+            last_word.start()
+            last_word.join(_GRACE_SECONDS)
+        os._exit(1)
+
+    def _excess(self) -> HalfspaceError | None:
         limits = self._claim.order.limits
         if time.monotonic() - self._started > limits.seconds:
-            return {
-                "code": "time_limit",
-                "detail": f"The job ran past its limit of {limits.seconds:g} s "
-                "(HALFSPACE_MAX_JOB_SECONDS). Give the solver max_seconds or max_iter to get the "
-                "model that it has by then.",
-            }
+            return HalfspaceError(
+                "time_limit",
+                f"The job ran past its limit of {limits.seconds:g} s (HALFSPACE_MAX_JOB_SECONDS). "
+                "Give the solver max_seconds or max_iter to get the model that it has by then.",
+            )
         if self._process.memory_info().rss - self._memory_at_start > limits.memory_bytes:
-            return {
-                "code": "memory_limit",
-                "detail": f"The job used more than its {limits.memory_bytes:,} bytes of memory "
+            return HalfspaceError(
+                "memory_limit",
+                f"The job used more than its {limits.memory_bytes:,} bytes of memory "
                 "(HALFSPACE_MAX_JOB_MEMORY_BYTES). Use fewer rows or features.",
-            }
+            )
         return None

@@ -56,6 +56,12 @@ class Cells(ABC):
         """[rows, indexes], or None if the values are held by column."""
         return None
 
+    def note_range(self, column: UsedColumn, value: float) -> None:
+        """Note a value that is far from those of training, once for each column."""
+        note = column.range_note(value)
+        if note and not any(other.startswith(column.subject) for other in self.notes):
+            self.notes.append(note)
+
 
 class Block(ABC):
     """By default a block is a dataclass, stored under its name in the encoder's `blocks`."""
@@ -111,6 +117,10 @@ class DerivedBlock(Block):
     @abstractmethod
     def size(cls, selection: Selection, plain: Extent) -> int:
         """An upper bound on the features that it makes from such plain ones."""
+
+    def filled(self, plain: Extent) -> int:
+        """How many features a row with such plain non-zeros may fill."""
+        return self.width
 
     @abstractmethod
     def factors(self) -> Indices:

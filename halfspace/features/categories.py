@@ -32,7 +32,7 @@ class Categories(ColumnBlock):
     def fit(cls, encoder: Encoder, data: TrainingRows) -> Self:
         learnt = []
         for column in data.table.find(data.selection.names("category")):
-            counts, decimal = column.counts(data.rows), column.notation.decimal
+            counts, decimal = column.counts(data.rows, as_written=True), column.notation.decimal
             levels = tuple(sorted(counts.keys() - rare_spellings(counts).keys()))
             learnt.append(UsedColumn(column.name, "category", levels=levels, decimal=decimal))
         return cls(learnt)

@@ -16,6 +16,7 @@ from halfspace.features.block import (
     Cells,
     ColumnBlock,
     DerivedBlock,
+    Extent,
     Graph,
     TrainingRows,
     block_types,
@@ -127,7 +128,11 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
     @cached_property
     def row_values(self) -> int:
         """What one row adds to the feature matrix."""
-        return max(1, len(self.columns) ** self.degree if self.sparse else self.width)
+        if not self.sparse:
+            return max(1, self.width)
+        groups = len(self.plain.extent.levels)
+        plain = Extent(self.plain.extent.numbers if self.columns else 1, (1,) * groups)
+        return plain.numbers + groups + sum(block.filled(plain) for block in self.derived)
 
     @cached_property
     def feature_names(self) -> Sequence[str]:

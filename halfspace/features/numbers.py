@@ -22,8 +22,11 @@ _GROUP_CELLS = 1 << 17
 class Numbers(ColumnBlock):
     def __init__(self, columns: Sequence[UsedColumn]) -> None:
         self.columns = columns
-        stats = np.array([(each.fill, each.centre, each.scale) for each in columns]).reshape(-1, 3)
-        self._fill, self._centre, self._scale = stats.T.copy()
+        stats = np.array([(each.fill, each.centre, each.scale, *each.usual) for each in columns])
+        self._fill, self._centre, self._scale, self._low, self._high = stats.reshape(-1, 5).T.copy()
+        self._percentages = [n for n, each in enumerate(columns) if each.takes_percentages]
+        self._reach = np.minimum(self._centre - self._low, self._high - self._centre)
+        self._reach[self._percentages] = -1.0
 
     @classmethod
     def size(cls, selection: Selection) -> Extent:
@@ -56,17 +59,25 @@ class Numbers(ColumnBlock):
 
     def transform(self, cells: Cells) -> Matrix:
         numbers = cells.numbers(self.columns)
-        flat = numbers.ravel("K")
-        # One pass shows that nothing is missing, infinite or too large.
-        if not np.vdot(flat, flat) <= LARGEST**2:
-            if (too_large := abs(numbers) > LARGEST).any():
-                row, place = np.argwhere(too_large)[0]
-                column = self.columns[place]
-                raise column.notation.refusal(cells.rows[row], column.name, numbers[row, place])
-            numbers = np.where(np.isnan(numbers), self._fill, numbers)
         features = numbers - self._centre
+        # One comparison shows that nothing is missing, too large or worth a note.
+        if not (np.abs(features) <= self._reach).all():
+            features = self._checked(numbers, cells) - self._centre
         features /= self._scale
         return features
+
+    def _checked(self, numbers: Floats, cells: Cells) -> Floats:
+        """The numbers with blanks filled, after any refusal or notes."""
+        odd = (numbers < self._low) | (numbers > self._high)
+        for place in self._percentages:
+            odd[:, place] |= (numbers[:, place] > 0) & (numbers[:, place] < 1)
+        if odd.any():
+            for row, place in np.argwhere(abs(numbers) > LARGEST)[:1]:
+                column = self.columns[place]
+                raise column.notation.refusal(cells.rows[row], column.name, numbers[row, place])
+            for place in np.flatnonzero(odd.any(axis=0)).tolist():
+                cells.note_range(self.columns[place], numbers[odd[:, place].argmax(), place])
+        return np.where(np.isnan(numbers), self._fill, numbers)
 
     def onnx(self, graph: Graph) -> str:
         if dates := [each.name for each in self.columns if each.kind == "date"]:
@@ -95,13 +106,18 @@ def _learn_numbers(
             block[missing] = 0.0
             means = block.sum(axis=1) / np.maximum(1, count - missing.sum(axis=1))
             np.copyto(block, means[:, None], where=missing)
+        ranges = zip(block.min(axis=1).tolist(), block.max(axis=1).tolist(), strict=True)
         # Centring first keeps the variance exact where the mean dwarfs the spread.
         block -= means[:, None]
         spreads = np.sqrt(np.einsum("ij,ij->i", block, block) / max(1, count))
-        for column, mean, spread in zip(group, means.tolist(), spreads.tolist(), strict=True):
+        for column, mean, spread, seen in zip(
+            group, means.tolist(), spreads.tolist(), ranges, strict=True
+        ):
             is_constant = spread <= max(ROUNDING * abs(mean), 1 / LARGEST)
             scale = spread if standardize and not is_constant else 1.0
-            yield UsedColumn.numeric(column, mean, mean if standardize else 0.0, scale)
+            yield UsedColumn.numeric(
+                column, fill=mean, centre=mean if standardize else 0.0, scale=scale, range=seen
+            )
 
 
 BLOCK = Numbers

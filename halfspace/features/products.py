@@ -62,6 +62,9 @@ class Products(DerivedBlock):
     def load(cls, encoder: Encoder) -> Self | None:
         return cls(encoder.plain, encoder.degree) if encoder.degree > 1 else None
 
+    def filled(self, plain: Extent) -> int:
+        return count_products(plain, self._degree)
+
     def names(self) -> list[str]:
         names = self._plain.names
 

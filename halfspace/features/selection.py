@@ -1,11 +1,13 @@
 """Which of a table's columns become features, decided from its profile alone."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated
 
 from msgspec import Meta
 
 from halfspace.errors import HalfspaceError, listing, quote
+from halfspace.features.roles import is_repeating_identifier
 from halfspace.records import Record
 from halfspace.tables.profile import ColumnType, Profile
 from solvers.spec import about
@@ -34,7 +36,7 @@ class Input(Record, frozen=True, forbid_unknown_fields=True):
 
 class Ignored(Record, frozen=True, forbid_unknown_fields=True):
     name: str
-    reason: str  # constant, empty, identifier or free text
+    reason: str  # constant, empty, identifier, free text, group or time
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,10 @@ class Selection:
         return [each.name for each in self.used if each.type in types]
 
 
-def select(profile: Profile, label: str, rows: int, features: FeaturesSpec) -> Selection:
+def select(
+    profile: Profile, label: str, rows: int, features: FeaturesSpec, roles: Mapping[str, str]
+) -> Selection:
+    """`roles` gives the reason to ignore each column that validation splits by."""
     drop, keep, categorical = set(features.drop), set(features.keep), set(features.categorical)
     if both := sorted(drop & (keep | categorical)):
         detail = f"features.drop lists {listing(both)}, and so does features.keep or categorical."
@@ -74,8 +79,9 @@ def select(profile: Profile, label: str, rows: int, features: FeaturesSpec) -> S
         as_category = column.name in categorical and column.type != "sparse"
         inputs.append(Input(column.name, "category" if as_category else column.type, column.width))
         asked_for = column.name in keep or (as_category and column.ignore != "empty")
-        if column.ignore and not asked_for:
-            ignored.append(Ignored(column.name, column.ignore))
+        repeats = "identifier" if is_repeating_identifier(column, profile.rows) else None
+        if (reason := roles.get(column.name) or column.ignore or repeats) and not asked_for:
+            ignored.append(Ignored(column.name, reason))
             continue
         if column.problem and not as_category:
             raise HalfspaceError(*column.problem)

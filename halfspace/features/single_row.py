@@ -11,8 +11,7 @@ import numpy as np
 
 from halfspace.arrays import Floats
 from halfspace.features.json_cells import RowReader
-from halfspace.features.used_columns import UNSEEN
-from halfspace.tables.values.cells import LARGEST
+from halfspace.features.used_columns import UNSEEN, UsedColumn
 
 
 class SingleRow:
@@ -20,7 +19,7 @@ class SingleRow:
         self._reader, self._width = reader, width
         starts = accumulate((column.width for column in reader.columns), initial=0)
         self._steps = [
-            (start, c, c.kind, c.centre, c.scale, c.spellings.exact)
+            (start, c, c.kind, c.centre, c.scale, *_unremarkable(c), c.spellings.exact)
             for start, c in zip(starts, reader.columns, strict=False)
         ]
 
@@ -30,7 +29,7 @@ class SingleRow:
     def encode(self, rows: Sequence[Any]) -> tuple[Floats, list[str]]:
         matrix, notes = np.zeros((1, self._width)), list[str]()
         features, (cells,) = matrix[0].data, self._reader.used_cells(rows, notes)
-        for cell, (start, column, kind, centre, scale, known) in zip(
+        for cell, (start, column, kind, centre, scale, low, high, known) in zip(
             cells, self._steps, strict=False
         ):
             if kind == "category":
@@ -41,8 +40,17 @@ class SingleRow:
                 elif level == UNSEEN:
                     notes.append(column.unseen_note([cell]))
                 continue
-            if not (kind == "number" and type(cell) in (float, int) and abs(cell) <= LARGEST):
+            if not (type(cell) in (float, int) and low <= cell <= high):
                 cell = column.number(cell, 0)
-                cell = column.fill if cell != cell else cell
+                if cell != cell:
+                    cell = column.fill
+                elif note := column.range_note(cell):
+                    notes.append(note)
             features[start] = (cell - centre) / scale
         return matrix, notes
+
+
+def _unremarkable(column: UsedColumn) -> tuple[float, float]:
+    """The JSON numbers that are taken as they are. A date takes none."""
+    low, high = column.usual if column.kind == "number" else (1.0, 0.0)
+    return (max(low, 1.0) if column.takes_percentages else low), high

@@ -48,7 +48,7 @@ class TableCells(Cells):
 
     def levels(self, columns: Sequence[UsedColumn]) -> Indices:
         for used, column in self._unread(columns, self._levels.keys()):
-            codes, texts = column.categories
+            codes, texts = column.written_categories
             codes = codes if self._all_rows is None else codes[self._all_rows]
             present = np.flatnonzero(np.bincount(codes, minlength=len(texts)))
             lookup = np.full(len(texts), MISSING, np.int32)

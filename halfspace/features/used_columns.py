@@ -2,19 +2,23 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 
 from halfspace.errors import HalfspaceError, listing, quote
 from halfspace.records import Record
 from halfspace.tables.columns import Column, Notation
 from halfspace.tables.values.cells import LARGEST, cell_text, is_missing_number, read_quantity
+from halfspace.tables.values.dates import POSIX_FIRST_YEAR, as_date, first_year_around
 from halfspace.tables.values.spelling import Spellings
 
 MISSING, UNSEEN = -1, -2
+# A column with no unit and a mean up to this holds fractions, to which 65% may be sent.
+_LARGEST_FRACTION = 1.5
 
 _Bounded = Annotated[float, Meta(ge=-2 * LARGEST, le=2 * LARGEST)]
 
@@ -31,16 +35,21 @@ class UsedColumn(Record, frozen=True, dict=True, forbid_unknown_fields=True):
     decimal: Annotated[str, Meta(pattern=r"\A[.,]\Z")] | None = None
     unit: str = ""
     order: Annotated[str, Meta(pattern=r"\A(dmy|mdy)\Z")] | None = None
+    range: tuple[_Bounded, _Bounded] | UnsetType = UNSET  # the least and greatest in training
 
     @classmethod
-    def numeric(
-        cls, column: Column, fill: float = 0.0, centre: float = 0.0, scale: float = 1.0
-    ) -> Self:
+    def numeric(cls, column: Column, **learnt: Any) -> Self:
         """A column of numbers or dates, to be read as the training table wrote it."""
         written = column.notation
         kind: Literal["number", "date"] = "date" if written.kind == "date" else "number"
-        marks = written.decimal, written.unit, written.order
-        return cls(column.name, kind, fill, centre, scale, (), *marks)
+        return cls(
+            column.name,
+            kind,
+            decimal=written.decimal,
+            unit=written.unit,
+            order=written.order,
+            **learnt,
+        )
 
     @property
     def width(self) -> int:
@@ -48,7 +57,10 @@ class UsedColumn(Record, frozen=True, dict=True, forbid_unknown_fields=True):
 
     @cached_property
     def notation(self) -> Notation:
-        return Notation(self.kind, self.decimal, self.unit, self.order)
+        is_date = self.kind == "date"
+        start = first_year_around(*self.range) if is_date and self.range else POSIX_FIRST_YEAR
+        fractions = not self.unit and 0 < abs(self.fill) <= _LARGEST_FRACTION
+        return Notation(self.kind, self.decimal, self.unit, self.order, start, fractions)
 
     @cached_property
     def spellings(self) -> Spellings:
@@ -58,7 +70,9 @@ class UsedColumn(Record, frozen=True, dict=True, forbid_unknown_fields=True):
         """The model's notation, with another file's decimal mark and date order if it has any."""
         if own.decimal is None and own.order is None:
             return self.notation
-        return Notation(self.kind, own.decimal or self.decimal, self.unit, own.order or self.order)
+        return replace(
+            self.notation, decimal=own.decimal or self.decimal, order=own.order or self.order
+        )
 
     def number(self, cell: object, row: int) -> float:
         """A JSON value as a number; NaN if it is missing."""
@@ -85,7 +99,7 @@ class UsedColumn(Record, frozen=True, dict=True, forbid_unknown_fields=True):
                 "text, a finite number, true, false or null.",
             )
         text = cell_text(cell)
-        index = self.spellings.find(text)
+        index = self.spellings.find_value(text)
         if index is not None:
             return index
         if is_missing_number(text):
@@ -95,10 +109,50 @@ class UsedColumn(Record, frozen=True, dict=True, forbid_unknown_fields=True):
             index = self.spellings.find(cell_text(quantity[0]))
         return UNSEEN if index is None else index
 
+    @property
+    def subject(self) -> str:
+        """How a note on this column begins."""
+        return f"Column {quote(self.name)}:"
+
+    @cached_property
+    def usual(self) -> tuple[float, float]:
+        """The values that need no note: the training range, and as much again on each side.
+
+        A date gets a tenth as much, since time leaves its range at a steady pace.
+        """
+        if not self.range:
+            return -LARGEST, LARGEST
+        low, high = self.range
+        margin = (high - low) * (0.1 if self.kind == "date" else 1.0) or abs(high)
+        return max(low - margin, -LARGEST), min(high + margin, LARGEST)
+
+    @cached_property
+    def takes_percentages(self) -> bool:
+        """Whether a value between 0 and 1 is likelier a fraction, sent by mistake, than meant."""
+        return self.unit == "%" and bool(self.range) and self.fill > 10
+
+    def range_note(self, value: float) -> str | None:
+        """`value` is not missing."""
+        if self.takes_percentages and 0 < value < 1:
+            return (
+                f"{self.subject} it is in percent, so {value:g} is read as {value:g}%. "
+                f"If it is a fraction, send {100 * value:g}."
+            )
+        if not self.range or self.usual[0] <= value <= self.usual[1]:
+            return None
+        shown, low, high = (
+            as_date(v) if self.kind == "date" else f"{v:.10g}" for v in (value, *self.range)
+        )
+        remedy = "Its trend may not carry on" if self.kind == "date" else "Check its unit"
+        return (
+            f"{self.subject} {shown} is far outside the training range, {low} to {high}. {remedy}: "
+            "the answer is an extrapolation."
+        )
+
     def unseen_note(self, cells: Iterable[object]) -> str:
         texts = list(dict.fromkeys(cell_text(cell).strip() for cell in cells))
         return (
-            f"Column {quote(self.name)}: training never saw {listing(texts, 3)}, scored as none of "
+            f"{self.subject} training never saw {listing(texts, 3)}, scored as none of "
             "the known categories."
         )
 

@@ -61,7 +61,7 @@ def read_batch(
         columns, decimal = read_columns(source, context, verbatim)
         cells = {name: _cells(source, columns, place) for name, place in echoed.items()}
         chosen = tuple(
-            _marked(columns[place], name, decimal, options.dates) for name, place in used.items()
+            _marked(columns[place], name, decimal, options) for name, place in used.items()
         )
     unsettled = {e.name for e in encoder.columns if e.kind == "number" and e.decimal is None}
     for column in chosen:
@@ -167,6 +167,6 @@ def _cells(source: Source, columns: list[Column], place: int) -> list[Any]:
     return cells
 
 
-def _marked(column: Column, name: str, decimal: str | None, order: str | None) -> Column:
-    notation = Notation() if column.levels is None else own_notation(column, decimal, order)
+def _marked(column: Column, name: str, decimal: str | None, options: ReadOptions) -> Column:
+    notation = Notation() if column.levels is None else own_notation(column, decimal, options)
     return replace(column, name=name, notation=notation)

@@ -52,32 +52,54 @@ class Threshold(Record, frozen=True):
     recall: float | None
 
 
+class Lift(Threshold, frozen=True):
+    lift: Annotated[float | None, about("The precision over the share of rows that are positive.")]
+
+
+class Band(Record, frozen=True):
+    """Rows of similar probability: of the positive class, or with more classes of the label."""
+
+    rows: int
+    predicted: float
+    actual: float
+
+
 class Validation(Record, frozen=True, kw_only=True):
     """A metric that is undefined, such as the recall of a class with no rows, is None."""
 
     method: Method
     rows: Annotated[int, about("Rows scored.")] | UnsetType = UNSET
+    group: Annotated[str | None, about("The column whose values each stayed on one side.")] = None
+    time: Annotated[str | None, about("The column by which the scored rows were later.")] = None
+    groups: Annotated[int | None, about("Among the scored rows, by that column or as copies.")] = (
+        None
+    )
     accuracy: float
     baseline_accuracy: Annotated[float | None, about("Of always choosing the commonest class.")] = (
         None
     )
     balanced_accuracy: float | None = None
     log_loss: float | None = None
+    log_loss_error: Annotated[float | None, about("Its standard error.")] = None
     auc: float | None = None
+    average_precision: float | None = None
     confusion: Annotated[list[list[int | float]], about("True class by row, predicted by column.")]
     per_class: dict[str, ClassMetrics] = {}
     thresholds: Annotated[list[Threshold], about("For two classes.")] | UnsetType = UNSET
+    lift: Annotated[list[Lift], about("For two classes, by share flagged.")] | UnsetType = UNSET
+    calibration: list[Band] | UnsetType = UNSET
 
 
 class Importance(Record, frozen=True):
     name: str
-    importance: float
+    importance: Annotated[float, about("Its share of all the inputs' losses.")]
+    loss: Annotated[float | None, about("How far log loss rises without it.")] = None
 
 
 class Report(Record, frozen=True):
     training: Training
     validation: Validation | None
-    importance: Annotated[list[Importance], about("Inputs by their share of the scores' spread.")]
+    importance: Annotated[list[Importance], about("Inputs by what is lost without them.")]
     notes: list[str]
 
 
@@ -97,7 +119,8 @@ class Standing(Record, frozen=True, omit_defaults=True):
     solver: dict[str, Any]
     degree: int
     status: Literal["succeeded", "failed"]
-    score: float | None = None
+    score: Annotated[float | None, about("By the job's `metric`.")] = None
+    log_loss: float | None = None
     accuracy: float | None = None
     stops: list[Stop] | None = None
     seconds: float | None = None

@@ -16,7 +16,7 @@ from halfspace.arrays import Floats, Indices
 from halfspace.limits import Limits
 from halfspace.tables.columns import Column
 from halfspace.tables.source import Source
-from halfspace.tables.values.cells import EXACT_INTEGERS, LARGEST, is_missing_number
+from halfspace.tables.values.cells import EXACT_INTEGERS, LARGEST, SPARE_ZERO, is_missing_number
 from halfspace.tables.values.packing import Packer
 
 # More distinct non-numbers than this in one batch cannot all be ways to write "missing".
@@ -126,7 +126,23 @@ def _parse(cells: pl.Series, width: int, decimal: str | None) -> tuple[Floats, N
         coded = candidates.str.contains("^0[0-9]").fill_null(False).to_numpy()
         coded = coded.reshape(-1, numbers.shape[1]) | (numbers[whole] >= EXACT_INTEGERS)
         unusable[whole] = coded.any(axis=1)
+    for place in np.flatnonzero(~unusable & ~whole & _recur(numbers)).tolist():
+        unusable[place] = _are_versions(cells.slice(place * numbers.shape[1], numbers.shape[1]))
     return numbers, unusable
+
+
+def _recur(numbers: Floats) -> NDArray[np.bool_]:
+    """For each column, whether its first values repeat, as codes do."""
+    start = np.sort(numbers[:, :512], axis=1)
+    return np.asarray((np.diff(start) == 0).sum(axis=1) >= start.shape[1] // 10)
+
+
+def _are_versions(cells: pl.Series) -> bool:
+    """Whether spare zeros are meant, as in 1.9 and 1.10. A fixed format pads every cell alike."""
+    distinct = cells.drop_nulls().unique().str.strip_chars()
+    if not distinct.str.contains(SPARE_ZERO).any():
+        return False
+    return distinct.str.extract(r"\.([0-9]+)$").drop_nulls().str.len_bytes().n_unique() > 1
 
 
 def _encode(cells: pl.Series, vocabulary: dict[str, int]) -> Indices:

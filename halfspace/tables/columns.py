@@ -1,7 +1,7 @@
 """One column of cells, and the two ways of seeing it: as numbers and as categories."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -15,10 +15,11 @@ from halfspace.tables.values.cells import (
     MISSING_ANYWHERE,
     cell_text,
     clean,
+    has_spare_zero,
     is_missing_number,
     read_quantity,
 )
-from halfspace.tables.values.dates import is_date, read_date
+from halfspace.tables.values.dates import POSIX_FIRST_YEAR, is_date, read_date
 from halfspace.tables.values.packing import unpack
 
 
@@ -30,14 +31,18 @@ class Notation:
     decimal: str | None = None
     unit: str = ""
     order: str | None = None
+    first_year: int = POSIX_FIRST_YEAR  # of the hundred that a two-digit year can stand for
+    fractions: bool = False  # whether 65% is 0.65
 
     def read(self, text: str) -> float:
         """The cell as a number: NaN if it is missing, infinity if it cannot be read."""
         if self.kind == "date":
-            value = read_date(text, self.order)
+            value = read_date(text, self.order, self.first_year)
         else:
             quantity = read_quantity(text, self.decimal)
             value = quantity[0] if quantity and quantity[1] in ("", self.unit) else None
+            if quantity and quantity[1] == "%" and self.fractions:
+                value = quantity[0] / 100
         if value is None:
             return math.nan if is_missing_number(text) else math.inf
         return value
@@ -103,13 +108,25 @@ class Column:
             codes = np.searchsorted(distinct, self.values).astype(np.int32)
             numbers = unpack(distinct, self.divisor)
             return codes, [cell_text(value) for value in numbers.tolist()]
+        return self._merged(map(self.category, self.levels))
+
+    @cached_property
+    def written_categories(self) -> tuple[Indices, list[str]]:
+        """As `categories`, but version 1.10 is not version 1.1."""
+        if self.notation.kind != "number" or not any(map(has_spare_zero, self.levels or ())):
+            return self.categories
+        return self._merged(
+            t.strip() if has_spare_zero(t) else self.category(t) for t in self.levels or ()
+        )
+
+    def _merged(self, texts: Iterable[str]) -> tuple[Indices, list[str]]:
         places: dict[str, int] = {}
-        moved = [places.setdefault(self.category(level), len(places)) for level in self.levels]
+        moved = [places.setdefault(text, len(places)) for text in texts]
         return np.array(moved, np.int32).take(self.values), list(places)
 
-    def counts(self, rows: Indices | None = None) -> dict[str, int]:
+    def counts(self, rows: Indices | None = None, as_written: bool = False) -> dict[str, int]:
         """How often each category occurs in `rows`, missing cells aside."""
-        codes, texts = self.categories
+        codes, texts = self.written_categories if as_written else self.categories
         counts = np.bincount(codes if rows is None else codes[rows], minlength=len(texts))
         return {text: n for text, n in zip(texts, counts.tolist(), strict=True) if n and text}
 

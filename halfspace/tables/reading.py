@@ -41,7 +41,7 @@ def _typed(source: Source, raw: list[Column], decimal: str | None, context: Read
         if place in source.categorical:
             column = replace(column, notation=Notation("word"))
         elif column.levels is not None:
-            notation = find_notation(column, decimal, context.options.dates)
+            notation = find_notation(column, decimal, context.options)
             column = replace(column, notation=notation)
         elif decimal == ",":
             column = replace(column, notation=Notation(decimal=decimal))

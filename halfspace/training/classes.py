@@ -56,12 +56,18 @@ def check_label(column: ColumnProfile, profile: Profile) -> None:
 
 
 def find_classes(
-    column: ColumnProfile, wanted: Sequence[object] | None, profile: Profile, limits: Limits
+    column: ColumnProfile,
+    wanted: Sequence[object] | None,
+    profile: Profile,
+    limits: Limits,
+    exact: bool,
 ) -> dict[Label, int]:
     """The classes to train on, sorted, and the number of rows in each."""
     if column.counts is None:
         raise _not_a_label(column, profile, limits)
-    counts = {_as_written(text, column): n for text, n in label_counts(column.counts).items()}
+    counts = {
+        _as_written(text, column): n for text, n in label_counts(column.counts, exact).items()
+    }
     classes = sorted(counts)
     if wanted is not None:
         classes = [classes[n] for n in sorted({class_index(value, classes) for value in wanted})]

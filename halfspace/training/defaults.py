@@ -25,8 +25,12 @@ def complete(
 ) -> tuple[Spec, list[str]]:
     """The spec with no default left open but what `auto` chooses, and any notes on that."""
     notes, validation = [], spec.method
-    if spec.validation == "auto" and not (validation := _default_validation(plan)):
+    if spec.validation == "auto" and _scorable_rows(plan) < _FEWEST_ROWS_TO_VALIDATE:
         notes.append("There are too few rows to validate on, so nothing measures this model.")
+    elif spec.validation == "auto":
+        validation = _default_validation(plan, None, None)
+    elif validation and not (validation.folds or validation.holdout or validation.dataset):
+        validation = _default_validation(plan, validation.group, validation.time)
     _check_validation(spec, validation, plan)
     for name in spec.class_weight if isinstance(spec.class_weight, dict) else ():
         plan.class_index(name)
@@ -52,13 +56,13 @@ def _scorable_rows(plan: Plan) -> int:
     return sum(count for count in plan.class_counts if count > 1)
 
 
-def _default_validation(plan: Plan) -> ValidationSpec | None:
-    if _scorable_rows(plan) < _FEWEST_ROWS_TO_VALIDATE:
-        return None
+def _default_validation(
+    plan: Plan, group: str | bool | None, time: str | bool | None
+) -> ValidationSpec:
     size = plan.size(1)
     narrow = (size.nonzeros or plan.rows * size.features) <= _MOST_CELLS_FOR_FOLDS
     small = plan.rows <= _MOST_ROWS_FOR_FOLDS and (narrow or plan.rows < 2000)
-    return ValidationSpec(folds=5) if small else ValidationSpec(holdout=0.2)
+    return ValidationSpec(5 if small else None, None if small else 0.2, None, group, time)
 
 
 def needs_validation(what: str) -> HalfspaceError:

@@ -11,7 +11,7 @@ from halfspace.errors import counted, listing
 from halfspace.records import Label
 from halfspace.tables.table import Table
 from halfspace.tables.values.cells import cell_text, clean
-from halfspace.tables.values.spelling import Spellings, joined_note, rare_spellings
+from halfspace.tables.values.spelling import Spellings, joined_note, rare_spellings, truth
 
 
 @dataclass(frozen=True)
@@ -21,45 +21,75 @@ class Labelled:
     notes: tuple[str, ...]
 
 
-def label_counts(counts: Mapping[str, int]) -> Counter[str]:
-    """The counts once rare spellings have joined common ones."""
-    joined, merged = rare_spellings(counts), Counter[str]()
+def _joined(counts: Mapping[str, int], exact: bool) -> dict[str, str]:
+    """Each other spelling of a label, and the commonest. If `exact`, only rare ones join."""
+    keys = {text: text.casefold() for text in counts}
+    if all(truth(text) is not None for text in counts):
+        # N is short for No only beside it: beside T and F it could be a third answer.
+        initials = {key[0] for key in keys.values() if len(key) > 1}
+        keys = {
+            t: str(truth(t)) if len(k) > 1 or k in initials or k.isdigit() else k
+            for t, k in keys.items()
+        }
+    if exact or len(set(keys.values())) < 2:  # As in AA, Aa and aa, case is all that differs.
+        return rare_spellings(counts)
+    commonest: dict[str, str] = {}
+    for text in sorted(counts, key=lambda text: (-counts[text], text)):
+        commonest.setdefault(keys[text], text)
+    return {text: commonest[key] for text, key in keys.items() if commonest[key] != text}
+
+
+def spelt_apart(classes: Sequence[object]) -> bool:
+    """Whether two of these classes differ only in case."""
+    texts = {cell_text(each) for each in classes}
+    return len({text.casefold() for text in texts}) < len(texts)
+
+
+def label_counts(counts: Mapping[str, int], exact: bool) -> Counter[str]:
+    """The counts once other spellings have joined the commonest."""
+    joined, merged = _joined(counts, exact), Counter[str]()
     for text, count in counts.items():
         merged[joined.get(text, text)] += count
     return merged
 
 
-def match_labels(counts: Mapping[str, int], classes: Sequence[Label]) -> dict[str, int]:
+def match_labels(
+    counts: Mapping[str, int], classes: Sequence[Label], exact: bool
+) -> dict[str, int]:
     """The class of each label that has one.
 
-    A class that the labels spell exactly takes in no other common spelling: with `AA` as a class,
-    rows labelled `aa` belong to another.
+    If `exact`, a class that the labels spell exactly takes in no other common spelling: with `AA`
+    as a class, rows labelled `aa` belong to another.
     """
-    joined = rare_spellings(counts)
-    exact = {cell_text(value): index for index, value in enumerate(classes)}
+    joined = _joined(counts, exact)
+    known = {cell_text(value): index for index, value in enumerate(classes)}
     common = {text for text in counts if text not in joined}
-    absent = [text for text in exact if text not in common]
+    absent = [text for text in known if text not in common]
     spellings = Spellings(absent)
     matches = {}
     for text in counts:
-        name = text if text in exact else joined.get(text, text)
-        if name not in exact:
-            place = spellings.find(name)
+        name = text if text in known else joined.get(text, text)
+        if name not in known:
+            place = spellings.find_value(name)
             place = spellings.find(name.removesuffix(".")) if place is None else place
             if place is None:
                 continue
             name = absent[place]
-        matches[text] = exact[name]
+        matches[text] = known[name]
     return matches
 
 
 def find_class(value: object, classes: Sequence[Label]) -> int | None:
-    return Spellings([cell_text(each) for each in classes]).find(clean(cell_text(value)))
+    return Spellings([cell_text(each) for each in classes]).find_value(clean(cell_text(value)))
 
 
-def label_notes(label: str, counts: Mapping[str, int], missing: int, other: int) -> list[str]:
-    joined = rare_spellings(counts)
+def label_notes(
+    label: str, counts: Mapping[str, int], missing: int, other: int, exact: bool
+) -> list[str]:
+    joined = _joined(counts, exact)
     notes = [joined_note(label, joined)] if joined else []
+    if joined != _joined(counts, exact=True):
+        notes[0] += " To keep them apart, list the label in features.categorical."
     if missing:
         notes.append(f"Left out {counted(missing, 'row')} with no label.")
     if other:
@@ -67,15 +97,18 @@ def label_notes(label: str, counts: Mapping[str, int], missing: int, other: int)
     return notes
 
 
-def labelled_rows(table: Table, label: str, classes: Sequence[Label]) -> Labelled:
+def labelled_rows(
+    table: Table, label: str, classes: Sequence[Label], exact: bool = False
+) -> Labelled:
     (column,) = table.find([label])
     codes, texts = column.categories
     counts = column.counts()
-    matches = match_labels(counts, classes)
+    exact = exact or spelt_apart(classes)
+    matches = match_labels(counts, classes, exact)
     y = np.array([matches.get(text, -1) for text in texts], np.int64).take(codes)
     rows = np.flatnonzero(y >= 0)
     present = sum(counts.values())
-    notes = label_notes(label, counts, table.rows - present, present - len(rows))
+    notes = label_notes(label, counts, table.rows - present, present - len(rows), exact)
     stopped = [
         text
         for text, index in matches.items()

@@ -18,12 +18,12 @@ from halfspace.features.selection import Selection, select
 from halfspace.features.size import Size, matrix_size
 from halfspace.limits import Limits
 from halfspace.records import Label
-from halfspace.tables.profile import Profile
+from halfspace.tables.profile import ColumnProfile, Profile
 from halfspace.tables.table import find_columns
 from halfspace.tables.values.cells import is_plain_number
 from halfspace.tables.values.spelling import Spellings
 from halfspace.training.classes import check_label, class_index, find_classes, likely_labels
-from halfspace.training.labels import label_notes, match_labels
+from halfspace.training.labels import label_notes, match_labels, spelt_apart
 from halfspace.training.spec import TrainingSpec
 from solvers.shape import Shape
 
@@ -34,6 +34,9 @@ class Plan(Selection):
     positive: int | None
     class_counts: tuple[int, ...]
     every_class: bool  # False where `classes` picked some of the label's values
+    exact_labels: bool  # whether labels that differ in case are different classes
+    group: str | None  # the columns that the spec's validation names
+    time: str | None
     notes: tuple[str, ...]
 
     def class_index(self, value: object) -> int:
@@ -88,10 +91,18 @@ def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
     features = msgspec.structs.replace(features, drop=drop, keep=keep, categorical=categorical)
     if target.name not in categorical and classes is None:
         check_label(target, profile)
-    counts = find_classes(target, classes, profile, limits)
-    selection = select(profile, target.name, sum(counts.values()), features)
+    exact = target.name in categorical or spelt_apart(classes or ())
+    counts = find_classes(target, classes, profile, limits, exact)
+    group, time = (
+        profile.columns[place_of(name, f"validation.{role}")] if name else None
+        for role in ("group", "time")
+        for name in [getattr(spec.method, role, None)]
+    )
+    _check_split_columns(target, group, time)
+    roles = {column.name: role for role, column in (("group", group), ("time", time)) if column}
+    selection = select(profile, target.name, sum(counts.values()), features, roles)
     other = profile.rows - target.missing - selection.rows
-    notes = label_notes(target.name, target.counts or {}, target.missing, other)
+    notes = label_notes(target.name, target.counts or {}, target.missing, other, exact)
     in_use = {each.name for each in selection.used}
     notes += [column.note for column in profile.columns if column.note and column.name in in_use]
     if lone := [value for value, count in counts.items() if count == 1 and profile.rows > 20]:
@@ -102,11 +113,30 @@ def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
         positive=_positive(spec.positive, tuple(counts)),
         class_counts=tuple(counts.values()),
         every_class=classes is None,
+        exact_labels=exact,
+        group=group.name if group else None,
+        time=time.name if time else None,
         notes=tuple(notes),
     ).with_degree(selection.degree)
     cause = f"At features.degree {plan.degree} these columns make"
     limits.check_features(plan.size(plan.degree).features, cause)
     return plan
+
+
+def _check_split_columns(
+    label: ColumnProfile, group: ColumnProfile | None, time: ColumnProfile | None
+) -> None:
+    if label in (group, time):
+        raise HalfspaceError("invalid_validation", "validation cannot split by the label itself.")
+    if time and time.problem:
+        raise HalfspaceError(*time.problem)
+    if time and time.type not in ("number", "date"):
+        detail = f"validation.time needs dates or numbers, and {quote(time.name)} has neither."
+        raise HalfspaceError("invalid_validation", detail)
+    for role, column in (("group", group), ("time", time)):
+        if column and (column.type == "sparse" or column.ignore in ("constant", "empty")):
+            detail = f"validation.{role} needs a column with two values or more."
+            raise HalfspaceError("invalid_validation", detail)
 
 
 def _positive(value: object, classes: tuple[Label, ...]) -> int | None:
@@ -150,7 +180,7 @@ def _check_columns(plan: Plan, profile: Profile) -> None:
     if target.counts is None:
         detail = f"Column {quote(target.name)} has too many distinct values to be the label."
         raise HalfspaceError("unknown_class", detail)
-    matches = match_labels(target.counts, plan.classes)
+    matches = match_labels(target.counts, plan.classes, plan.exact_labels)
     unknown = [text for text in target.counts if text not in matches]
     if not matches or (unknown and plan.every_class):
         rows = counted(sum(target.counts[text] for text in unknown), "row")

@@ -25,6 +25,6 @@ class Reporter:
         if self._callback:
             self._callback(self._progress)
 
-    def fit_done(self, **changes: Any) -> None:
+    def fit_done(self) -> None:
         self._done += 1
-        self.update(fraction=self._done / self.fits, **changes)
+        self.update(fraction=max(self._done / self.fits, self._progress.fraction))

@@ -1,14 +1,16 @@
 """Whether a name should move from its present model to a new one."""
 
-from collections.abc import Sequence
+import math
 
 from halfspace.errors import HalfspaceError
+from halfspace.model.compatibility import breaks_callers
 from halfspace.model.model import Model
+from halfspace.model.report import Validation
 from halfspace.tables.table import Table
 from halfspace.training.defaults import needs_validation
-from halfspace.training.labels import labelled_rows
-from halfspace.training.metrics import measure
-from halfspace.training.spec import JobSpec
+from halfspace.training.labels import Labelled, labelled_rows
+from halfspace.training.metrics import Predictions, measure, ranks_above_chance, standard_error
+from halfspace.training.spec import JobSpec, PromoteIf
 
 
 def check_guard(spec: JobSpec) -> None:
@@ -31,39 +33,90 @@ def check_guard(spec: JobSpec) -> None:
         )
 
 
-def would_shift(present: Sequence[str], new: Sequence[str]) -> bool:
-    """Whether array rows written for the present inputs would fit the new, yet be misread."""
-    return len(present) == len(new) and list(present) != list(new)
-
-
 def judge(
     spec: JobSpec, model: Model, present: Model | None, second: Table | None
 ) -> tuple[bool, str]:
     """Whether to move the name, and why. `second` is the validation dataset."""
-    if present and would_shift(*([i.name for i in m.encoder.inputs] for m in (present, model))):
-        return False, "The present model has as many inputs, but other names or another order."
-    if not (guard := spec.promote_if):
-        return True, "The job succeeded."
-    if not model.report.validation:
+    passed, reason = True, "The job succeeded."
+    if spec.promote_if:
+        passed, reason = _guard(spec.promote_if, model, present, second)
+    if present and (refusal := breaks_callers(present, model)):
+        return False, f"{reason} {refusal} To move the name all the same, use PUT."
+    return passed, reason
+
+
+def _guard(
+    guard: PromoteIf, model: Model, present: Model | None, second: Table | None
+) -> tuple[bool, str]:
+    if not (validation := model.report.validation):
         return False, "Validation failed, so there is no figure to judge by."
-    metric, figure = guard.metric, getattr(model.report.validation, guard.metric)
-    if figure is None:
+    metric = guard.metric or "accuracy"
+    if (figure := getattr(validation, metric)) is None:
         return False, f"The {metric} is undefined on the validation rows."
     sign, name = (-1, "max") if metric == "log_loss" else (1, "min")
     passed, reason = True, f"The {metric} is {figure:.6g}"
     if (bound := getattr(guard, name)) is not None:
         passed = sign * figure >= sign * bound
         reason += f"; {name} is {bound:g}"
-    if guard.max_drop is not None and present and second:
-        if present.classes != model.classes:
-            return False, "The present model has other classes, so the two do not compare."
+    answers, comparable = None, present and present.classes == model.classes
+    if guard.max_drop is not None and present and not comparable:
+        return False, "The present model has other classes, so the two do not compare."
+    if present and second and comparable and (guard.max_drop is not None or not guard.metric):
+        # A comparison's figure is for the choosing, so the new model is scored afresh as well.
         rows = labelled_rows(second, model.encoder.label, model.classes)
-        scores = present.scores(present.encoder.encode_table(second, rows.rows).X)
-        answers = present.choose(scores), present.discriminant.probabilities(scores)
-        rival = getattr(
-            measure("dataset", model.classes, model.discriminant.positive, 0, rows.y, *answers),
-            metric,
+        answers = _predictions(model, second, rows), _predictions(present, second, rows)
+    if answers and guard.max_drop is not None:
+        ours, theirs = (getattr(_measure(model, each), metric) for each in answers)
+        passed &= sign * (theirs - ours) <= guard.max_drop + 1e-12
+        reason += f"; on the same rows this model has {ours:.6g} and the present one {theirs:.6g}, "
+        reason += f"and max_drop is {guard.max_drop:g}"
+    if guard.metric:
+        return passed, f"{reason}."
+    if not ranks_above_chance(validation):
+        shown = "undefined" if validation.auc is None else f"{validation.auc:.3f}"
+        return (
+            False,
+            f"{reason}, but the model is not clearly better than chance: its auc is {shown}.",
         )
-        passed &= sign * (rival - figure) <= guard.max_drop + 1e-12
-        reason += f"; the present model's is {rival:.6g} and max_drop is {guard.max_drop:g}"
-    return passed, reason + "."
+    if present and comparable and (losses := _worse_log_loss(validation, present, answers)):
+        worse = f"{losses[0]:.4g} against the present model's {losses[1]:.4g}"
+        return False, f"{reason}, but its log_loss is clearly worse: {worse}."
+    return passed, f"{reason}."
+
+
+def _worse_log_loss(
+    validation: Validation, present: Model, answers: tuple[Predictions, Predictions] | None
+) -> tuple[float, float] | None:
+    """The two log losses, if the new is worse by over two standard errors and a hundredth.
+
+    With no validation dataset, the present model may have learnt from the new one's rows. Each
+    then stands by its own validation, if the two were split alike.
+    """
+    if answers:
+        losses, rival = answers[0].losses, answers[1].losses
+        ours, theirs = float(losses.mean()), float(rival.mean())
+        error = standard_error(losses - rival, None) * math.sqrt(
+            len(losses) / (validation.groups or len(losses))
+        )
+    else:
+        earlier = present.report.validation
+        if not earlier or earlier.log_loss is None or validation.log_loss is None:
+            return None
+        if (earlier.group, earlier.time) != (validation.group, validation.time):
+            return None
+        ours, theirs, own_error = (
+            validation.log_loss,
+            earlier.log_loss,
+            validation.log_loss_error or 0,
+        )
+        error = math.hypot(own_error, earlier.log_loss_error or own_error)
+    return (ours, theirs) if ours - theirs > max(2 * error, theirs / 100) else None
+
+
+def _predictions(model: Model, table: Table, rows: Labelled) -> Predictions:
+    scores = model.scores(model.encoder.encode_table(table, rows.rows).X)
+    return Predictions(rows.y, model.choose(scores), model.discriminant.probabilities(scores))
+
+
+def _measure(model: Model, answers: Predictions) -> Validation:
+    return measure("dataset", model.classes, model.discriminant.positive, 0, answers, None)

@@ -21,7 +21,7 @@ ModelName = Annotated[
         },
     ),
 ]
-Metric = Literal["accuracy", "balanced_accuracy", "auc", "log_loss"]
+Metric = Literal["accuracy", "balanced_accuracy", "auc", "average_precision", "log_loss"]
 
 
 class ValidationSpec(Record, frozen=True, omit_defaults=True):
@@ -30,14 +30,29 @@ class ValidationSpec(Record, frozen=True, omit_defaults=True):
         Annotated[float, Meta(gt=0, lt=1)] | None, about("The share of rows to score.")
     ] = None
     dataset: Annotated[Id | None, about("A second dataset to score.")] = None
+    group: Annotated[
+        str | bool | None,
+        about("A column whose equal values stay on one side of each split. false: never group."),
+    ] = None
+    time: Annotated[
+        str | bool | None,
+        about("A column by which scored rows are later than the rest. false: ignore dates."),
+    ] = None
 
     def __post_init__(self) -> None:
-        if (self.folds, self.holdout, self.dataset).count(None) != 2:
+        methods = 3 - (self.folds, self.holdout, self.dataset).count(None)
+        if methods > 1 or (not methods and self.group is self.time is None):
             raise ValueError("Give exactly one of folds, holdout and dataset.")
+        if True in (self.group, self.time) or "" in (self.group, self.time):
+            raise ValueError("Give a column's name for group and time, or false.")
+        if self.dataset and (self.group or self.time):
+            raise ValueError("group and time go with folds or holdout, not with a dataset.")
 
 
 class PromoteIf(Record, frozen=True, omit_defaults=True):
-    metric: Metric = "accuracy"
+    metric: Annotated[
+        Metric | None, about("Without it: accuracy, and the model must also pass on log loss.")
+    ] = None
     min: Annotated[float | None, about("The least acceptable figure.")] = None
     max: Annotated[float | None, about("The greatest acceptable log_loss.")] = None
     max_drop: Annotated[
@@ -47,8 +62,9 @@ class PromoteIf(Record, frozen=True, omit_defaults=True):
 
     def __post_init__(self) -> None:
         bound, other = ("max", "min") if self.metric == "log_loss" else ("min", "max")
-        if getattr(self, other) is not None or getattr(self, bound) is self.max_drop is None:
-            raise ValueError(f"For {self.metric}, give {bound}, max_drop or both.")
+        unbounded = self.metric and getattr(self, bound) is self.max_drop is None
+        if unbounded or getattr(self, other) is not None:
+            raise ValueError(f"For {self.metric or 'accuracy'}, give {bound}, max_drop or both.")
 
 
 class TrainingSpec(Record, frozen=True, kw_only=True):
@@ -70,6 +86,7 @@ class TrainingSpec(Record, frozen=True, kw_only=True):
         Literal["balanced"] | dict[str, Annotated[float, Meta(ge=1e-9, le=1e9)]] | None
     ) = None
     validation: Literal["auto"] | ValidationSpec | None = "auto"
+    metric: Annotated[Metric, about("What ranks the candidates of a comparison.")] = "log_loss"
     seed: Annotated[int, Meta(ge=0, le=2**32 - 1)] = 0
 
     @property
@@ -96,6 +113,4 @@ class JobSpec(TrainingSpec, frozen=True, kw_only=True):
         document: dict[str, Any] = msgspec.to_builtins(self)
         if solvers := [options_of(each) for each in self.named_solvers]:
             document["solver"] = solvers if isinstance(self.solver, tuple) else solvers[0]
-        if self.promote_if:
-            document["promote_if"]["metric"] = self.promote_if.metric
         return document

@@ -54,10 +54,10 @@ def make_task(table: Table, spec: TrainingSpec, second: Table | None, limits: Li
     plan = make_plan(table.profile, spec, limits)
     spec, notes = complete(spec, plan, limits)
     notes += plan.notes
-    labelled, scored = labelled_rows(table, plan.label, plan.classes), None
+    labelled, scored = labelled_rows(table, plan.label, plan.classes, plan.exact_labels), None
     if second:
         check_compatible(plan, second.profile)
-        other = labelled_rows(second, plan.label, plan.classes)
+        other = labelled_rows(second, plan.label, plan.classes, plan.exact_labels)
         scored = Examples(second, other.rows, other.y)
         notes += map(in_validation_dataset, other.notes)
     training = Examples(table, labelled.rows, labelled.y)

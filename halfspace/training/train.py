@@ -11,9 +11,13 @@ from halfspace.model.sample import draw_sample
 from halfspace.tables.table import Table
 from halfspace.training.calibration import fit_temperature
 from halfspace.training.candidates import Candidate, candidates
-from halfspace.training.diagnostics import diagnose, importance
+from halfspace.training.choosing import Chooser
+from halfspace.training.diagnostics import diagnose
 from halfspace.training.fitting import FitFailed, Trained, Trainer
+from halfspace.training.importance import hold_out, rank_inputs
 from halfspace.training.progress import Progress, Reporter
+from halfspace.training.schemes import first_scheme
+from halfspace.training.search import search
 from halfspace.training.spec import TrainingSpec
 from halfspace.training.task import Task, make_task
 from halfspace.training.validation import Trial, Validator
@@ -29,17 +33,16 @@ def train(
 ) -> Model:
     """`second` is the validation dataset, if the spec names one."""
     task, reporter = make_task(table, spec, second, limits), Reporter(progress)
-    validator = Validator(task, reporter) if task.spec.method else None
-    entrants = candidates(task, validator.rounds if validator else 0)
-    if validator:
-        reporter.fits += len(entrants) * validator.rounds
-        method = _validate if isinstance(task.spec.solver, SolverSpec) else _compare
-        model, trials, winner = method(task, reporter, validator, entrants)
-        model = _with_validation(model, validator, trials, winner)
+    validator = Validator(task, reporter, first_scheme(task)) if task.spec.method else None
+    entrants = candidates(task, len(validator.scheme.splits) if validator else 0)
+    if validator is None:
+        model = _unvalidated(task, *_fit(task, reporter, entrants[0]))
+    elif isinstance(task.spec.solver, SolverSpec):
+        model = _validate(task, reporter, validator, entrants[0])
     else:
-        model = _model(task, *_fit(task, reporter, entrants[0]))
+        model = _compare(task, reporter, validator, entrants)
     reporter.update(phase="done", fraction=1.0)
-    return model.with_notes(model.report.notes + diagnose(task, model.report.validation))
+    return model.with_notes(model.report.notes + diagnose(task, model))
 
 
 def _fit(task: Task, reporter: Reporter, candidate: Candidate) -> tuple[Trainer, Trained]:
@@ -49,73 +52,77 @@ def _fit(task: Task, reporter: Reporter, candidate: Candidate) -> tuple[Trainer,
     return trainer, trainer.final(candidate.spec)
 
 
-def _validate(
-    task: Task, reporter: Reporter, validator: Validator, entrants: list[Candidate]
-) -> tuple[Model, list[Trial], Trial]:
+def _validate(task: Task, reporter: Reporter, validator: Validator, candidate: Candidate) -> Model:
     """The model comes first, so that its history is live at once and a failure is its own."""
-    trainer, trained = _fit(task, reporter, entrants[0])
+    trainer, trained = _fit(task, reporter, candidate)
     model = _model(task, trainer, trained)
-    reporter.fit_done(phase="validating")
+    reporter.update(phase="validating")
     if task.second:
-        trial = validator.of_final(entrants[0], trainer, trained)
+        chooser = Chooser(validator, [validator.of_final(candidate, trainer, trained)])
     else:
         del trainer  # Its matrix and a split's must not be held together.
-        (trial,) = validator.run(entrants)
+        chooser = search(validator, reporter, [candidate])
+    (trial,) = chooser.trials
     if not trial.error:
-        model = replace(model, discriminant=trained.discriminant)
-    return model, [trial], trial
+        return _validated(model, chooser, trial)
+    model = _unvalidated(task, Trainer(task, reporter, candidate.degree), trained)
+    note = f"There are no validation figures, as a split failed: {trial.error.detail}"
+    return model.with_notes([*model.report.notes, note])
 
 
 def _compare(
     task: Task, reporter: Reporter, validator: Validator, entrants: list[Candidate]
-) -> tuple[Model, list[Trial], Trial]:
+) -> Model:
     reporter.update(phase="comparing")
-    trials = validator.run(entrants)
-    for trial in validator.ranked(trials):
+    chooser = search(validator, reporter, entrants)
+    for trial in chooser.ranked():
         if not trial.error:
             try:
-                trainer, trained = _fit(task, reporter, trial.candidate)
+                model = _model(task, *_fit(task, reporter, trial.candidate))
             except FitFailed as error:
                 trial.error = Failure.of(error)
                 continue
-            model = replace(_model(task, trainer, trained), discriminant=trained.discriminant)
-            return replace(model, leaderboard=validator.leaderboard(trials)), trials, trial
-    reasons = (f"{t.candidate.spec.name}: {t.error.detail}" for t in trials if t.error)
+            return replace(_validated(model, chooser, trial), leaderboard=chooser.leaderboard())
+    reasons = (f"{t.candidate.spec.name}: {t.error.detail}" for t in chooser.trials if t.error)
     detail = " ".join(["Every candidate failed.", *dict.fromkeys(reasons)])
     raise HalfspaceError("all_candidates_failed", detail)
 
 
 def _model(task: Task, trainer: Trainer, trained: Trained) -> Model:
-    """All that needs the feature matrix. The temperature is fitted to the training scores."""
-    discriminant, notes = trained.discriminant, [*task.notes, *trained.fit.notes]
-    report = Report(trainer.describe(trained), None, importance(trainer, discriminant), notes)
-    if trained.needs_calibration:
-        X, y = trainer.sample()
-        discriminant = discriminant.tempered(
-            fit_temperature(discriminant.logits(discriminant.scores(X)), y)
-        )
+    """All that needs the feature matrix. Its temperature and importance are still to be set."""
     return Model(
         list(task.plan.classes),
         trainer.encoder,
-        discriminant,
-        report,
+        trained.discriminant,
+        Report(trainer.describe(trained), None, [], [*task.notes, *trained.fit.notes]),
         history=trained.fit.history,
         sample=draw_sample(trainer.encoder, trainer.X, trainer.examples.y, trained.fit.support),
     )
 
 
-def _with_validation(
-    model: Model, validator: Validator, trials: list[Trial], winner: Trial
-) -> Model:
-    report = model.report
-    if winner.error:
-        note = f"There are no validation figures, as a split failed: {winner.error.detail}"
-        return model.with_notes([*report.notes, note])
-    validation = validator.report([trial for trial in trials if not trial.error])
+def _validated(model: Model, chooser: Chooser, winner: Trial) -> Model:
+    fits = [(held, fit.tempered(winner.temperature)) for held, fit in winner.fits]
+    importance = rank_inputs(model.encoder.used, fits, winner.class_weights)
+    notes = model.report.notes + chooser.validator.notes
+    report = Report(model.report.training, chooser.report(), importance, notes)
     return replace(
-        model,
-        discriminant=model.discriminant.tempered(validator.temperature(winner)),
-        report=Report(
-            report.training, validation, report.importance, report.notes + validator.notes
-        ),
+        model, discriminant=model.discriminant.tempered(winner.temperature), report=report
     )
+
+
+def _unvalidated(task: Task, trainer: Trainer, trained: Trained) -> Model:
+    """With no other rows to go by, the training rows set the temperature and the importance."""
+    model, discriminant, (X, y) = (
+        _model(task, trainer, trained),
+        trained.discriminant,
+        trainer.sample(),
+    )
+    if trained.needs_calibration:
+        logits = discriminant.logits(discriminant.scores(X))
+        discriminant = discriminant.tempered(fit_temperature(logits, y, task.class_weights))
+    fits = []
+    if len(model.encoder.used) > 1:
+        fits = [(hold_out(model.encoder, X, X, y, len(model.classes), 1), discriminant)]
+    importance = rank_inputs(model.encoder.used, fits, task.class_weights)
+    report = Report(model.report.training, None, importance, model.report.notes)
+    return replace(model, discriminant=discriminant, report=report)

@@ -35,6 +35,7 @@ def _with_weights(record: Entry) -> Document:
         "weights": published.weights,
         "bias": published.bias,
         "temperature": published.temperature,
+        "ranges": {each.name: each.range for each in model.encoder.columns if each.range},
         **({"scaling": scaling} if scaling else {}),
     }
 

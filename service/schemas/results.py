@@ -87,6 +87,7 @@ class ModelDetail(ModelSummary):
     features = fields.Raw(metadata={"type": "array", "items": {"type": "string"}})
     weights = fields.Raw(metadata=about("One row for two classes, else one per class.", **MATRIX))
     bias = fields.Raw(metadata=NUMBERS)
+    ranges = fields.Dict(metadata=about("Each number's least and greatest in training."))
     scaling = fields.Dict(metadata=about("Above degree 1: what comes before the products."))
     temperature = fields.Float(metadata=about("Probabilities are softmax(scores / temperature)."))
 

@@ -36,7 +36,8 @@ def handle(backend: Backend, environ: Environ) -> Reply:
     if not plain or len(request) != 2:
         request = _REQUEST.load(request)
     model, notes = backend.models.get(request["model"])
-    if given is not None and request.get("echo"):
+    # An echoed cell or a category may be an integer with more digits than a float holds.
+    if given is not None and (request.get("echo") or model.encoder.plain.extent.levels):
         given, request["rows"] = None, parse_object(body, backend.settings)["rows"]
     rows = _json_rows(model, request) if given is None else matrix_rows(model, given)
     rows.notes = notes

@@ -143,7 +143,7 @@ def test_a_start_vector_fits_the_categories_that_the_chosen_classes_have(api):
 
 def test_a_comparison_shows_its_leaderboard_or_why_every_candidate_failed(api, churn):
     first, last = api.run(churn, solver=["max_margin", "logistic"])["leaderboard"]
-    assert first.keys() == {"solver", "degree", "status", "score", "accuracy", "stops", "seconds"}
+    assert first.keys() >= {"solver", "degree", "status", "score", "accuracy", "stops", "seconds"}
     assert (last["status"], last["error"]["code"]) == ("failed", "not_separable")
     assert api.run(churn, solver=["max_margin"])["error"]["code"] == "all_candidates_failed"
 

@@ -94,3 +94,11 @@ def test_promote_if_guards_even_the_first_model(api, churn):
     job = api.run(churn, name="picky", promote_if={"metric": "auc", "min": 0.999})
     assert job["promotion"]["promoted"] is False
     refused(404, api.get("/names/picky"))
+
+
+def test_a_job_leaves_a_name_whose_callers_lack_a_new_column_and_a_put_moves_it(api, churn):
+    first = api.train(churn, solver="logistic", name="narrow", features={"drop": ["plan"]})
+    job = api.run(churn, solver="logistic", name="narrow")
+    assert (job["promotion"]["promoted"], "'plan'" in job["promotion"]["reason"]) == (False, True)
+    assert api.predict("narrow", [{"age": 30, "spend": 5}])["model"] == first["id"]
+    assert put(api, "narrow", job["model"])["model"] == job["model"]

@@ -160,3 +160,23 @@ def test_a_huge_integer_is_echoed_whatever_else_the_body_holds(api, iris_model):
     row += '"petal_length": 1, "petal_width": 1}'
     body = f'{{"model": "{iris_model["id"]}", "echo": ["id"], "rows": [{row}]}}'
     assert expect(200, api.post("/predict", content=body))["echo"] == {"id": [1e20]}
+
+
+@pytest.mark.parametrize("count", [1, 200])
+def test_a_category_of_many_digits_is_known_in_short_and_long_requests(api, count):
+    model = api.train(api.upload("c,y\n9007199254740993,a\n9007199254740992,b\n"))
+    answer = api.predict(model, [[9007199254740993]] * count)
+    assert (answer["labels"], answer["notes"]) == (["a"] * count, [])
+
+
+def test_products_of_a_few_categories_are_not_taken_for_a_huge_answer(api):
+    levels = np.random.default_rng(0).choice(list("pqr"), (60, 6)).tolist()
+    table = of_objects([dict(zip("abcdefy", [*row, row[0]], strict=True)) for row in levels])
+    model = api.train(api.upload(table), solver="logistic", features={"degree": 10})
+    assert api.predict(model, levels[:1])["labels"] == [levels[0][0]]
+
+
+def test_a_model_shows_its_ranges_and_notes_a_value_far_outside(api, iris_model):
+    assert iris_model["ranges"]["petal_width"] == [0.1, 2.5]
+    (note,) = api.predict(iris_model, [GOOD, [5.1, 3.5, 1.4, 20]])["notes"]
+    assert "'petal_width': 20 is far outside" in note

@@ -212,3 +212,11 @@ def test_the_log_sheds_what_was_deleted_when_the_disk_runs_short_but_not_in_a_ba
         return redis.info("persistence")["aof_current_size"] < 1 << 20
 
     eventually(shrunk)
+
+
+def test_a_worker_whose_job_has_failed_as_lost_learns_that_it_must_stop(store):
+    job = submit(store)
+    for _ in range(3):
+        claim = claim_next(store.connection, "w")
+        expire_lease(store, job)
+    assert not claim.renew(Heartbeat())

@@ -92,3 +92,15 @@ def test_a_job_outlasts_kill_9_of_redis(fragile, xor):
     ended = fragile.api.finish(job)
     assert (ended["status"], models_of(fragile.api, job)) == ("succeeded", [ended["model"]])
     fragile.api.train(xor)
+
+
+@pytest.mark.parametrize("outage", ["killed", "frozen"])
+def test_a_jobs_time_limit_holds_while_redis_is_away(tmp_path, redis_server, outage):
+    with Service(tmp_path, workers=1, redis_url=redis_server.url, max_job_seconds=3) as service:
+        job = service.api.submit(service.api.upload(XOR), **slow())
+        service.api.await_training(job)
+        redis_server.kill() if outage == "killed" else redis_server.send(signal.SIGSTOP)
+        eventually(lambda: f"job={job} failed: time_limit" in service.output())
+        redis_server.start() if outage == "killed" else redis_server.send(signal.SIGCONT)
+        ended = service.api.finish(job)
+        assert (ended["error"]["code"], ended["attempts"]) == ("time_limit", 1)

@@ -17,7 +17,12 @@ from halfspace.tables.inference.layout import (
     usual_width,
 )
 from halfspace.tables.source import ReadContext, Source, no_rows
-from halfspace.tables.values.cells import decimal_mark, is_plain_number, reads_both_ways
+from halfspace.tables.values.cells import (
+    decimal_mark,
+    has_spare_zero,
+    is_plain_number,
+    reads_both_ways,
+)
 
 _SAMPLE_BYTES = 1 << 18
 _FEWEST_SAMPLE_ROWS = 12
@@ -123,10 +128,19 @@ def _names(layout: Layout, rows: list[list[str]], width: int, quoted: bool) -> l
 
 def _fractional(rows: list[list[str]], width: int) -> set[int]:
     """Columns that start with plain fractions, which polars may parse without keeping the text."""
-    columns = zip(*(row for row in rows[:10] if len(row) == width), strict=True)
+    columns = zip(*(row for row in rows if len(row) == width), strict=True)
     return {
         place
         for place, cells in enumerate(columns)
-        if all(is_plain_number(cell) for cell in cells if cell)
-        and any("." in cell for cell in cells)
+        if all(is_plain_number(cell) for cell in cells[:10] if cell)
+        and any("." in cell for cell in cells[:10])
+        and not _could_be_versions(set(cells), len(cells))
     }
+
+
+def _could_be_versions(cells: set[str], count: int) -> bool:
+    """Whether the text may matter, as in 1.1 and 1.10: such values recur, or vary in padding."""
+    if 2 * len(cells) < count:
+        return True
+    padded = any(has_spare_zero(cell) for cell in cells if cell.endswith("0"))
+    return padded and len({len(cell) - cell.index(".") for cell in cells if "." in cell}) > 1

@@ -9,6 +9,7 @@ import polars as pl
 
 from halfspace.errors import HalfspaceError, counted, listing, quote, suggestion
 from halfspace.limits import Limits
+from halfspace.tables.formats.xlsx_percentages import with_percent_signs
 from halfspace.tables.inference.layout import SAMPLE_ROWS, find_layout
 from halfspace.tables.source import ReadContext, Source, no_rows
 from halfspace.tables.values.spelling import Spellings
@@ -28,7 +29,7 @@ def recognises(start: bytes) -> bool:
 
 def read(path: Path, context: ReadContext) -> Source:
     has_errors = _inspect(path, context.limits)
-    book = fastexcel.read_excel(path.read_bytes())
+    book = fastexcel.read_excel(with_percent_signs(path))
     sheet, notes = _choose_sheet(book, context.options.sheet)
     context.limits.check_shape(sheet.height, sheet.width)
     if not sheet.height:

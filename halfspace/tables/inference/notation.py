@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from halfspace.tables.columns import Column, Notation
+from halfspace.tables.options import ReadOptions
 from halfspace.tables.values.cells import (
     BOOLEANS,
     decimal_mark,
@@ -13,25 +14,25 @@ from halfspace.tables.values.cells import (
     is_missing_number,
     read_quantity,
 )
-from halfspace.tables.values.dates import date_order, is_date
+from halfspace.tables.values.dates import date_order, first_year, is_date
 
 _LEVELS_JUDGED = 2000
 _WORDS = Notation("word")
 
 
-def own_notation(column: Column, decimal: str | None, order: str | None) -> Notation:
-    """The marks that the column's own cells show, where they show any."""
-    levels = column.levels or ()
+def own_notation(column: Column, decimal: str | None, options: ReadOptions) -> Notation:
+    """The marks that the options state, or else that the column's own cells or its file show."""
+    levels, order = column.levels or (), options.dates
     sample = levels[:: len(levels) // _LEVELS_JUDGED + 1]
     has_dates = order is None and any(map(is_date, sample[:20]))
     return replace(
         _WORDS,
-        decimal=decimal_mark(sample) or decimal,
+        decimal=options.decimal or decimal_mark(sample) or decimal,
         order=date_order(levels) if has_dates else order,
     )
 
 
-def find_notation(column: Column, decimal: str | None, order: str | None) -> Notation:
+def find_notation(column: Column, decimal: str | None, options: ReadOptions) -> Notation:
     levels = column.levels or ()
     frequency = np.bincount(column.values, minlength=len(levels)).tolist()
     # Judging the commonest levels and an even spread of the rest keeps a million ids cheap.
@@ -46,10 +47,10 @@ def find_notation(column: Column, decimal: str | None, order: str | None) -> Not
         return Notation("code")  # Unlike words, these leave NA to mean a missing value.
     if not any(character.isdigit() for text in counts for character in text[:24]):
         return _WORDS
-    marks = own_notation(column, decimal, order)
+    marks = own_notation(column, decimal, options)
     dates = {text for text in counts if is_date(text)}
     if _prevail(dates, counts):
-        return Notation("date", order=marks.order)
+        return Notation("date", order=marks.order, first_year=first_year(dates, marks.order))
     quantities = {text: found for text in counts if (found := read_quantity(text, marks.decimal))}
     units: Counter[str] = Counter()
     for text, (_, unit) in quantities.items():

@@ -14,6 +14,7 @@ from halfspace.tables.values.cells import (
     read_quantity,
     reads_both_ways,
 )
+from halfspace.tables.values.dates import POSIX_FIRST_YEAR
 
 _LEVELS_JUDGED = 200
 
@@ -46,7 +47,10 @@ def column_note(column: Column, profile: ColumnProfile) -> str | None:
         return profile.problem[1]
     if notation.kind == "date":
         first = "day" if notation.order == "dmy" else "month"
-        return notation.order and f"{subject} holds dates with the {first} first."
+        told = [f"holds dates with the {first} first"] * bool(notation.order)
+        if (start := notation.first_year) != POSIX_FIRST_YEAR:
+            told.append(f"has two-digit years, which are read as {start} to {start + 99}")
+        return f"{subject} {', and '.join(told)}." if told else None
     numbers = [level.strip() for level in sample if read_quantity(level, None)]
     if notation.kind != "number":
         if len(sample) < 2 * len(numbers) and not all(map(is_plain_number, sample)):

@@ -26,8 +26,13 @@ _ID_NAME = re.compile(
 )
 
 
+def name_words(name: str) -> str:
+    """`customerID` and `Customer_id` as `customer id`."""
+    return _WORD_BREAK.sub(" ", name[-200:]).strip().lower()
+
+
 def names_identifier(name: str) -> bool:
-    return _ID_NAME.fullmatch(_WORD_BREAK.sub(" ", name[-200:]).strip().lower()) is not None
+    return _ID_NAME.fullmatch(name_words(name)) is not None
 
 
 def profile_column(column: Column, most_classes: int, is_index: bool) -> ColumnProfile:
@@ -43,7 +48,7 @@ def profile_column(column: Column, most_classes: int, is_index: bool) -> ColumnP
     is_plain = column.notation.kind == "number" and not column.notation.unit and not strays.any()
     profile = structs.replace(
         profile,
-        distinct=len(counts),
+        distinct=len(column.counts(as_written=True)),
         counts=None if profile.counts is None or len(counts) > most_classes else counts,
         written="number" if is_plain else "text",
     )

@@ -17,6 +17,8 @@ _MISSING_AMONG_NUMBERS = frozenset(
 
 _PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _CODE = re.compile(r"0[0-9]+|[0-9]{16,}")
+SPARE_ZERO = r"^\s*[0-9]+\.[0-9]*[1-9]0+\s*$"
+_SPARE_ZERO = re.compile(SPARE_ZERO)
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿₫₴₦¢]|(?:USD|EUR|GBP|CHF|JPY|INR|Rs\.?)(?= ))"
 _UNIT = r"(?:[%‰]|°[CF]?|[kmμ]?g|[kcmμn]?m|m?[lLs]|lbs?|oz|ft|in|min|h|[kKMGT]B|px)"
 _DRESSED = re.compile(
@@ -56,6 +58,11 @@ def is_missing_number(text: str) -> bool:
 
 def is_plain_number(text: str) -> bool:
     return _PLAIN.fullmatch(text) is not None
+
+
+def has_spare_zero(text: str) -> bool:
+    """As `1.10` has, which as a code is not `1.1`. `2.0` is how many programs write 2."""
+    return _SPARE_ZERO.match(text) is not None
 
 
 def is_code(text: str) -> bool:

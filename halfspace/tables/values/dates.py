@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -31,13 +31,17 @@ _DAY_FORMS = (
 _FORMS = [re.compile(form + _TIME, re.ASCII | re.IGNORECASE) for form in _DAY_FORMS]
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d+)?Z?)?", re.ASCII)
 _SECONDS_A_DAY = 86_400
+POSIX_FIRST_YEAR = 1969
 
 
-def read_date(text: str, order: str | None) -> float | None:
-    """The date in a cell, or None. With no `order`, one that reads two ways gives None too."""
+def read_date(text: str, order: str | None, start: int = POSIX_FIRST_YEAR) -> float | None:
+    """The date in a cell, or None. With no `order`, one that reads two ways gives None too.
+
+    A two-digit year is one of the hundred from `start`.
+    """
     if order is not None:
-        return _read(text, order)
-    readings = {_read(text, "dmy"), _read(text, "mdy")} - {None}
+        return _read(text, order, start)
+    readings = {_read(text, "dmy", start), _read(text, "mdy", start)} - {None}
     return readings.pop() if len(readings) == 1 else None
 
 
@@ -55,26 +59,55 @@ def date_order(texts: Iterable[str]) -> str | None:
     return None
 
 
-def _read(text: str, order: str) -> float | None:
+def first_year(texts: Iterable[str], order: str | None) -> int:
+    """The hundred years in which a column's dates lie closest together, and then nearest to 2000.
+
+    Years from 40 to 99 and on to 01 are 1940 to 2001, where POSIX would put 40 in 2040.
+    """
+    read = ((_read(t, order or "dmy", 1900), _read(t, order or "dmy", 2000)) for t in texts)
+    years = {
+        (as_date(early).year, as_date(late).year)
+        for early, late in read
+        if early is not None and late is not None
+    }
+
+    def cost(start: int) -> tuple[int, float]:
+        chosen = [early if early >= start else late for early, late in years]
+        return max(chosen) - min(chosen), abs((max(chosen) + min(chosen)) / 2 - 2000)
+
+    return min(range(POSIX_FIRST_YEAR, 1919, -1), key=cost) if years else POSIX_FIRST_YEAR
+
+
+def first_year_around(low: float, high: float) -> int:
+    """The start of the hundred years that best hold a range of days."""
+    return min(max((as_date(low).year + as_date(high).year) // 2 - 49, 1900), POSIX_FIRST_YEAR)
+
+
+def as_date(days: float) -> date:
+    """The day itself, or the calendar's first or last."""
+    return date(1970, 1, 1) + timedelta(min(max(days, -719_162), 2_932_896))
+
+
+def _read(text: str, order: str, start: int = POSIX_FIRST_YEAR) -> float | None:
     text = text.strip()
     try:
         if _ISO.fullmatch(text):
             return datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp() / _SECONDS_A_DAY
         for form in _FORMS:
             if match := form.fullmatch(text):
-                return _seconds(match.groupdict(), order) / _SECONDS_A_DAY
+                return _seconds(match.groupdict(), order, start) / _SECONDS_A_DAY
     except (ValueError, KeyError):
         pass  # The shape of a date, but no day of the calendar.
     return None
 
 
-def _seconds(parts: dict[str, str], order: str) -> float:
+def _seconds(parts: dict[str, str], order: str, start: int) -> float:
     if "one" in parts:
         parts["day"], parts["month"] = (parts["one"], parts["two"])[:: 1 if order == "dmy" else -1]
     month = _MONTHS[parts["name"].lower()] if "name" in parts else int(parts["month"])
     year = int(parts["year"])
     if len(parts["year"]) == 2:
-        year += 1900 if year >= 69 else 2000  # As POSIX has it.
+        year = start + (year - start) % 100
     hour = int(parts["hour"] or 0)
     if parts["half"]:
         hour = hour % 12 + (12 if parts["half"].lower() == "pm" else 0)

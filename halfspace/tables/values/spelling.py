@@ -9,6 +9,14 @@ from halfspace.tables.values.cells import BOOLEANS, cell_text, clean, is_plain_n
 
 _TRUTH = {"true": "1", "false": "0"}
 _ALWAYS_JOINED = {"1", "0", "yes", "no"}
+_ANSWERS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0"), False),
+}
+
+
+def truth(text: str) -> bool | None:
+    return _ANSWERS.get(text.casefold())
 
 
 def loose(text: str) -> str:
@@ -41,6 +49,21 @@ class Spellings:
             text = clean(text)
             index = self.exact.get(text)
         return self._loose.get(loose(text)) if index is None else index
+
+    def find_value(self, text: str) -> int | None:
+        """As `find`, and `true`, `Y` and `1` are also `Yes` among answers to a yes-no question."""
+        index = self.find(text)
+        return self._answers.get(truth(clean(text))) if index is None else index
+
+    @cached_property
+    def _answers(self) -> dict[bool | None, int]:
+        found = [
+            (truth(text), index) for text, index in self.exact.items() if truth(text) is not None
+        ]
+        answers = dict(found)
+        # Beside M, F is no answer. Nor are Y and T, beside each other.
+        is_question = len(answers) == len(found) and (len(found) == 2 or len(self.exact) == 1)
+        return answers if is_question else {}
 
 
 def match_all(wanted: Sequence[str], present: Sequence[str]) -> list[int | None]:

@@ -65,7 +65,7 @@ def test_rows_with_no_label_or_of_other_classes_are_left_out_and_counted():
 
 def test_a_common_spelling_that_is_not_chosen_stays_out():
     table = read(labelled(*["AA", "aa", "b"] * 3))
-    assert labelled_rows(table, "y", ["AA", "b"]).rows.tolist() == [0, 2, 3, 5, 6, 8]
+    assert labelled_rows(table, "y", ["AA", "b"], exact=True).rows.tolist() == [0, 2, 3, 5, 6, 8]
 
 
 def test_class_weight_keys_arrive_as_text():
@@ -165,8 +165,8 @@ def test_a_validation_dataset_needs_the_used_columns_and_the_classes():
     check_compatible(plan, read("Y,Plan,AGE / no,gold,1 / no,pro,2").profile)
     with refused("missing_column", "validation", "'plan'"):
         check_compatible(plan, read("age,y / 1,no / 2,yes").profile)
-    with refused("unknown_class", "'0'", "'yes'"):
-        check_compatible(plan, read("age,plan,y / 1,pro,0 / 2,pro,1").profile)
+    with refused("unknown_class", "'2'", "'yes'"):
+        check_compatible(plan, read("age,plan,y / 1,pro,2 / 2,pro,3").profile)
     with refused("wrong_type", "'age'"):
         check_compatible(plan, read("age,plan,y / old,pro,no / young,pro,no").profile)
 

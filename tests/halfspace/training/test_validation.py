@@ -124,7 +124,7 @@ def test_class_weights_bring_back_a_class_that_was_never_predicted():
     dataset = numbers(rng.normal(size=(600, 2)) + 0.5 * (y == "rare")[:, None], y)
     plain = trained(dataset, solver="logistic")
     assert noted(plain, "never predicted", "'rare'")
-    assert noted(plain, "baseline")
+    assert noted(plain, "commonest class")
     balanced = trained(dataset, solver="logistic", class_weight="balanced")
     assert balanced.report.validation.per_class["rare"].recall > 0.5
     assert noted(balanced, "not real rates")

@@ -1,0 +1,46 @@
+"""Columns that say how rows belong together: whose they are, and when they were made."""
+
+import re
+
+from halfspace.tables.inference.profiling import name_words, names_identifier
+from halfspace.tables.profile import ColumnProfile
+
+_WHO = (
+    "(?:customer|cust|user|client|patient|subject|speaker|participant|respondent|person|member"
+    "|employee|student|visitor|household|account|borrower|applicant)"
+)
+# `days_as_customer` names no one, so a word before needs a word such as `id` after.
+_PERSON = re.compile(
+    rf"{_WHO}|(?:.* )?{_WHO} ?(?:id|uuid|guid|key|name|email|number|no|nr|code|ref)|e ?mail"
+)
+_BIRTH = re.compile(r"birth|born|\bdob\b")
+_FEWEST_PEOPLE = 10
+_FEW_LEVELS = 20
+_ROWS_PER_CODE = 12
+
+
+def is_repeating_identifier(column: ColumnProfile, rows: int) -> bool:
+    """Whether a column names the people or things that each have several of the rows.
+
+    Under a name such as `store_id`, values that recur many times are codes of a category instead.
+    """
+    distinct, present = column.distinct or 0, rows - column.missing
+    if column.type not in ("number", "category") or column.ignore == "free text":
+        return False
+    if not _FEWEST_PEOPLE <= distinct <= 0.98 * present:
+        return False
+    is_id = names_identifier(column.name)
+    if names_person(column.name):
+        return is_id or distinct > _FEW_LEVELS
+    return is_id and distinct > _FEW_LEVELS and present < _ROWS_PER_CODE * distinct
+
+
+def names_person(name: str) -> bool:
+    return _PERSON.fullmatch(name_words(name)) is not None
+
+
+def is_event_date(column: ColumnProfile) -> bool:
+    """A date that new rows will have later values of, which a date of birth is not."""
+    return (
+        column.type == "date" and not column.problem and not _BIRTH.search(name_words(column.name))
+    )

@@ -1,0 +1,117 @@
+"""Rank candidates by a metric, and report the choice without flattering it."""
+
+from collections.abc import Sequence
+from operator import itemgetter
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from halfspace.arrays import Floats, Indices
+from halfspace.model.discriminant import softmax
+from halfspace.model.report import Standing, Validation
+from halfspace.training import splits
+from halfspace.training.calibration import fit_temperature
+from halfspace.training.metrics import Predictions, measure, rankings
+from halfspace.training.validation import Trial, Validator
+from solvers.catalog import options_of
+
+_PARTS = 5
+_MOST_CUTS = 25
+_MOST_CUT_ROWS = 200_000
+
+
+class Chooser:
+    """Compares the trials of one validator, given simplest first.
+
+    Whatever is tuned on the scored rows, a temperature or the choice of a candidate, is tuned for
+    each fifth of them on the other four, so that no metric comes from the rows that did the tuning.
+    """
+
+    def __init__(self, validator: Validator, trials: Sequence[Trial]) -> None:
+        self.validator, self.trials = validator, trials
+        self._task, self._y = task, y = validator.task, validator.y
+        self._metric = task.spec.metric
+        self._periods = validator.scheme.periods(_PARTS)
+        self._by_rank = self._metric in ("auc", "average_precision")
+        by_class = (
+            np.ones(len(task.plan.classes)) if task.class_weights is None else task.class_weights
+        )
+        self._weights = (
+            1 / np.bincount(y)[y] if self._metric == "balanced_accuracy" else by_class[y]
+        )
+
+    def ranked(self) -> list[Trial]:
+        if len(self.trials) == 1:
+            return list(self.trials)
+        return sorted(self.trials, key=lambda t: np.inf if t.error else -round(self._merit(t), 12))
+
+    def leaderboard(self) -> list[Standing]:
+        def standing(trial: Trial) -> Standing:
+            who = options_of(trial.candidate.spec), trial.candidate.degree
+            if trial.error:
+                return Standing(*who, "failed", error=trial.error)
+            scores = abs(self._merit(trial)), float(trial.losses.mean())
+            accuracy = float((trial.predicted == self._y).mean())
+            return Standing(
+                *who, "succeeded", *scores, accuracy, sorted(trial.stops), trial.seconds
+            )
+
+        return [standing(trial) for trial in self.ranked()]
+
+    def report(self) -> Validation:
+        """How choosing among the trials does on rows that had no say in it."""
+        task, y, scheme = self._task, self._y, self.validator.scheme
+        trials = [trial for trial in self.trials if not trial.error]
+        parts, chosen = self._typical_choice(trials)
+        answers = Predictions(y, np.empty_like(y), np.empty_like(trials[0].logits))
+        for part, trial in enumerate(chosen):
+            own, temperature = parts == part, 1.0
+            if trial.calibrate:
+                temperature = fit_temperature(trial.logits[~own], y[~own], task.class_weights)
+            answers.predicted[own] = trial.predicted[own]
+            answers.probabilities[own] = softmax(trial.logits[own] / temperature)
+        plan, groups = task.plan, self.validator.groups
+        commonest = int(np.argmax(plan.class_counts))
+        found = measure(scheme.method, plan.classes, plan.positive, commonest, answers, groups)
+        return msgspec.structs.replace(found, group=scheme.group, time=scheme.time)
+
+    def _typical_choice(self, trials: Sequence[Trial]) -> tuple[Indices, list[Trial]]:
+        """A cut of the rows into fifths, and the trial that the other four choose for each.
+
+        Among close candidates the outcome swings with the cut, so this is the median of many.
+        """
+        if len(trials) == 1:
+            return self._cut(0), [trials[0]] * _PARTS
+        credits, outcomes = [self._weights * self._credit(trial) for trial in trials], []
+        for cut in range(
+            1 if self._by_rank else np.clip(_MOST_CUT_ROWS // len(self._y), 1, _MOST_CUTS)
+        ):
+            parts = self._cut(cut)
+            earned = np.array([np.bincount(parts, credit, _PARTS) for credit in credits])
+            elsewhere = earned.sum(axis=1, keepdims=True) - earned
+            if self._by_rank:
+                elsewhere[:] = [[self._merit(t, parts != p) for p in range(_PARTS)] for t in trials]
+            chosen = elsewhere.round(9).argmax(axis=0)
+            outcomes.append((earned[chosen, range(_PARTS)].sum(), parts, chosen))
+        _, parts, chosen = sorted(outcomes, key=itemgetter(0))[len(outcomes) // 2]
+        return parts, [trials[place] for place in chosen]
+
+    def _cut(self, number: int) -> Indices:
+        if self._periods is not None:
+            return self._periods
+        seed = self._task.spec.seed + number
+        return splits.assign_folds(self._y, _PARTS, seed, self.validator.groups)
+
+    def _merit(self, trial: Trial, rows: NDArray[np.bool_] | slice = slice(None)) -> float:
+        """The metric, with its sign turned so that more is better."""
+        if not self._by_rank:
+            return float(np.average(self._credit(trial), weights=self._weights))
+        ranked = rankings(
+            self._y[rows], trial.answers().probabilities[rows], self._task.plan.positive
+        )
+        return float(np.mean([getattr(each, self._metric)() for each in ranked] or [0.0]))
+
+    def _credit(self, trial: Trial) -> Floats:
+        """What each row adds to a metric that is a mean over rows."""
+        return -trial.losses if self._metric == "log_loss" else 1.0 * (trial.predicted == self._y)
