@@ -1478,6 +1478,23 @@ components:
           minimum: 1
           maximum: 10
           description: Use all products up to this degree. By default 1, or `auto` chooses.
+        basis:
+          description: The features to learn. `auto` for the solver `auto` with no degree, else `linear`.
+          anyOf:
+          - type: string
+            enum:
+            - auto
+            - linear
+          - type: array
+            minItems: 1
+            maxItems: 8
+            items:
+              type: string
+              enum:
+              - curves
+              - rules
+              - radial
+          - type: 'null'
         standardize:
           type: boolean
           default: true
@@ -1599,6 +1616,7 @@ components:
             keep: []
             categorical: []
             degree: null
+            basis: null
             standardize: true
           $ref: '#/components/schemas/FeaturesSpec'
         classes:
@@ -1715,6 +1733,22 @@ components:
             - type: number
             - type: boolean
       additionalProperties: false
+    Part:
+      type: object
+      properties:
+        basis:
+          type: array
+          items:
+            type: string
+        l2:
+          type: number
+        share:
+          type: number
+      required:
+      - basis
+      - l2
+      - share
+      additionalProperties: false
     Training:
       type: object
       properties:
@@ -1761,6 +1795,11 @@ components:
           additionalProperties: {}
         certificate:
           $ref: '#/components/schemas/Certificate'
+        blend:
+          type: array
+          description: The rest tells of its last part.
+          items:
+            $ref: '#/components/schemas/Part'
       required:
       - solver
       - stop
@@ -1962,6 +2001,14 @@ components:
           additionalProperties: {}
         degree:
           type: integer
+        basis:
+          anyOf:
+          - type: string
+            enum:
+            - linear
+          - type: array
+            items:
+              type: string
         status:
           type: string
           enum:
@@ -2000,7 +2047,14 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Failure'
           - type: 'null'
+        blend:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Part'
       required:
+      - basis
       - degree
       - solver
       - status
@@ -2187,6 +2241,16 @@ components:
           - type: 'null'
         degree:
           type: integer
+        basis:
+          description: '`linear`, or the learnt blocks.'
+          oneOf:
+          - const: linear
+          - type: array
+            items:
+              enum:
+              - curves
+              - rules
+              - radial
         training:
           $ref: '#/components/schemas/Training'
         validation:
@@ -2347,6 +2411,16 @@ components:
           - type: 'null'
         degree:
           type: integer
+        basis:
+          description: '`linear`, or the learnt blocks.'
+          oneOf:
+          - const: linear
+          - type: array
+            items:
+              enum:
+              - curves
+              - rules
+              - radial
         training:
           $ref: '#/components/schemas/Training'
         validation:
@@ -2405,7 +2479,7 @@ components:
           additionalProperties: {}
         scaling:
           type: object
-          description: 'Above degree 1: what comes before the products.'
+          description: What comes before products or a learnt basis.
           additionalProperties: {}
         temperature:
           type: number

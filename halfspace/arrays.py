@@ -1,12 +1,27 @@
-"""Names for the array types that the package passes around."""
+"""The array types that the package passes around, and a product that several parts need."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array, issparse
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.signedinteger[Any]]
 # scipy ships no types, so these two only document intent.
 Sparse: TypeAlias = Any  # a scipy.sparse.csr_array
 Matrix: TypeAlias = Any  # Floats in C order, or Sparse
+
+
+def shared_out(X: Matrix, weights: Floats, shares: Sparse) -> Floats:
+    """X @ weights.T, split among groups of features: [rows, functions, groups].
+
+    `shares` is a [features, groups] matrix whose rows sum to 1.
+    """
+    shares, functions, groups = shares.tocoo(), len(weights), shares.shape[1]
+    columns = shares.col + groups * np.arange(functions)[:, None]
+    values = shares.data * weights[:, shares.row]
+    places = (np.tile(shares.row, functions), columns.ravel())
+    parts = X @ csr_array((values.ravel(), places), (shares.shape[0], functions * groups))
+    dense = np.asarray(parts.toarray() if issparse(parts) else parts)
+    return np.asarray(dense.reshape(-1, functions, groups))

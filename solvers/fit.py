@@ -16,6 +16,8 @@ from solvers.problem import Problem, finite
 from solvers.procedures.procedure import Context, Pairing
 from solvers.results import Fit, Floats
 from solvers.spec import SolverSpec
+from solvers.trees.boosting import boost
+from solvers.trees.workspace import Binned
 
 
 def fit(
@@ -60,10 +62,12 @@ def fit(
 
 
 def warm_up() -> None:
-    """Compile or load both kernels. Each has one signature, for dense and sparse data alike."""
+    """Compile or load the kernels. Each has one signature, for dense and sparse data alike."""
     problem = Problem(np.array([[0.0], [1.0]]), np.array([0, 1]), 2)
     for name in ("perceptron", "logistic"):
         fit(SolverSpec(name), problem)
+    rows = Binned(np.array([[0], [1]], np.uint16), np.array([0, 2]), np.array([True]))
+    next(boost(rows, problem.y, None, np.zeros((1, 2)), np.random.default_rng(0)))
 
 
 def _overflow() -> SolverError:

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from solvers.results import Floats, Integers
 from solvers.shape import Shape
 
-# A C-ordered float64 array or a csr_array. scipy has no type hints to say so with.
+# A C-ordered array of floats, or a csr_array. scipy has no type hints to say so with.
 Matrix = Any
 # Called often during long work. It reports progress, and raises to interrupt.
 Tick = Callable[[], None]
@@ -37,7 +37,8 @@ class Problem:
     def shape(self) -> Shape:
         rows, features = self.X.shape
         nonzeros = None if isinstance(self.X, np.ndarray) else int(self.X.nnz)
-        return Shape(rows, features, self.classes, nonzeros, self.row_weights is not None)
+        weighted, single = self.row_weights is not None, self.X.dtype == np.float32
+        return Shape(rows, features, self.classes, nonzeros, weighted, single=single)
 
     @property
     def origin(self) -> Floats:
@@ -50,6 +51,10 @@ class Problem:
             self._memo[key] = compute()
         return cast(Value, self._memo[key])
 
+    def alike(self, values: Floats) -> Any:
+        """In X's precision, so that a product does not convert X instead."""
+        return values.astype(np.float32) if self.shape.single else values
+
     def take(self, rows: slice | Integers) -> Matrix:
         return self.X[rows]
 
@@ -57,7 +62,9 @@ class Problem:
         """Yield each block's rows and their part of X."""
         shape = self.shape
         if shape.nonzeros is None:
-            size = max(at_least, _DENSE_BLOCK // max(shape.features, shape.functions))
+            size = max(
+                at_least, (_DENSE_BLOCK << shape.single) // max(shape.features, shape.functions)
+            )
         else:
             load = (shape.nonzeros + shape.rows) * shape.functions
             size = max(at_least, shape.rows * _SPARSE_BLOCK // load)
@@ -73,8 +80,9 @@ class Problem:
     def scores(self, weights: Floats, tick: Tick) -> Floats:
         """g(x) for every row, as [n, k], from weights [k, d + 1]."""
         scores = np.empty((self.shape.rows, len(weights)))
+        normals = self.alike(weights[:, 1:].T)
         for rows, block in self.blocks(tick):
-            scores[rows] = block @ weights[:, 1:].T
+            scores[rows] = block @ normals
         scores += weights[:, 0]
         return scores
 

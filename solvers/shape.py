@@ -17,6 +17,7 @@ class Shape:
     nonzeros: int | None = None
     weighted: bool = False
     exact: bool = True  # False where `features` is only an upper bound
+    single: bool = False  # float32, which is twice as quick and suits only loose tolerances
 
     @property
     def functions(self) -> int:

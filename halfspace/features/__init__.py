@@ -4,5 +4,11 @@ BLOCKS = (
     "numbers",
     "categories",
     "indexes",
+    "blanks",
+    "calendar",
+    "codes",
     "products",
 )
+
+# The modules of `learnt` that `features.basis` may name.
+BASES = ("curves", "rules", "radial")

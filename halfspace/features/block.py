@@ -1,6 +1,7 @@
 """The protocol of feature blocks.
 
-A column block makes the *plain* features, from cells. A derived block makes more from those.
+A column block makes the *plain* features, from cells. A derived block makes more from those. The
+blocks of `learnt` make others to stand in their place.
 """
 
 from abc import ABC, abstractmethod
@@ -23,12 +24,14 @@ if TYPE_CHECKING:
 
 # Adds an ONNX node, from an operator and its operands, and returns the node's name.
 Graph = Callable[..., str]
+ONNX_DOUBLE = 11
 
 
 class TrainingRows(NamedTuple):
     selection: Selection
     table: Table
     rows: Indices | None  # None for all
+    y: Indices  # their classes
 
 
 class Extent(NamedTuple):
@@ -63,30 +66,38 @@ class Cells(ABC):
             self.notes.append(note)
 
 
-class Block(ABC):
+class Block:
     """By default a block is a dataclass, stored under its name in the encoder's `blocks`."""
+
+    @classmethod
+    def key(cls) -> str:
+        return cls.__name__.lower()
+
+    def save(self, encoder: "Encoder") -> "Encoder":
+        stored = {self.key(): msgspec.to_builtins(self)}
+        return encoder.replace(blocks={**(encoder.blocks or {}), **stored})
+
+    @classmethod
+    def load(cls, encoder: "Encoder") -> Self | None:
+        """The block that `save` stored, if any. The stored form need not be trusted."""
+        stored = (encoder.blocks or {}).get(cls.key())
+        return None if stored is None else msgspec.convert(stored, cls)
+
+
+class EncodedBlock(Block, ABC):
+    """One whose features are all held in the matrix that an encoder gives."""
 
     @classmethod
     @abstractmethod
     def fit(cls, encoder: "Encoder", data: TrainingRows) -> Self | None:
         """Learn the block, or None where it does not apply. `encoder` has the earlier blocks."""
 
-    def save(self, encoder: "Encoder") -> "Encoder":
-        stored = {type(self).__name__.lower(): msgspec.to_builtins(self)}
-        return encoder.replace(blocks={**(encoder.blocks or {}), **stored})
-
-    @classmethod
-    def load(cls, encoder: "Encoder") -> Self | None:
-        """The block that `save` stored, if any. The stored form need not be trusted."""
-        stored = (encoder.blocks or {}).get(cls.__name__.lower())
-        return None if stored is None else msgspec.convert(stored, cls)
-
     @abstractmethod
     def names(self) -> Sequence[str]:
         """A name for each feature."""
 
 
-class ColumnBlock(Block):
+class ColumnBlock(EncodedBlock):
     one_hot: ClassVar[bool] = False  # whether a row sets at most one feature for each input
 
     @classmethod
@@ -110,7 +121,7 @@ class ColumnBlock(Block):
         raise no_onnx(f"it has {type(self).__name__} features")
 
 
-class DerivedBlock(Block):
+class DerivedBlock(EncodedBlock):
     width: int
 
     @classmethod
@@ -135,7 +146,7 @@ class DerivedBlock(Block):
 
 
 @cache
-def block_types() -> list[type[Block]]:
+def block_types() -> list[type[EncodedBlock]]:
     return [import_module(f"halfspace.features.{name}").BLOCK for name in BLOCKS]
 
 

@@ -7,14 +7,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from halfspace.arrays import Matrix
-from halfspace.features.block import Cells, ColumnBlock, Extent, Graph, TrainingRows
+from halfspace.features.block import ONNX_DOUBLE, Cells, ColumnBlock, Extent, Graph, TrainingRows
 from halfspace.features.encoder import Encoder
 from halfspace.features.selection import Selection
 from halfspace.features.used_columns import UsedColumn
 from halfspace.tables.values.spelling import rare_spellings
 
 _FEW_CELLS = 1 << 14  # Below this, a dense matrix is quicker to make than a sparse one.
-_ONNX_DOUBLE = 11
 
 
 class Categories(ColumnBlock):
@@ -76,7 +75,7 @@ class Categories(ColumnBlock):
                 default_int64=-1,
             )
             matches.append(graph("Equal", code, np.array(codes, np.int64)))
-        return graph("Cast", graph("Concat", *matches, axis=1), to=_ONNX_DOUBLE)
+        return graph("Cast", graph("Concat", *matches, axis=1), to=ONNX_DOUBLE)
 
 
 BLOCK = Categories

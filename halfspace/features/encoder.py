@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Annotated, Any, NamedTuple, Self
 
 import msgspec
@@ -23,6 +23,7 @@ from halfspace.features.block import (
     require,
 )
 from halfspace.features.json_cells import RowReader, SparseRowReader
+from halfspace.features.learnt.basis import Basis, learnt_types
 from halfspace.features.plain import PlainFeatures
 from halfspace.features.selection import Ignored, Input
 from halfspace.features.single_row import SingleRow
@@ -100,8 +101,9 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
             require(is_block and self.sparse and self.degree == 1, "it needs columns or indexes")
         if self.indexes:
             limits.check_features(self.indexes[1] - 1, "The model's indexes go up to")
-        known = {kind.__name__.lower() for kind in block_types()}
+        known = {kind.key() for kind in block_types()} | {*learnt_types()}
         require({*(self.blocks or ())} <= known, "it has a block that this release does not know")
+        require(not (self.basis and self.derived), "a learnt basis goes with degree 1")
         limits.check_features(self.width, f"At degree {self.degree} the model has")
 
     @cached_property
@@ -122,20 +124,38 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
         return [*filter(None, blocks)]
 
     @cached_property
+    def basis(self) -> Basis | None:
+        """What a discriminant applies to the encoded rows, if it is learnt."""
+        blocks = [*filter(None, (kind.load(self) for kind in learnt_types().values()))]
+        return Basis(blocks, self.plain, self.columns) if blocks else None
+
+    def with_basis(self, basis: Basis | None) -> "Encoder":
+        return reduce(
+            lambda encoder, block: block.save(encoder), basis.blocks if basis else (), self
+        )
+
+    @cached_property
     def width(self) -> int:
+        """The number of features that have weights."""
+        return self.basis.width if self.basis else self._encoded_width
+
+    @cached_property
+    def _encoded_width(self) -> int:
         return self.plain.width + sum(block.width for block in self.derived)
 
     @cached_property
     def row_values(self) -> int:
         """What one row adds to the feature matrix."""
         if not self.sparse:
-            return max(1, self.width)
+            return max(1, self._encoded_width)
         groups = len(self.plain.extent.levels)
         plain = Extent(self.plain.extent.numbers if self.columns else 1, (1,) * groups)
         return plain.numbers + groups + sum(block.filled(plain) for block in self.derived)
 
     @cached_property
     def feature_names(self) -> Sequence[str]:
+        if self.basis:
+            return self.basis.names
         more = [name for block in self.derived for name in block.names()]
         return [*self.plain.names, *more] if more else self.plain.names
 
@@ -152,13 +172,13 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
 
     def encode_table(self, table: Table, rows: Indices | None = None) -> Encoded:
         cells = TableCells(table, rows)
-        row_cells = len(self.used) if self.sparse else self.width
+        row_cells = len(self.used) if self.sparse else self._encoded_width
         step = max(_FEWEST_CHUNK_ROWS, _CHUNK_CELLS // max(1, row_cells))
         spans = [slice(start, start + step) for start in range(0, len(cells.rows), step)]
         if len(spans) <= 1 or self.indexes:
             X, notes = self._encode(cells)
             return Encoded(X if self.sparse else np.ascontiguousarray(X), notes)
-        matrix = np.empty((0 if self.sparse else len(cells.rows), self.width))
+        matrix = np.empty((0 if self.sparse else len(cells.rows), self._encoded_width))
 
         def encode(span: slice) -> Sparse | None:
             part = self._encode(cells.chunk(span)).X
@@ -197,6 +217,8 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
 
     def onnx(self, graph: Graph) -> str:
         plain = self.plain.onnx(graph)
+        if self.basis:
+            return self.basis.onnx(graph, plain)
         return graph("Concat", plain, *(b.onnx(graph, plain) for b in self.derived), axis=1)
 
     def to_data_units(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
@@ -210,12 +232,18 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
         return weights * scale, bias + weights @ centre
 
     def scaling(self) -> dict[str, dict[str, float]] | None:
-        """With derived features, the centre and scale that come before them."""
+        """With derived or learnt features, the centre and scale that come before them."""
+        if self.basis:
+            scaled = self.basis.scaled
+            found = zip(scaled.places, scaled.centres, scaled.scales, strict=True)
+            return {self.plain.names[n]: {"centre": c, "scale": s} for n, c, s in found if s}
         numeric = (each for each in self.columns if each.kind != "category" and self.derived)
         return {each.name: {"centre": each.centre, "scale": each.scale} for each in numeric} or None
 
     def _units(self) -> tuple[Floats, Floats]:
-        return (np.zeros(self.width), np.ones(self.width)) if self.derived else self.plain.scaling()
+        if self.derived or self.basis:
+            return np.zeros(self.width), np.ones(self.width)
+        return self.plain.scaling()
 
     def _encode(self, cells: Cells) -> Encoded:
         plain = self.plain.transform(cells, self.sparse)
@@ -230,7 +258,8 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
 
     @cached_property
     def _single_row(self) -> SingleRow | None:
-        only_columns = self.width == sum(each.width for each in self.columns) <= _WIDEST_DENSE_ROW
+        width = self._encoded_width
+        only_columns = width == sum(each.width for each in self.columns) <= _WIDEST_DENSE_ROW
         if only_columns and isinstance(self._reader, RowReader):
-            return SingleRow(self._reader, self.width)
+            return SingleRow(self._reader, width)
         return None

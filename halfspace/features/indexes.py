@@ -28,7 +28,7 @@ class Indexes(Numbers):
 
     @classmethod
     def fit(cls, encoder: Encoder, data: TrainingRows) -> Self | None:
-        selection, table, _ = data
+        selection, table = data.selection, data.table
         if table.block is None:
             return None
         columns = [UsedColumn(name, "number") for name in selection.names("number")]

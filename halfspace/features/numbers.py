@@ -1,4 +1,7 @@
-"""Numbers, and dates as days since 1970: (value − centre) / scale. A blank is the training mean."""
+"""Numbers, and dates as days since 1970: (value − centre) / scale. A blank is the training mean.
+
+A learnt basis takes them in their own units instead, and a blank is the median.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Self
@@ -25,7 +28,7 @@ class Numbers(ColumnBlock):
         stats = np.array([(each.fill, each.centre, each.scale, *each.usual) for each in columns])
         self._fill, self._centre, self._scale, self._low, self._high = stats.reshape(-1, 5).T.copy()
         self._percentages = [n for n, each in enumerate(columns) if each.takes_percentages]
-        self._reach = np.minimum(self._centre - self._low, self._high - self._centre)
+        self._middle, self._reach = (self._high + self._low) / 2, (self._high - self._low) / 2
         self._reach[self._percentages] = -1.0
 
     @classmethod
@@ -34,11 +37,11 @@ class Numbers(ColumnBlock):
 
     @classmethod
     def fit(cls, encoder: Encoder, data: TrainingRows) -> Self | None:
-        selection, table, rows = data
+        selection, table, rows, _ = data
         if selection.indexed:
             return None
         columns = table.find(selection.names("number", "date"))
-        return cls([*_learn_numbers(columns, table.rows, rows, selection.features.standardize)])
+        return cls([*_learn_numbers(columns, table.rows, rows, selection)])
 
     def save(self, encoder: Encoder) -> Encoder:
         return encoder.with_columns(self.columns)
@@ -59,10 +62,11 @@ class Numbers(ColumnBlock):
 
     def transform(self, cells: Cells) -> Matrix:
         numbers = cells.numbers(self.columns)
-        features = numbers - self._centre
+        features = numbers - self._middle
         # One comparison shows that nothing is missing, too large or worth a note.
-        if not (np.abs(features) <= self._reach).all():
-            features = self._checked(numbers, cells) - self._centre
+        if not (np.abs(features, out=features) <= self._reach).all():
+            numbers = self._checked(numbers, cells)
+        np.subtract(numbers, self._centre, out=features)
         features /= self._scale
         return features
 
@@ -88,8 +92,9 @@ class Numbers(ColumnBlock):
 
 
 def _learn_numbers(
-    columns: Sequence[Column], count: int, rows: Indices | None, standardize: bool
+    columns: Sequence[Column], count: int, rows: Indices | None, selection: Selection
 ) -> Iterator[UsedColumn]:
+    standardize = selection.features.standardize and not selection.basis
     count = count if rows is None else len(rows)
     step = max(1, _GROUP_CELLS // max(1, count))
     buffer = np.empty((min(step, len(columns)), count))
@@ -101,10 +106,13 @@ def _learn_numbers(
                 column, column.notation, slice(None) if rows is None else rows
             )
         means = block.sum(axis=1) / max(1, count)
-        if np.isnan(means).any():
+        if selection.basis or np.isnan(means).any():
             missing = np.isnan(block)
             block[missing] = 0.0
             means = block.sum(axis=1) / np.maximum(1, count - missing.sum(axis=1))
+            if selection.basis:
+                pairs = zip(block, missing, strict=True)
+                means = np.array([0.0 if m.all() else np.median(row[~m]) for row, m in pairs])
             np.copyto(block, means[:, None], where=missing)
         ranges = zip(block.min(axis=1).tolist(), block.max(axis=1).tolist(), strict=True)
         # Centring first keeps the variance exact where the mean dwarfs the spread.

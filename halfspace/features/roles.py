@@ -35,6 +35,13 @@ def is_repeating_identifier(column: ColumnProfile, rows: int) -> bool:
     return is_id and distinct > _FEW_LEVELS and present < _ROWS_PER_CODE * distinct
 
 
+def is_recurring_code(column: ColumnProfile, rows: int) -> bool:
+    """Whether numbers under a name such as `store_id` recur enough to be a category."""
+    if (column.type, column.ignore) != ("number", "identifier") or names_person(column.name):
+        return False
+    return rows - column.missing >= _ROWS_PER_CODE * (column.distinct or rows)
+
+
 def names_person(name: str) -> bool:
     return _PERSON.fullmatch(name_words(name)) is not None
 

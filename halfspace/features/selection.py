@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from halfspace.errors import HalfspaceError, listing, quote
-from halfspace.features.roles import is_repeating_identifier
-from halfspace.records import Record
+from halfspace.features import BASES
+from halfspace.features.roles import is_recurring_code, is_repeating_identifier
+from halfspace.records import Record, choices
 from halfspace.tables.profile import ColumnType, Profile
 from solvers.spec import about
 
@@ -22,6 +23,12 @@ class FeaturesSpec(Record, frozen=True):
     degree: Annotated[
         Annotated[int, Meta(ge=1, le=10)] | None,
         about("Use all products up to this degree. By default 1, or `auto` chooses."),
+    ] = None
+    basis: Annotated[
+        Literal["linear", "auto"]
+        | Annotated[tuple[Annotated[str, choices(BASES)], ...], Meta(min_length=1, max_length=8)]
+        | None,
+        about("The features to learn. `auto` for the solver `auto` with no degree, else `linear`."),
     ] = None
     standardize: Annotated[
         bool, about("Centre numbers and divide by their standard deviation.")
@@ -56,6 +63,12 @@ class Selection:
         return 1 if self.features.degree is None else self.features.degree
 
     @property
+    def basis(self) -> tuple[str, ...]:
+        """The blocks to learn. A basis that is still to be chosen starts with none."""
+        given = self.features.basis
+        return tuple(name for name in BASES if name in given) if isinstance(given, tuple) else ()
+
+    @property
     def indexed(self) -> bool:
         """Whether the table is a LIBSVM file's, whose numbers are held by index."""
         return self.profile.nonzeros is not None
@@ -72,11 +85,13 @@ def select(
     if both := sorted(drop & (keep | categorical)):
         detail = f"features.drop lists {listing(both)}, and so does features.keep or categorical."
         raise HalfspaceError("conflicting_features", f"{detail} List each column once.")
-    inputs, ignored, used, levels = [], [], [], []
+    inputs, ignored, used, levels, decided = [], [], [], [], {*roles, *keep}
     for column in profile.columns:
         if column.name == label or column.name in drop:
             continue
         as_category = column.name in categorical and column.type != "sparse"
+        if features.basis != "linear" and column.name not in decided:
+            as_category |= is_recurring_code(column, profile.rows)
         inputs.append(Input(column.name, "category" if as_category else column.type, column.width))
         asked_for = column.name in keep or (as_category and column.ignore != "empty")
         repeats = "identifier" if is_repeating_identifier(column, profile.rows) else None

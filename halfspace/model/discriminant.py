@@ -1,33 +1,37 @@
 """A trained linear machine: scores, and the labels, probabilities and distances they imply."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, issparse
 from scipy.special import expit
 
 from halfspace.arrays import Floats
+from halfspace.features.learnt.basis import Basis, learnt_types
+from halfspace.features.learnt.block import LearntBlock
 
 
 @dataclass(frozen=True)
 class Discriminant:
-    """g(x) = w·x + bias: one function for two classes, and one per class for more."""
+    """g(x) = w·φ(x) + bias: one function for two classes, and one per class for more."""
 
     weights: Floats
     bias: Floats
     positive: int | None
     """Of two classes, the index of the one on the g(x) > 0 side."""
     temperature: float = 1.0
+    basis: Basis | None = None
+    """The learnt φ, if any. Without one, the encoded rows are the features."""
 
     def tempered(self, factor: float) -> Self:
         return replace(self, temperature=self.temperature * factor)
 
     def scores(self, X: Any) -> Floats:
-        """g(x) for dense or sparse rows: [rows, functions]."""
-        scores: Floats = X @ self.weights.T
+        """g(x) for encoded rows, dense or sparse: [rows, functions]."""
+        scores: Floats = self.basis.products(X, self.weights) if self.basis else X @ self.weights.T
         scores += self.bias
         return scores
 
@@ -62,23 +66,27 @@ class Discriminant:
                 )
             return distances
 
-    def contributions(self, X: Any, shares: Any) -> Floats:
-        """Each score less its bias, split among groups of features: [rows, functions, groups].
-
-        `shares` is a sparse [features, groups] matrix whose rows sum to 1.
-        """
-        shares, functions, groups = shares.tocoo(), len(self.bias), shares.shape[1]
-        columns = shares.col + groups * np.arange(functions)[:, None]
-        values = shares.data * self.weights[:, shares.row]
-        places = (np.tile(shares.row, functions), columns.ravel())
-        parts = X @ csr_array((values.ravel(), places), (shares.shape[0], functions * groups))
-        dense = np.asarray(parts.toarray() if issparse(parts) else parts)
-        return np.asarray(dense.reshape(-1, functions, groups))
-
     @cached_property
     def _sides(self) -> Floats:
         side = (1.0 if self.positive else -1.0) / self.temperature
         return np.array([-side, side])
+
+
+def blended(parts: Sequence[tuple[float, Discriminant]]) -> Discriminant:
+    """The sum of some discriminants, each times a factor. Their bases come from one learning."""
+    blocks, weights = dict[str, LearntBlock](), dict[str, Floats]()
+    for factor, part in parts:
+        basis = cast(Basis, part.basis)
+        blocks |= {block.key(): block for block in basis.blocks}
+        for name, own in basis.split(part.weights).items():
+            weights[name] = weights.get(name, 0) + factor * own
+    names = [name for name in learnt_types() if name in blocks]
+    return Discriminant(
+        np.hstack([weights[name] for name in names]),
+        np.sum([factor * part.bias for factor, part in parts], axis=0),
+        part.positive,
+        basis=basis.of([blocks[name] for name in names[1:]]),
+    )
 
 
 def softmax(logits: Floats) -> Floats:

@@ -82,6 +82,7 @@ def read_export(given: object, limits: Limits) -> tuple[list[Label], Encoder, Di
         _matrix([file.bias], "bias", 1, functions)[0],
         None if file.positive is None else classes.index(file.positive),
         file.temperature,
+        encoder.basis,
     )
     return classes, encoder, discriminant, report
 

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from halfspace.arrays import Floats, Matrix
+from halfspace.arrays import Floats, Matrix, shared_out
 from halfspace.errors import HalfspaceError
 from halfspace.features.encoder import Encoder
 from halfspace.limits import Limits
@@ -109,7 +109,15 @@ class Model:
 
     def contributions(self, X: Matrix) -> Floats:
         """[rows, functions, used inputs]."""
-        return self.discriminant.contributions(X, self.encoder.attribution)
+        weights, basis = self.discriminant.weights, self.discriminant.basis
+        if basis:
+            return basis.contributions(X, weights)
+        return shared_out(X, weights, self.encoder.attribution)
+
+    def features(self, plain: Matrix) -> Matrix:
+        """What the weights multiply, from plain features."""
+        basis = self.discriminant.basis
+        return basis.transform(plain) if basis else self.encoder.expand(plain)
 
     @cached_property
     def typed_classes(self) -> tuple[str, Any]:

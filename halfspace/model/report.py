@@ -23,6 +23,14 @@ class Certificate(Record, frozen=True):
     rivals: list[Label] | UnsetType = UNSET
 
 
+class Part(Record, frozen=True):
+    """One of the fits whose scores a blend sums."""
+
+    basis: list[str]
+    l2: float
+    share: float
+
+
 class Training(Record, frozen=True):
     solver: str
     stop: Stop
@@ -36,6 +44,7 @@ class Training(Record, frozen=True):
     rows: int | UnsetType = UNSET
     options: Annotated[dict[str, Any], about("The solver's, with the rate that it used.")] = {}
     certificate: Certificate | UnsetType = UNSET
+    blend: Annotated[list[Part], about("The rest tells of its last part.")] | UnsetType = UNSET
 
 
 class ClassMetrics(Record, frozen=True):
@@ -118,6 +127,7 @@ class Standing(Record, frozen=True, omit_defaults=True):
 
     solver: dict[str, Any]
     degree: int
+    basis: Literal["linear"] | list[str]
     status: Literal["succeeded", "failed"]
     score: Annotated[float | None, about("By the job's `metric`.")] = None
     log_loss: float | None = None
@@ -125,3 +135,4 @@ class Standing(Record, frozen=True, omit_defaults=True):
     stops: list[Stop] | None = None
     seconds: float | None = None
     error: Failure | None = None
+    blend: list[Part] | None = None

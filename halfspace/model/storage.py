@@ -26,6 +26,7 @@ def dump_model(model: Model) -> tuple[dict[str, Any], dict[str, list[bytes]]]:
         "positive": model.positive,
         "label": encoder.label,
         "degree": encoder.degree,
+        "basis": list(encoder.basis.kinds) if encoder.basis else "linear",
         "inputs": [{k: v for k, v in each.items() if v is not None} for each in inputs],
         "ignored": msgspec.to_builtins(encoder.ignored),
         **msgspec.to_builtins(model.report),
@@ -50,10 +51,12 @@ def load_model(document: Mapping[str, Any], read: Callable[[str], memoryview]) -
     """Without its history and sample. It passed the limits of its day, so none is applied."""
     arrays = _unpack(read("discriminant"))
     positive = int(arrays["positive"]) if len(arrays["bias"]) == 1 else None
+    encoder = msgspec.json.decode(read("encoder"), type=Encoder)
+    temperature = float(arrays["temperature"])
     return Model(
         document["classes"],
-        msgspec.json.decode(read("encoder"), type=Encoder),
-        Discriminant(arrays["weights"], arrays["bias"], positive, float(arrays["temperature"])),
+        encoder,
+        Discriminant(arrays["weights"], arrays["bias"], positive, temperature, encoder.basis),
         msgspec.convert(document, Report),
         document["id"],
     )

@@ -1,64 +1,98 @@
 """The solvers that a job will try."""
 
+import math
 from dataclasses import dataclass
 
+from halfspace.model.report import Part
 from halfspace.training.task import Task
 from solvers.capacity import effort, fit_bytes
 from solvers.catalog import resolve
 from solvers.spec import SolverSpec
 
-# What `auto` tries, as (solver, l2), the most often useful first. Its budget sets how many.
-_LINEAR = (
+# What `auto` tries on fixed features, as (solver, l2), the most often useful first. Its budget sets
+# how many.
+_MENU = (
     *(("logistic", 1.0), ("svm", 1.0), ("least_squares", 1.0)),
     *(("logistic", 10.0), ("svm", 30.0), ("logistic", 0.1), ("least_squares", 100.0)),
 )
-_QUADRATIC = (("logistic", 1.0), ("least_squares", 100.0), ("logistic", 10.0))
-# For each degree, in the solvers' units of work: about half a second on small data, and up to ten
+# Beside learnt bases, the plain columns get a shorter one.
+_SHORT_MENU = tuple(("logistic", l2) for l2 in (1.0, 8.0, 0.125, 64.0, 0.016))
+# In the solvers' units of work: about half a second on small data, and up to ten
 # times that on larger. It is counted and not timed, so that the same request gives the same model
 # on any machine.
 _BUDGET = 1e9
 _SMALL_ROWS = 5000
-_ENCODING = {"dense": 5, "sparse": 150}  # For each entry of the matrix.
+_ROWS_TO_DROWN_PENALTY = 100  # for each weight
+
+_ROUGH_TOLERANCE = 2e-3  # A closer fit predicts no better.
+
+Kinds = tuple[str, ...]
+
+# The bases that `auto` compares, simplest first.
+LADDER: tuple[Kinds, ...] = ((), ("curves",), ("curves", "rules"), ("curves", "radial"))
 
 
 @dataclass(frozen=True)
 class Candidate:
     spec: SolverSpec
-    degree: int
+    degree: int = 1
+    basis: Kinds = ()
+    rough: bool = False  # fitted in single precision, on a sample if the rows are very many
+    additive_l2: float | None = None  # the penalty on the scaled signals and curves, if not l2
+    # Of a blend: the candidates whose scores it sums, each times a factor, the largest last.
+    parts: tuple[tuple[float, "Candidate"], ...] = ()
+
+    @property
+    def stretch(self) -> float:
+        """What the additive features are multiplied by, so that l2 acts as `additive_l2`."""
+        return math.sqrt((self.spec.l2 or 0) / self.additive_l2) if self.additive_l2 else 1.0
+
+    @property
+    def complexity(self) -> int:
+        return LADDER.index(self.basis) if self.basis in LADDER else len(LADDER)
 
 
-def candidates(task: Task, splits: int) -> list[Candidate]:
-    """Simplest first, which settles a tie."""
-    degree = task.spec.features.degree
-    if named := task.spec.named_solvers:
-        return [Candidate(spec, degree or 1) for spec in named]
-    chosen = _affordable(task, splits, _LINEAR, degree or 1, at_least=1)
-    if degree is None:
-        chosen += _affordable(task, splits, _QUADRATIC, 2, at_least=0)
-    solvers = list(dict.fromkeys(name for name, _ in _LINEAR))
-    return sorted(chosen, key=lambda c: (c.degree, solvers.index(c.spec.name), -(c.spec.l2 or 0)))
+def rough_candidate(basis: Kinds, l2: float, additive_l2: float | None) -> Candidate:
+    spec = resolve(SolverSpec("logistic", l2=l2, tol=_ROUGH_TOLERANCE))
+    return Candidate(spec, 1, basis, True, additive_l2)
 
 
-def _affordable(
-    task: Task,
-    splits: int,
-    menu: tuple[tuple[str, float], ...],
-    degree: int,
-    at_least: int,
-) -> list[Candidate]:
+def blend_of(candidate: Candidate) -> list[Part]:
+    total = sum(factor for factor, _ in candidate.parts)
+    return [Part(list(c.basis), c.spec.l2 or 0.0, factor / total) for factor, c in candidate.parts]
+
+
+def fixed_candidates(task: Task, splits: int, learns: bool) -> list[Candidate]:
+    """Those that need no search for a penalty. Simplest first, which settles a tie.
+
+    `learns` says whether learnt bases are compared with the plain columns.
+    """
     plan = task.plan
-    shape = plan.shape(degree)
-    entries = shape.nonzeros or plan.rows * shape.features
+    if named := task.spec.named_solvers:
+        bases = LADDER if learns else (plan.basis,)
+        return [Candidate(spec, plan.degree, basis) for basis in bases for spec in named]
+    if plan.basis:
+        return []
+    chosen = _affordable(task, splits, _SHORT_MENU if learns else _MENU)
+    solvers = list(dict.fromkeys(name for name, _ in _MENU))
+    return sorted(chosen, key=lambda c: (solvers.index(c.spec.name), -(c.spec.l2 or 0)))
+
+
+def _affordable(task: Task, splits: int, menu: tuple[tuple[str, float], ...]) -> list[Candidate]:
+    """At least one."""
+    plan = task.plan
+    shape = plan.shape(plan.degree)
     patience = 1 if plan.rows <= _SMALL_ROWS else min(plan.rows / 2000, 10)
     left = _BUDGET * patience / (splits + 0.5)
-    left -= entries * _ENCODING["sparse" if shape.nonzeros else "dense"] * (degree > 1)
+    if menu is _SHORT_MENU and plan.rows > _ROWS_TO_DROWN_PENALTY * shape.unknowns:
+        menu = menu[:1]
     chosen: list[Candidate] = []
     for name, l2 in menu:
         spec = resolve(SolverSpec(name, l2=l2))
         # A solver's second fit starts from its first.
         cost = effort(spec, shape) / (2 if any(c.spec.name == name for c in chosen) else 1)
         fits = cost <= left and fit_bytes(spec, shape) <= task.limits.job_memory_bytes / 2
-        if fits or len(chosen) < at_least:
-            chosen.append(Candidate(spec, degree))
+        if fits or not chosen:
+            chosen.append(Candidate(spec, plan.degree))
             left -= cost
     return chosen

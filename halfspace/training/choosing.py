@@ -1,6 +1,7 @@
 """Rank candidates by a metric, and report the choice without flattering it."""
 
 from collections.abc import Sequence
+from functools import cache, cached_property, partial
 from operator import itemgetter
 
 import msgspec
@@ -12,11 +13,15 @@ from halfspace.model.discriminant import softmax
 from halfspace.model.report import Standing, Validation
 from halfspace.training import splits
 from halfspace.training.calibration import fit_temperature
-from halfspace.training.metrics import Predictions, measure, rankings
+from halfspace.training.candidates import blend_of
+from halfspace.training.metrics import Predictions, measure, rankings, standard_error
 from halfspace.training.validation import Trial, Validator
 from solvers.catalog import options_of
 
 _PARTS = 5
+_PERIODS = 10
+_PLAIN_ERRORS, _LEARNT_ERRORS = 2.0, 0.5  # standard errors of the difference
+_RANK_MARGIN = 0.002  # of AUC or average precision
 _MOST_CUTS = 25
 _MOST_CUT_ROWS = 200_000
 
@@ -30,7 +35,9 @@ class Chooser:
 
     def __init__(self, validator: Validator, trials: Sequence[Trial]) -> None:
         self.validator, self.trials = validator, trials
+        self._sound = [trial for trial in trials if not trial.error]
         self._task, self._y = task, y = validator.task, validator.y
+        self._margin = cache(self._find_margin)
         self._metric = task.spec.metric
         self._periods = validator.scheme.periods(_PARTS)
         self._by_rank = self._metric in ("auc", "average_precision")
@@ -42,19 +49,24 @@ class Chooser:
         )
 
     def ranked(self) -> list[Trial]:
+        """The chosen one, then the others by their metric."""
         if len(self.trials) == 1:
             return list(self.trials)
-        return sorted(self.trials, key=lambda t: np.inf if t.error else -round(self._merit(t), 12))
+        merits = np.array([self._merit(trial) for trial in self._sound]).round(12)
+        order = np.argsort(-merits, kind="stable").tolist()
+        order.sort(key=self._pick(merits).__ne__ if order else None)
+        return [*(self._sound[place] for place in order), *(t for t in self.trials if t.error)]
 
     def leaderboard(self) -> list[Standing]:
         def standing(trial: Trial) -> Standing:
-            who = options_of(trial.candidate.spec), trial.candidate.degree
+            own = trial.candidate
+            entry = partial(Standing, options_of(own.spec), own.degree, [*own.basis] or "linear")
             if trial.error:
-                return Standing(*who, "failed", error=trial.error)
+                return entry("failed", error=trial.error)
             scores = abs(self._merit(trial)), float(trial.losses.mean())
-            accuracy = float((trial.predicted == self._y).mean())
-            return Standing(
-                *who, "succeeded", *scores, accuracy, sorted(trial.stops), trial.seconds
+            accuracy, blend = float((trial.predicted == self._y).mean()), blend_of(own) or None
+            return entry(
+                "succeeded", *scores, accuracy, sorted(trial.stops), trial.seconds, blend=blend
             )
 
         return [standing(trial) for trial in self.ranked()]
@@ -62,7 +74,7 @@ class Chooser:
     def report(self) -> Validation:
         """How choosing among the trials does on rows that had no say in it."""
         task, y, scheme = self._task, self._y, self.validator.scheme
-        trials = [trial for trial in self.trials if not trial.error]
+        trials = self._sound
         parts, chosen = self._typical_choice(trials)
         answers = Predictions(y, np.empty_like(y), np.empty_like(trials[0].logits))
         for part, trial in enumerate(chosen):
@@ -90,12 +102,40 @@ class Chooser:
             parts = self._cut(cut)
             earned = np.array([np.bincount(parts, credit, _PARTS) for credit in credits])
             elsewhere = earned.sum(axis=1, keepdims=True) - earned
+            elsewhere /= (self._weights.sum() - np.bincount(parts, self._weights, _PARTS)).clip(
+                1e-300
+            )
             if self._by_rank:
                 elsewhere[:] = [[self._merit(t, parts != p) for p in range(_PARTS)] for t in trials]
-            chosen = elsewhere.round(9).argmax(axis=0)
+            chosen = [*map(self._pick, elsewhere.T.round(12))]
             outcomes.append((earned[chosen, range(_PARTS)].sum(), parts, chosen))
         _, parts, chosen = sorted(outcomes, key=itemgetter(0))[len(outcomes) // 2]
         return parts, [trials[place] for place in chosen]
+
+    def _pick(self, merits: Floats) -> int:
+        """The best trial on the simplest basis that is not clearly worse than the best of all."""
+        best = int(merits.argmax())
+        for places in self._by_complexity:
+            own = int(places[merits[places].argmax()])
+            if own == best or merits[best] - merits[own] <= self._margin(best, own):
+                return own
+        return best
+
+    @cached_property
+    def _by_complexity(self) -> list[Indices]:
+        ranks = np.array([trial.candidate.complexity for trial in self._sound])
+        return [np.flatnonzero(ranks == rank) for rank in np.unique(ranks)]
+
+    def _find_margin(self, best: int, simpler: int) -> float:
+        """How far one may trail the other. It is most for plain columns, which read easiest."""
+        if self._by_rank:
+            return _RANK_MARGIN
+        one, other = self._sound[best], self._sound[simpler]
+        lead = (self._credit(one) - self._credit(other)) * self._weights / self._weights.mean()
+        # Rows that are near in time are not independent.
+        periods = self.validator.scheme.periods(_PERIODS)
+        error = standard_error(lead, self.validator.groups if periods is None else periods)
+        return error * (_LEARNT_ERRORS if other.candidate.basis else _PLAIN_ERRORS)
 
     def _cut(self, number: int) -> Indices:
         if self._periods is not None:

@@ -17,6 +17,7 @@ Spec = TypeVar("Spec", bound=TrainingSpec)
 
 _FEWEST_ROWS_TO_VALIDATE = 20
 _MOST_ROWS_FOR_FOLDS = 10_000
+_MOST_ROWS_FOR_LEARNT_FOLDS = 3000
 _MOST_CELLS_FOR_FOLDS = 2_000_000
 
 
@@ -37,17 +38,23 @@ def complete(
     try:
         solvers = tuple(map(resolve, spec.named_solvers or [SolverSpec("logistic")]))
         for solver in solvers:
-            _check_solver(solver, plan, spec.class_weight is not None, table_bytes, limits)
+            # `auto` learns a basis from as many rows as there is memory for.
+            sized = plan if spec.named_solvers or not validation else plan.with_basis(())
+            _check_solver(solver, sized, spec.class_weight is not None, table_bytes, limits)
     except SolverError as error:
         raise HalfspaceError(error.code, error.detail) from None
+    basis = plan.features.basis if validation else plan.basis or "linear"
+    features = msgspec.structs.replace(spec.features, degree=plan.degree, basis=basis)
     if spec.named_solvers or not validation:
-        spec = msgspec.structs.replace(
-            spec,
-            solver=solvers if isinstance(spec.solver, tuple) else solvers[0],
-            features=msgspec.structs.replace(spec.features, degree=plan.degree),
-        )
+        named = solvers if isinstance(spec.solver, tuple) else solvers[0]
+        spec = msgspec.structs.replace(spec, solver=named)
     positive = None if plan.positive is None else plan.classes[plan.positive]
-    filled = {"label": plan.label, "positive": positive, "validation": validation}
+    filled = {
+        "label": plan.label,
+        "positive": positive,
+        "validation": validation,
+        "features": features,
+    }
     return msgspec.structs.replace(spec, **filled), notes
 
 
@@ -61,7 +68,9 @@ def _default_validation(
 ) -> ValidationSpec:
     size = plan.size(1)
     narrow = (size.nonzeros or plan.rows * size.features) <= _MOST_CELLS_FOR_FOLDS
-    small = plan.rows <= _MOST_ROWS_FOR_FOLDS and (narrow or plan.rows < 2000)
+    learns = plan.features.basis != "linear" and not plan.obstacle_to_basis()
+    most = _MOST_ROWS_FOR_LEARNT_FOLDS if learns else _MOST_ROWS_FOR_FOLDS
+    small = plan.rows <= most and (narrow or plan.rows < 2000)
     return ValidationSpec(5 if small else None, None if small else 0.2, None, group, time)
 
 
@@ -73,6 +82,8 @@ def needs_validation(what: str) -> HalfspaceError:
 def _check_validation(spec: TrainingSpec, validation: ValidationSpec | None, plan: Plan) -> None:
     if validation is None and isinstance(spec.solver, tuple):
         raise needs_validation("A comparison of solvers")
+    if validation is None and spec.features.basis == "auto":
+        raise needs_validation("The basis auto")
     if validation and not validation.dataset:
         needed, rows = validation.folds or 2, _scorable_rows(plan)
         if rows < needed:
@@ -87,11 +98,14 @@ def _check_solver(
     solver: SolverSpec, plan: Plan, weighted: bool, table_bytes: int, limits: Limits
 ) -> None:
     shape, limit = plan.shape(plan.degree, weighted), limits.job_memory_bytes
+    if solver.init and plan.features.basis != "linear":
+        detail = "init gives weights for the plain columns, so it cannot go with features.basis."
+        raise HalfspaceError("invalid_solver", detail)
     if (needed := table_bytes + fit_bytes(solver, shape)) > limit:
         raise HalfspaceError(
             "too_large",
             f"At degree {plan.degree} this is {plan.rows:,} rows by {shape.features:,} features, "
             f"for which {solver.name} needs about {needed:,} bytes; a job may use {limit:,} "
-            "(HALFSPACE_MAX_JOB_MEMORY_BYTES). Lower features.degree or drop columns.",
+            "(HALFSPACE_MAX_JOB_MEMORY_BYTES). Lower features.degree, or use fewer features.",
         )
     check(solver, shape)

@@ -11,10 +11,12 @@ from halfspace.model.model import Model
 from halfspace.model.report import Validation
 from halfspace.training.leakage import leak_notes, run_note
 from halfspace.training.metrics import ranks_above_chance
+from halfspace.training.outliers import outlier_notes
 from halfspace.training.task import Task
 from solvers.catalog import SOLVERS
 
 _LISTED = 10
+_ROWS_JUDGED = 200
 _RELIED_ON = 0.1  # of the importance
 
 
@@ -31,7 +33,10 @@ def diagnose(task: Task, model: Model) -> list[str]:
         if each.name in dates
         and each.importance >= _RELIED_ON
         and (not validation or ranks_above_chance(validation))
+        and _is_by_trend(model, each.name)
     ]
+    if not model.discriminant.basis:
+        notes += outlier_notes(task, model.encoder)
     if validation is None:
         return notes
     notes += _on_labels(task, validation)
@@ -41,6 +46,17 @@ def diagnose(task: Task, model: Model) -> list[str]:
     if not (validation.group or validation.time or task.second) and (note := run_note(task)):
         notes.append(note)
     return notes
+
+
+def _is_by_trend(model: Model, name: str) -> bool:
+    """Whether a date counts as itself, more than by its hour, weekday and month."""
+    if not (basis := model.discriminant.basis) or not model.sample:
+        return True
+    parts = basis.by_signal(model.sample.plain[:_ROWS_JUDGED], model.discriminant.weights)
+    trend, *cycles = parts[:, :, basis.owners == model.encoder.used.index(name)].T
+    return bool(
+        trend.var(axis=1).sum() > np.sum(cycles, axis=0).var(axis=-1).sum() if cycles else True
+    )
 
 
 def _on_labels(task: Task, validation: Validation) -> Iterator[str]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, cast
 
 import msgspec
 import numpy as np
@@ -9,9 +11,13 @@ from msgspec import UNSET
 
 from halfspace.arrays import Floats, Indices, Matrix
 from halfspace.errors import HalfspaceError
-from halfspace.model.discriminant import Discriminant
+from halfspace.features.learnt.basis import Basis
+from halfspace.model.discriminant import Discriminant, blended
 from halfspace.model.report import Certificate, Training
 from halfspace.training import splits
+from halfspace.training.budget import most_rows
+from halfspace.training.candidates import Candidate, blend_of
+from halfspace.training.design import Design
 from halfspace.training.progress import Reporter
 from halfspace.training.task import Task
 from solvers import results
@@ -29,66 +35,87 @@ class FitFailed(HalfspaceError):
 
 @dataclass(frozen=True)
 class Trained:
-    spec: SolverSpec
+    candidate: Candidate
     fit: Fit
     discriminant: Discriminant
     """Unless the scores are log odds, its temperature is their size on the training rows."""
 
     @property
     def needs_calibration(self) -> bool:
-        return not SOLVERS[self.spec.name].gives_probabilities
+        """Features that were chosen for the training rows make even log odds too bold."""
+        return self.candidate.rough or not SOLVERS[self.candidate.spec.name].gives_probabilities
 
 
 class Trainer:
-    """An encoding learnt from some training rows, which any number of solvers may share."""
+    """An encoding learnt from some training rows, for all candidates that are `like` one."""
 
     def __init__(
-        self, task: Task, progress: Reporter, degree: int, positions: Indices | None = None
+        self,
+        task: Task,
+        progress: Reporter,
+        like: Candidate,
+        positions: Indices | None = None,
+        splits_held: int | None = None,
     ) -> None:
         self._task, self._progress, self._positions = task, progress, positions
-        self._plan = plan = task.plan.with_degree(degree)
-        self.examples = examples = (
-            task.training if positions is None else task.training.take(positions)
-        )
+        self.plan = plan = task.plan.with_degree(like.degree).with_basis(like.basis)
+        examples = task.training if positions is None else task.training.take(positions)
         self.encoder = examples.fit_encoder(plan)
-        self.X = examples.encode(self.encoder).X
-        y = 1 - examples.y if plan.positive == 0 else examples.y  # Solvers take 1 as positive.
         weights = None if task.class_weights is None else task.class_weights[examples.y]
-        self._problem = Problem(self.X, y, len(plan.classes), weights)
+        if like.rough and len(examples.y) > (most := most_rows(task, splits_held)):
+            kept, stands_for = splits.balanced_sample(examples.y, most)
+            examples = examples.take(kept)
+            weights = stands_for / stands_for.mean() * (1 if weights is None else weights[kept])
+        self.examples, self.X = examples, examples.encode(self.encoder).X
+        y = 1 - examples.y if plan.positive == 0 else examples.y  # Solvers take 1 as positive.
+        self._problem, self._rough = Problem(self.X, y, len(plan.classes), weights), like.rough
 
-    def final(self, spec: SolverSpec) -> Trained:
+    @cached_property
+    def design(self) -> Design:
+        seed, tick = self._task.spec.seed, self._progress.update
+        return Design(self.encoder, self._problem, seed, self._rough, tick)
+
+    def final(self, candidate: Candidate) -> Trained:
         """The fit that becomes the model. Its history is reported, even when it fails."""
-        reported = False
+        if candidate.parts:
+            return self._blend(candidate)
+        reported, in_data_units = False, partial(self._in_data_units, candidate)
 
         def watch(snapshot: Callable[[], History]) -> None:
             nonlocal reported
-            changes = {} if reported else {"history": lambda: self._in_data_units(snapshot())}
+            changes = {} if reported else {"history": lambda: in_data_units(snapshot())}
             reported = True
             self._progress.update(**changes)
 
         try:
-            result = fit(self._adapted(spec), self._problem, seed=self._task.spec.seed, watch=watch)
+            result = self._fit(candidate, watch=watch, quick=candidate.rough)
         except SolverError as error:
             if error.history:
-                self._report(error.history)
+                self._report(in_data_units(error.history))
             proof = self._certificate(error.certificate)
             raise FitFailed(error.code, error.detail, certificate=proof) from None
-        return self._trained(spec, replace(result, history=self._report(result.history)))
+        history = self._report(in_data_units(result.history))
+        return self._trained(candidate, replace(result, history=history))
 
-    def trial(self, spec: SolverSpec, warm: Fit | None) -> Trained:
-        """A fit that is only scored."""
+    def trial(self, candidate: Candidate, earlier: Trained | None) -> Trained:
+        """A fit that is only scored. It starts from an earlier one on the same features."""
+        warm = earlier.fit if earlier else None
+        if earlier and candidate.basis:
+            warm = self.design.restretched(earlier.fit, earlier.candidate, candidate)
         try:
-            result = fit(
-                self._adapted(spec),
-                self._problem,
-                seed=self._task.spec.seed,
-                warm=warm,
-                watch=lambda _: self._progress.update(),
-                quick=True,
+            result = self._fit(
+                candidate, warm=warm, watch=lambda _: self._progress.update(), quick=True
             )
         except SolverError as error:
             raise FitFailed(error.code, error.detail) from None
-        return self._trained(spec, result)
+        return self._trained(candidate, result)
+
+    def scorer(self, X: Matrix) -> Callable[[Discriminant], Floats]:
+        """Scores of these encoded rows, for this trainer's discriminants."""
+        if not self.plan.basis:
+            return lambda discriminant: discriminant.scores(X)
+        products = self.design.scorer(X)
+        return lambda found: products(cast(Basis, found.basis), found.weights) + found.bias
 
     def sample(self, size: int = 5000) -> tuple[Matrix, Indices]:
         """Some rows of the feature matrix, and their classes."""
@@ -96,33 +123,55 @@ class Trainer:
         return self.X[positions], self.examples.y[positions]
 
     def describe(self, trained: Trained) -> Training:
-        result, options = trained.fit, options_of(trained.spec)
+        result, options = trained.fit, options_of(trained.candidate.spec)
         told = ("stop", "separable", "iterations", "updates", "errors", "criterion", "margin")
         return Training(
-            trained.spec.name,
+            trained.candidate.spec.name,
             **{name: getattr(result, name) for name in told},
             seconds=result.seconds,
             rows=len(self.examples.y),
             options=options | ({"rate": result.rate} if "rate" in options else {}),
             certificate=self._certificate(result.certificate) or UNSET,
+            blend=blend_of(trained.candidate) or UNSET,
         )
 
-    def _report(self, ended: History) -> History:
-        history = self._in_data_units(ended)
+    def _fit(self, candidate: Candidate, **options: Any) -> Fit:
+        problem = self.design.problem(candidate) if candidate.basis else self._problem
+        return fit(self._adapted(candidate.spec), problem, seed=self._task.spec.seed, **options)
+
+    def _blend(self, candidate: Candidate) -> Trained:
+        """It is told of by the last fit, but for the errors and the time."""
+        parts, seconds, scores = [], 0.0, np.zeros(1)
+        for factor, part in candidate.parts:
+            last = self.final(part)
+            parts.append((factor, last.discriminant))
+            seconds += last.fit.seconds
+            scores = scores + factor * self.design.scores(part, last.fit)
+        discriminant = blended(parts)
+        errors = int(np.count_nonzero(discriminant.choose(scores) != self.examples.y))
+        separable = None if errors else True
+        told = replace(last.fit, seconds=seconds, errors=errors, separable=separable)
+        return Trained(candidate, told, discriminant)
+
+    def _report(self, history: History) -> History:
         self._progress.update(history=lambda: history)  # Unlike the live one, it holds no matrix.
         return history
 
-    def _in_data_units(self, history: History) -> History:
+    def _in_data_units(self, candidate: Candidate, history: History) -> History:
         if (path := history.weights) is None:
             return history
-        weights, bias = self.encoder.to_data_units(path[..., 1:], path[..., 0])
+        weights, bias = path[..., 1:], path[..., 0]
+        if candidate.basis:
+            weights = self.design.unmixed(candidate, weights)
+        else:
+            weights, bias = self.encoder.to_data_units(weights, bias)
         path = np.concatenate([bias[..., None], weights], axis=-1)
         return replace(history, weights=path[:, 0] if path.shape[1] == 1 else path)
 
     def _certificate(self, proof: results.Certificate | None) -> Certificate | None:
         if proof is None:
             return None
-        rivals = UNSET if proof.rivals is None else [self._plan.classes[c] for c in proof.rivals]
+        rivals = UNSET if proof.rivals is None else [self.plan.classes[c] for c in proof.rivals]
         rows = self.examples.rows[proof.rows] + 1
         return Certificate(rows.tolist(), proof.weights.tolist(), rivals)
 
@@ -136,7 +185,7 @@ class Trainer:
         start = np.array(spec.init)
         weights, bias = start[:, 1:], start[:, 0]
         is_split = self._positions is not None
-        whole = self._task.training.fit_encoder(self._plan) if is_split else self.encoder
+        whole = self._task.training.fit_encoder(self.plan) if is_split else self.encoder
         if weights.shape[1] != whole.width:
             detail = f"init: Give the bias and {whole.width} weights, one for each feature."
             raise SolverError("invalid_solver", detail)
@@ -146,13 +195,18 @@ class Trainer:
         weights, bias = self.encoder.from_data_units(weights, bias)
         return msgspec.structs.replace(spec, init=np.column_stack([bias, weights]).tolist())
 
-    def _trained(self, spec: SolverSpec, result: Fit) -> Trained:
-        discriminant = Discriminant(result.weights, result.bias, self._plan.positive)
-        trained = Trained(spec, result, discriminant)
-        if not trained.needs_calibration:
-            return trained
-        size = _root_mean_square(discriminant.scores(self.X))
-        return replace(trained, discriminant=replace(discriminant, temperature=size or 1.0))
+    def _trained(self, candidate: Candidate, result: Fit) -> Trained:
+        found, kinds = (
+            Discriminant(result.weights, result.bias, self.plan.positive),
+            candidate.basis,
+        )
+        if kinds:
+            weights = self.design.unmixed(candidate, result.weights)
+            found = replace(found, weights=weights, basis=self.design.basis(kinds))
+        if not SOLVERS[candidate.spec.name].gives_probabilities:
+            scores = self.design.scores(candidate, result) if kinds else found.scores(self.X)
+            found = found.tempered(_root_mean_square(scores) or 1.0)
+        return Trained(candidate, result, found)
 
 
 def _root_mean_square(scores: Floats) -> float:

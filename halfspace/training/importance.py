@@ -6,22 +6,23 @@ Shuffling the input instead would credit two correlated columns whose large weig
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
 
-from halfspace.arrays import Floats, Indices, Matrix
+from halfspace.arrays import Floats, Indices, Matrix, shared_out
 from halfspace.features.encoder import Encoder
 from halfspace.model.discriminant import Discriminant
 from halfspace.model.report import Importance
 from halfspace.training import splits
+from halfspace.training.fitting import Trainer
 from solvers.problem import dense
 
 MOST_SPLITS = 5
 _MOST_ROWS, _FEWEST_ROWS = 4000, 100  # over all splits
 _MOST_SCORES, _MOST_FEATURES = 200_000, 30_000_000  # worked out, over all inputs
+_FEWEST_RESCORED = 4000
 _MOST_PREDICTORS = 600
 _SHARPNESSES = (1.25, 1.0, 0.8, 0.6, 0.4, 0.2, 0.07, 0.01)
 
@@ -36,14 +37,15 @@ class HeldOut(NamedTuple):
     weights: Floats  # how many scored rows each stands for
 
 
-def hold_out(
-    encoder: Encoder, seen: Matrix, scored: Matrix, y: Indices, classes: int, count: int
-) -> HeldOut:
+def hold_out(trainer: Trainer, scored: Matrix, y: Indices, count: int) -> HeldOut:
     """From one of `count` splits' feature matrices."""
+    encoder, seen, plan = trainer.encoder, trainer.X, trainer.plan
     inputs, width = len(encoder.used), encoder.plain.width
-    size = min(_MOST_ROWS, _MOST_SCORES // (inputs * classes))
+    size = min(_MOST_ROWS, _MOST_SCORES // (inputs * len(plan.classes)))
     if encoder.derived:
         size = min(size, _MOST_FEATURES // (inputs * encoder.row_values))
+    elif plan.basis:  # It takes about as long as scoring the training rows once.
+        size = min(size, max(plan.rows, _FEWEST_RESCORED) // inputs)
     rows, weights = splits.balanced_sample(y, max(size, _FEWEST_ROWS) // count)
     some = np.random.default_rng(0).integers(seen.shape[0], size=min(20 * width + 500, _MOST_ROWS))
     seen = seen[:, :width] if seen.shape[0] <= len(some) else seen[some][:, :width]
@@ -77,25 +79,25 @@ def rank_inputs(
 
 def _scores_without(held: HeldOut, discriminant: Discriminant) -> Floats:
     """[1 + inputs, rows, functions]: the scores with every input, and then without each."""
-    encoder, plain = held.encoder, held.scored
-    mean, X = held.seen.mean(axis=0), encoder.expand(plain)
-    places, explained = _explained(held, mean)
-    scores = discriminant.scores(X)
-    if encoder.derived and not issparse(plain):
-        guess, without = np.tile(mean, (len(plain), 1)), [scores]
-        guess[:, places] += explained
-        for owner in range(len(encoder.used)):
-            changed = np.where(encoder.plain.owners == owner, guess, plain)
-            without.append(discriminant.scores(encoder.expand(changed)))
-        return np.array(without)
-    lost = discriminant.contributions(X, encoder.attribution)
-    lost -= (
-        lost.mean(axis=0)
-        if encoder.derived
-        else discriminant.contributions(mean[None], encoder.attribution)
-    )
-    linear = replace(discriminant, weights=discriminant.weights[:, places])
-    lost -= linear.contributions(explained, encoder.attribution[places])
+    encoder, plain, mean = held.encoder, held.scored, held.seen.mean(axis=0)
+    (places, explained), weights = _explained(held, mean), discriminant.weights
+    if (basis := discriminant.basis) or (encoder.derived and not issparse(plain)):
+        read = np.array(basis.scaled.places) if basis else np.arange(encoder.plain.width)
+        actual, guess = dense(plain[:, read]), np.tile(mean[read], (plain.shape[0], 1))
+        guess[:, np.isin(read, places)] += explained[:, np.isin(places, read)]
+        owners, found = encoder.plain.owners[read], []
+        for owner in range(-1, len(encoder.used)):
+            rows = np.where(owners == owner, guess, actual)
+            found.append(
+                basis.weigh(basis.scaled.of(rows), weights)
+                if basis
+                else encoder.expand(rows) @ weights.T
+            )
+        return np.array(found) + discriminant.bias
+    X, shares = encoder.expand(plain), encoder.attribution
+    scores, lost = discriminant.scores(X), shared_out(X, weights, shares)
+    lost -= lost.mean(axis=0) if encoder.derived else shared_out(mean[None], weights, shares)
+    lost -= shared_out(explained, weights[:, places], shares[places])
     return np.concatenate([scores[None], scores - lost.transpose(2, 0, 1)])
 
 

@@ -14,6 +14,8 @@ from halfspace.errors import (
     suggestion,
 )
 from halfspace.features.encoder import MAX_DEGREE
+from halfspace.features.learnt.basis import learnt_types
+from halfspace.features.learnt.scaled import MOST_LEVELS, MOST_NUMBERS
 from halfspace.features.selection import Selection, select
 from halfspace.features.size import Size, matrix_size
 from halfspace.limits import Limits
@@ -47,7 +49,24 @@ class Plan(Selection):
 
     def shape(self, degree: int, weighted: bool = False) -> Shape:
         features, nonzeros, exact = self.size(degree)
+        if self.basis:
+            kinds = (learnt_types()[name] for name in ("scaled", *self.basis))
+            counts = self.rows, self.signals, len(self.classes)
+            features, nonzeros, exact = sum(kind.size(*counts) for kind in kinds), None, False
         return Shape(self.rows, features, len(self.classes), nonzeros, weighted, exact)
+
+    @property
+    def signals(self) -> int:
+        """About how many plain features a learnt basis would read."""
+        return len(self.names("number", "date")) + min(sum(self.levels), MOST_LEVELS)
+
+    def obstacle_to_basis(self) -> str | None:
+        if self.degree > 1:
+            return "It goes with degree 1 only. Leave out features.degree or features.basis."
+        numbers = self.used[0].width or len(self.names("number", "date"))
+        if numbers > MOST_NUMBERS or self.used[0].width:
+            return f"It takes up to {MOST_NUMBERS} numeric columns, and there are {numbers:,}."
+        return None
 
     def with_degree(self, degree: int) -> Self:
         if not 1 <= degree <= MAX_DEGREE:
@@ -60,12 +79,20 @@ class Plan(Selection):
             )
         return self._at(degree)
 
+    def with_basis(self, basis: tuple[str, ...]) -> Self:
+        return replace(
+            self, features=msgspec.structs.replace(self.features, basis=basis or "linear")
+        )
+
     def _at(self, degree: int) -> Self:
         return replace(self, features=msgspec.structs.replace(self.features, degree=degree))
 
 
 def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
     features, classes = spec.features, spec.classes
+    if features.basis is None:
+        searches = spec.solver == "auto" and features.degree is None and spec.validation
+        features = msgspec.structs.replace(features, basis="auto" if searches else "linear")
     names = [column.name for column in profile.columns]
     spellings = Spellings(names)
 
@@ -118,6 +145,9 @@ def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
         time=time.name if time else None,
         notes=tuple(notes),
     ).with_degree(selection.degree)
+    wants_basis = plan.basis or (features.basis == "auto" and plan.degree > 1)
+    if wants_basis and (obstacle := plan.obstacle_to_basis()):
+        raise HalfspaceError("bad_basis", f"features.basis: {obstacle}")
     cause = f"At features.degree {plan.degree} these columns make"
     limits.check_features(plan.size(plan.degree).features, cause)
     return plan

@@ -33,6 +33,19 @@ class Scheme:
         rows = np.concatenate([scored.rows for _, scored in self.splits])
         return splits.renumbered(self.groups[np.searchsorted(task.training.rows, rows)])
 
+    def thinned(self, task: Task, size: int) -> tuple["Scheme", Indices]:
+        """With about so many of the scored rows, and their positions among them all."""
+        y = np.concatenate([scored.y for _, scored in self.splits])
+        kept, start, cuts = splits.sample(y, size, task.spec.seed), 0, []
+        for train, scored in self.splits:
+            own = kept[(kept >= start) & (kept < start + len(scored.y))] - start
+            cuts.append((train, scored.take(own)))
+            start += len(scored.y)
+        groups = self.groups
+        if task.second and groups is not None:
+            groups = splits.renumbered(groups[kept])
+        return replace(self, splits=cuts, groups=groups), kept
+
     def periods(self, count: int) -> Indices | None:
         """The scored rows cut into periods, if their order in time is what links them."""
         if self.time is None or self.groups is not None:

@@ -1,14 +1,12 @@
 """Validate candidates, and do it again by time where later rows turn out to be harder."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from halfspace.errors import quote
-from halfspace.training.candidates import Candidate
+from halfspace.training.budget import SCORED_ROWS
 from halfspace.training.choosing import Chooser
+from halfspace.training.exploring import explore
 from halfspace.training.metrics import standard_error
-from halfspace.training.progress import Reporter
 from halfspace.training.schemes import date_to_check, in_time_order
 from halfspace.training.validation import Trial, Validator
 
@@ -17,31 +15,24 @@ _CLEARLY_WORSE = 0.2
 _FEWEST_ROWS = 20
 
 
-def search(validator: Validator, reporter: Reporter, entrants: Sequence[Candidate]) -> Chooser:
-    task = validator.task
-    date = date_to_check(task)
-    scheme = in_time_order(task, validator.scheme, date) if date else None
-    reporter.fits += len(entrants) * len(validator.scheme.splits) + (
-        len(scheme.splits) if scheme else 0
-    )
-    chooser = Chooser(validator, validator.run(entrants))
-    best = chooser.ranked()[0]
-    if not scheme or not scheme.splits or best.error:
+def search(validator: Validator) -> Chooser:
+    task, chooser = validator.task, explore(validator)
+    best, date = chooser.ranked()[0], date_to_check(task)
+    if not date or best.error or not (scheme := in_time_order(task, validator.scheme, date)).splits:
         return chooser
-    later = Validator(task, reporter, scheme)
-    (forward,) = later.run([best.candidate])
-    if forward.error or not _is_clearly_worse(later, forward, validator, best):
+    validator.progress.fits += len(scheme.splits)
+    if best.candidate.rough:
+        scheme = scheme.thinned(task, 5 * SCORED_ROWS)[0]
+    later = Validator(task, validator.progress, scheme)
+    forward = later.run_one(best.candidate)
+    if forward.error or not _is_clearly_worse(later, forward, chooser.validator, best):
         return chooser
     accuracy = np.mean(best.predicted == best.y)
     later.notes.append(
         f"Later rows by {quote(date)} are clearly harder to predict than rows drawn at random, so "
         f"validation scored later rows only. At random, the accuracy would read {accuracy:.1%}."
     )
-    reporter.fits += (len(entrants) - 1) * len(scheme.splits)
-    others = iter(later.run([each for each in entrants if each is not best.candidate]))
-    return Chooser(
-        later, [forward if each is best.candidate else next(others) for each in entrants]
-    )
+    return explore(later) if task.spec.compares else Chooser(later, [forward])
 
 
 def _is_clearly_worse(later: Validator, forward: Trial, random: Validator, shuffled: Trial) -> bool:

@@ -98,6 +98,10 @@ class TrainingSpec(Record, frozen=True, kw_only=True):
         ]
 
     @property
+    def compares(self) -> bool:
+        return not isinstance(self.solver, SolverSpec) or self.features.basis == "auto"
+
+    @property
     def method(self) -> ValidationSpec | None:
         """The validation, once `auto` has been resolved."""
         return self.validation if isinstance(self.validation, ValidationSpec) else None

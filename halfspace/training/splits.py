@@ -102,7 +102,9 @@ def balanced_sample(y: Indices, size: int) -> tuple[Indices, Floats]:
     if len(y) <= size:
         return np.arange(len(y)), np.ones(len(y))
     counts = np.bincount(y)
-    chances = np.minimum(size / np.count_nonzero(counts) / np.maximum(counts, 1), 1.0)
+    rising = np.sort(counts)  # What the small classes cannot fill goes to the others.
+    quota = np.max((size - rising.cumsum() + rising) / np.arange(len(rising), 0, -1))
+    chances = np.minimum(quota / np.maximum(counts, 1), 1.0)
     chosen = np.flatnonzero(np.random.default_rng(0).random(len(y)) < chances[y])
     return chosen, 1 / chances[y[chosen]]
 

@@ -28,7 +28,7 @@ class Examples:
         return Examples(self.table, self.rows[positions], self.y[positions])
 
     def fit_encoder(self, plan: Plan) -> Encoder:
-        return Encoder.fit(TrainingRows(plan, self.table, self._some_rows))
+        return Encoder.fit(TrainingRows(plan, self.table, self._some_rows, self.y))
 
     def encode(self, encoder: Encoder) -> Encoded:
         return encoder.encode_table(self.table, self._some_rows)

@@ -10,7 +10,7 @@ from halfspace.model.report import Failure, Report
 from halfspace.model.sample import draw_sample
 from halfspace.tables.table import Table
 from halfspace.training.calibration import fit_temperature
-from halfspace.training.candidates import Candidate, candidates
+from halfspace.training.candidates import Candidate, fixed_candidates
 from halfspace.training.choosing import Chooser
 from halfspace.training.diagnostics import diagnose
 from halfspace.training.fitting import FitFailed, Trained, Trainer
@@ -21,7 +21,6 @@ from halfspace.training.search import search
 from halfspace.training.spec import TrainingSpec
 from halfspace.training.task import Task, make_task
 from halfspace.training.validation import Trial, Validator
-from solvers.spec import SolverSpec
 
 
 def train(
@@ -34,22 +33,25 @@ def train(
     """`second` is the validation dataset, if the spec names one."""
     task, reporter = make_task(table, spec, second, limits), Reporter(progress)
     validator = Validator(task, reporter, first_scheme(task)) if task.spec.method else None
-    entrants = candidates(task, len(validator.scheme.splits) if validator else 0)
     if validator is None:
-        model = _unvalidated(task, *_fit(task, reporter, entrants[0]))
-    elif isinstance(task.spec.solver, SolverSpec):
-        model = _validate(task, reporter, validator, entrants[0])
+        model = _unvalidated(task, *_fit(task, reporter, _only_candidate(task)))
+    elif task.spec.compares:
+        model = _compare(task, reporter, validator)
     else:
-        model = _compare(task, reporter, validator, entrants)
+        model = _validate(task, reporter, validator, _only_candidate(task))
     reporter.update(phase="done", fraction=1.0)
     return model.with_notes(model.report.notes + diagnose(task, model))
 
 
+def _only_candidate(task: Task) -> Candidate:
+    return fixed_candidates(task, 0, learns=False)[0]
+
+
 def _fit(task: Task, reporter: Reporter, candidate: Candidate) -> tuple[Trainer, Trained]:
     reporter.update(phase="encoding")
-    trainer = Trainer(task, reporter, candidate.degree)
+    trainer = Trainer(task, reporter, candidate)
     reporter.update(phase="training")
-    return trainer, trainer.final(candidate.spec)
+    return trainer, trainer.final(candidate)
 
 
 def _validate(task: Task, reporter: Reporter, validator: Validator, candidate: Candidate) -> Model:
@@ -58,23 +60,21 @@ def _validate(task: Task, reporter: Reporter, validator: Validator, candidate: C
     model = _model(task, trainer, trained)
     reporter.update(phase="validating")
     if task.second:
-        chooser = Chooser(validator, [validator.of_final(candidate, trainer, trained)])
+        chooser = Chooser(validator, [validator.of_final(trainer, trained)])
     else:
         del trainer  # Its matrix and a split's must not be held together.
-        chooser = search(validator, reporter, [candidate])
+        chooser = search(validator)
     (trial,) = chooser.trials
     if not trial.error:
         return _validated(model, chooser, trial)
-    model = _unvalidated(task, Trainer(task, reporter, candidate.degree), trained)
+    model = _unvalidated(task, Trainer(task, reporter, candidate), trained)
     note = f"There are no validation figures, as a split failed: {trial.error.detail}"
     return model.with_notes([*model.report.notes, note])
 
 
-def _compare(
-    task: Task, reporter: Reporter, validator: Validator, entrants: list[Candidate]
-) -> Model:
+def _compare(task: Task, reporter: Reporter, validator: Validator) -> Model:
     reporter.update(phase="comparing")
-    chooser = search(validator, reporter, entrants)
+    chooser = search(validator)
     for trial in chooser.ranked():
         if not trial.error:
             try:
@@ -90,11 +90,17 @@ def _compare(
 
 def _model(task: Task, trainer: Trainer, trained: Trained) -> Model:
     """All that needs the feature matrix. Its temperature and importance are still to be set."""
+    notes = list(task.notes)
+    if (used := len(trainer.examples.y)) < task.plan.rows:
+        notes.append(
+            f"The model was fitted to a sample of {used:,} rows, which keeps the rare classes. To "
+            "fit them all, name a solver and a features.basis."
+        )
     return Model(
         list(task.plan.classes),
-        trainer.encoder,
+        trainer.encoder.with_basis(trained.discriminant.basis),
         trained.discriminant,
-        Report(trainer.describe(trained), None, [], [*task.notes, *trained.fit.notes]),
+        Report(trainer.describe(trained), None, [], [*notes, *trained.fit.notes]),
         history=trained.fit.history,
         sample=draw_sample(trainer.encoder, trainer.X, trainer.examples.y, trained.fit.support),
     )
@@ -122,7 +128,7 @@ def _unvalidated(task: Task, trainer: Trainer, trained: Trained) -> Model:
         discriminant = discriminant.tempered(fit_temperature(logits, y, task.class_weights))
     fits = []
     if len(model.encoder.used) > 1:
-        fits = [(hold_out(model.encoder, X, X, y, len(model.classes), 1), discriminant)]
+        fits = [(hold_out(trainer, X, y, 1), discriminant)]
     importance = rank_inputs(model.encoder.used, fits, task.class_weights)
     report = Report(model.report.training, None, importance, model.report.notes)
     return replace(model, discriminant=discriminant, report=report)

@@ -1,25 +1,26 @@
 """Predict rows that a candidate did not learn from."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby, pairwise, starmap
 
 import numpy as np
 
 from halfspace.arrays import Floats, Indices, Matrix
 from halfspace.errors import HalfspaceError, in_validation_dataset
-from halfspace.model.discriminant import Discriminant, softmax
+from halfspace.model.discriminant import Discriminant, blended, softmax
 from halfspace.model.report import Failure
 from halfspace.training.calibration import fit_temperature
-from halfspace.training.candidates import Candidate
+from halfspace.training.candidates import Candidate, Kinds
 from halfspace.training.fitting import FitFailed, Trained, Trainer
 from halfspace.training.importance import MOST_SPLITS, HeldOut, hold_out
 from halfspace.training.metrics import Predictions
 from halfspace.training.progress import Reporter
 from halfspace.training.schemes import Scheme
-from halfspace.training.task import Examples, Task
-from solvers.results import Fit, Stop
+from halfspace.training.task import Task
+from solvers.results import Stop
 
 
 @dataclass(eq=False)
@@ -37,14 +38,17 @@ class Trial:
     error: Failure | None = None
     fits: list[tuple[HeldOut, Discriminant]] = field(default_factory=list)  # of a few splits
 
-    def fill(self, rows: slice, trained: Trained, X: Matrix, held: HeldOut | None) -> None:
-        scores = trained.discriminant.scores(X)
+    def fill(self, rows: slice, trained: Trained, scores: Floats, held: HeldOut | None) -> None:
         self.predicted[rows] = trained.discriminant.choose(scores)
         self.logits[rows] = trained.discriminant.logits(scores)
         self.calibrate = trained.needs_calibration
         self.stops.add(trained.fit.stop)
         if held:
             self.fits.append((held, trained.discriminant))
+
+    def take(self, rows: Indices) -> "Trial":
+        y, predicted, logits = self.y[rows], self.predicted[rows], self.logits[rows]
+        return replace(self, y=y, predicted=predicted, logits=logits)
 
     @cached_property
     def temperature(self) -> float:
@@ -57,62 +61,107 @@ class Trial:
     def losses(self) -> Floats:
         return self.answers().losses
 
+    @property
+    def log_loss(self) -> float:
+        weights = None if self.class_weights is None else self.class_weights[self.y]
+        return float(np.average(self.losses, weights=weights))
+
+
+@dataclass
+class _Bench:
+    """One split, encoded for the candidates that are like one."""
+
+    trainer: Trainer
+    score: Callable[[Discriminant], Floats]
+    held: HeldOut | None
+    # Never from another split, whose fit has seen the rows that this one scores.
+    warm: dict[tuple[str, Kinds], Trained] = field(default_factory=dict)
+
 
 class Validator:
     """Runs candidates on the splits of one scheme."""
 
     def __init__(self, task: Task, progress: Reporter, scheme: Scheme) -> None:
-        self.task, self.scheme, self._progress = task, scheme, progress
+        self.task, self.scheme, self.progress = task, scheme, progress
         self.y = np.concatenate([scored.y for _, scored in scheme.splits])
         self.rows = np.concatenate([scored.rows for _, scored in scheme.splits])
         self.groups = scheme.scored_groups(task)
         self.notes = list(scheme.notes)
+        ends = np.cumsum([0, *(len(scored.y) for _, scored in scheme.splits)])
+        self._spans = list(starmap(slice, pairwise(ends)))
+        self._benches: dict[int, _Bench] = {}
+        self._rough_trials: dict[Candidate, Trial] = {}
 
     def run(self, candidates: Sequence[Candidate]) -> list[Trial]:
-        """Candidates of one degree share each split's encoding, and warm-start one another."""
+        """Like candidates share each split's encoding. Only one split's matrix is held."""
         trials = [self._empty(candidate) for candidate in candidates]
-        start = 0
-        for number, (positions, scored) in enumerate(self.scheme.splits):
-            rows = slice(start, start := start + len(scored.y))
-            for degree in sorted({trial.candidate.degree for trial in trials if not trial.error}):
-                group = [t for t in trials if t.candidate.degree == degree and not t.error]
-                try:
-                    trainer = Trainer(self.task, self._progress, degree, positions)
-                    self._run_group(group, trainer, *self._encode(trainer, scored, number), rows)
-                    del trainer  # Two splits' matrices must not be held together.
-                except HalfspaceError as error:
-                    if degree == trials[0].candidate.degree:
-                        raise
-                    for trial in group:  # The products overflow, and the lower degree goes on.
-                        trial.error = Failure.of(error)
+        for number in range(len(self._spans)):
+            for _, alike in groupby(trials, lambda trial: bool(trial.candidate.basis)):
+                if group := [trial for trial in alike if not trial.error]:
+                    self._run_group(group, self._bench(group[0].candidate, number), number)
         return trials
 
-    def of_final(self, candidate: Candidate, trainer: Trainer, trained: Trained) -> Trial:
+    def run_one(self, candidate: Candidate) -> Trial:
+        """Rough candidates come one at a time, so their encodings are kept until `release`."""
+        if not candidate.rough:
+            return self.run([candidate])[0]
+        if candidate.parts:
+            return self._blend(candidate)
+        if candidate not in self._rough_trials:
+            self._rough_trials[candidate] = trial = self._empty(candidate)
+            for number in range(len(self._spans)):
+                if number not in self._benches:
+                    self._benches[number] = self._bench(candidate, number)
+                self._run_group([trial], self._benches[number], number)
+        return self._rough_trials[candidate]
+
+    def release(self) -> None:
+        self._benches.clear()
+
+    def of_final(self, trainer: Trainer, trained: Trained) -> Trial:
         """With a second dataset, the model itself is what is scored."""
-        trial = self._empty(candidate)
-        trial.fill(slice(None), trained, *self._encode(trainer, self.scheme.splits[0][1], 0))
+        trial, (X, held) = self._empty(trained.candidate), self._encode(trainer, 0)
+        trial.fill(slice(None), trained, trained.discriminant.scores(X), held)
         return trial
 
-    def _run_group(
-        self, trials: list[Trial], trainer: Trainer, X: Matrix, held: HeldOut | None, rows: slice
-    ) -> None:
-        # Never from another split, whose fit has seen the rows that this one scores.
-        warm: dict[str, Fit] = {}
+    def _bench(self, like: Candidate, number: int) -> _Bench:
+        positions = self.scheme.splits[number][0]
+        trainer = Trainer(self.task, self.progress, like, positions, len(self._spans))
+        X, held = self._encode(trainer, number)
+        return _Bench(trainer, trainer.scorer(X), held)
+
+    def _run_group(self, trials: list[Trial], bench: _Bench, number: int) -> None:
         for trial in trials:
-            spec, started = trial.candidate.spec, time.perf_counter()
+            candidate, started = trial.candidate, time.perf_counter()
+            family = candidate.spec.name, candidate.basis
             try:
-                trained = trainer.trial(spec, warm.get(spec.name))
-                warm[spec.name] = trained.fit
-                trial.fill(rows, trained, X, held)
+                trained = bench.trainer.trial(candidate, bench.warm.get(family))
+                bench.warm[family] = trained
+                scores = bench.score(trained.discriminant)
+                trial.fill(self._spans[number], trained, scores, bench.held)
             except FitFailed as error:
                 trial.error = Failure.of(error)
             trial.seconds += time.perf_counter() - started
-            self._progress.fit_done()
+            self.progress.fit_done()
 
-    def _encode(
-        self, trainer: Trainer, scored: Examples, number: int
-    ) -> tuple[Matrix, HeldOut | None]:
+    def _blend(self, candidate: Candidate) -> Trial:
+        """The parts' scores are all that it needs."""
+        trial, factors = self._empty(candidate), [factor for factor, _ in candidate.parts]
+        parts = [self.run_one(part) for _, part in candidate.parts]
+        trial.error = next((part.error for part in parts if part.error), None)
+        if not trial.error:
+            trial.logits = np.tensordot(factors, [part.logits for part in parts], 1)
+            trial.predicted = trial.logits.argmax(axis=1)
+            trial.seconds = sum(part.seconds for part in parts)
+            trial.stops = {stop for part in parts for stop in part.stops}
+            for fits in zip(*(part.fits for part in parts), strict=True):
+                weighted = [(f, found) for f, (_, found) in zip(factors, fits, strict=True)]
+                trial.fits.append((fits[0][0], blended(weighted)))
+        return trial
+
+    def _encode(self, trainer: Trainer, number: int) -> tuple[Matrix, HeldOut | None]:
         """A split's scored rows, and the sample of them by which inputs are ranked."""
+        scored = self.scheme.splits[number][1]
         try:
             X, notes = scored.encode(trainer.encoder)
         except HalfspaceError as error:
@@ -121,10 +170,10 @@ class Validator:
             raise HalfspaceError(error.code, in_validation_dataset(error.detail)) from None
         if self.task.second:
             self.notes += map(in_validation_dataset, notes)
-        count, classes = min(len(self.scheme.splits), MOST_SPLITS), len(self.task.plan.classes)
+        count = min(len(self.scheme.splits), MOST_SPLITS)
         if number >= count or len(trainer.encoder.used) == 1:
             return X, None
-        return X, hold_out(trainer.encoder, trainer.X, X, scored.y, classes, count)
+        return X, hold_out(trainer, X, scored.y, count)
 
     def _empty(self, candidate: Candidate) -> Trial:
         logits = np.empty((len(self.y), len(self.task.plan.classes)))

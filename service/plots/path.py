@@ -7,6 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from halfspace.arrays import Floats
 from service.plots.canvas import INK, Subject, caption, colours, span, unavailable
+from solvers.problem import dense
 
 _GRID = 240
 _MOST_ARROWS = 60
@@ -78,7 +79,7 @@ def _errors(
     """How many of the kept rows are wrong with the pair of weights at each point of the grid."""
     base, y = subject.sample()
     discriminant = subject.model.discriminant
-    rows = np.column_stack([np.ones(len(y)), subject.model.encoder.expand(base).toarray()])
+    rows = np.column_stack([np.ones(len(y)), dense(subject.model.features(base))])
     shifts = np.column_stack([u.ravel(), v.ravel()]) - final.ravel()[pair]
     errors = np.zeros(u.size)
     for row, own in zip(rows, y, strict=True):

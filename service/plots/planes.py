@@ -70,7 +70,7 @@ def _slice(model: Model, base: Any, pair: list[UsedColumn]) -> Plane:
 
 def _projection(model: Model, base: Any) -> Plane:
     """Onto the directions that tell the classes apart. For up to three, nothing is lost."""
-    X, discriminant = model.encoder.expand(base), model.discriminant
+    X, discriminant = model.features(base), model.discriminant
     weights, mean = discriminant.weights, X.mean(axis=0)
     two = len(weights) == 1
     if two:
@@ -90,7 +90,7 @@ def _projection(model: Model, base: Any) -> Plane:
         axes = np.vstack([axes, np.zeros_like(axes)])[:2]  # One feature has one direction.
         labels = ("first discriminant direction", "second discriminant direction")
     points = X @ axes.T - axes @ mean
-    at_mean, slopes = discriminant.scores(mean[None]), axes @ weights.T
+    at_mean, slopes = mean[None] @ weights.T + discriminant.bias, axes @ weights.T
     title = f"Decision regions: a projection of {len(mean):,} features"
     title += ", exact on this plane only" * (len(weights) > 3)
     return Plane(points, lambda u, v: at_mean + np.column_stack([u, v]) @ slopes, labels, title)

@@ -3,6 +3,7 @@
 from marshmallow import Schema, fields, validate
 from webargs.fields import DelimitedList
 
+from halfspace.features import BASES
 from halfspace.model.report import Failure, Report, Standing, Training, Validation
 from halfspace.schemas import Choice, List, Strict, schema_of
 from halfspace.training.spec import JobSpec
@@ -66,6 +67,9 @@ class History(Schema):
     )
 
 
+_BASIS = {"oneOf": [{"const": "linear"}, {"type": "array", "items": {"enum": list(BASES)}}]}
+
+
 class ModelSummary(Schema):
     id = fields.String(required=True)
     job = fields.String(allow_none=True, metadata=about("Null for an imported model."))
@@ -74,6 +78,9 @@ class ModelSummary(Schema):
     classes = fields.Raw(required=True, metadata={"type": "array", "items": SCALAR})
     positive = schema_of(JobSpec)().fields["positive"]
     degree = fields.Integer(required=True)
+    basis = fields.Raw(
+        dump_default="linear", metadata=about("`linear`, or the learnt blocks.", **_BASIS)
+    )
     training = fields.Nested(_TRAINING, required=True)
     validation = fields.Nested(_VALIDATION, allow_none=True)
     notes = fields.List(fields.String())
@@ -88,7 +95,7 @@ class ModelDetail(ModelSummary):
     weights = fields.Raw(metadata=about("One row for two classes, else one per class.", **MATRIX))
     bias = fields.Raw(metadata=NUMBERS)
     ranges = fields.Dict(metadata=about("Each number's least and greatest in training."))
-    scaling = fields.Dict(metadata=about("Above degree 1: what comes before the products."))
+    scaling = fields.Dict(metadata=about("What comes before products or a learnt basis."))
     temperature = fields.Float(metadata=about("Probabilities are softmax(scores / temperature)."))
 
 

@@ -71,15 +71,15 @@ class Criterion:
         gradient = self.penalty.gradient(weights)
         curvatures = np.empty((self.problem.shape.rows, len(weights)))
         tally = EMPTY_TALLY.copy()
-        normals, normals_gradient = weights[:, 1:].T, gradient[:, 1:]
+        normals, normals_gradient = self.problem.alike(weights[:, 1:].T), gradient[:, 1:]
         moved = normals.any()
         for rows, block in self.problem.blocks(self.tick):
             slopes = np.empty((rows.stop - rows.start, len(weights)))
-            products = block @ normals if moved else np.zeros_like(slopes)
+            products = np.asarray(block @ normals, float) if moved else np.zeros_like(slopes)
             assess(
                 self.terms, rows.start, products, weights, slopes, curvatures[rows], gradient, tally
             )
-            normals_gradient += slopes.T @ block
+            normals_gradient += self.problem.alike(slopes.T) @ block
         value, errors, cost, least, _ = tally.tolist()
         at = Iterate(weights, value + self.penalty.value(weights), int(errors), cost, least)
         return Evaluation(at, gradient, curvatures)

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg.blas import dtrsv
+from scipy.linalg.blas import dtrsv, ssyrk, strsv
+from scipy.linalg.lapack import spotrf, spotrs
 
 from solvers.problem import EPSILON, Matrix, Problem, Tick, dense, finite, squared
 from solvers.results import Floats
@@ -49,6 +50,28 @@ def cholesky(matrix: Floats) -> Solve:
             if ridge > 1:
                 raise FloatingPointError("the Hessian is not finite") from None
             ridge *= 100
+
+
+def rough_inverse(rows: Matrix, amounts: Floats, ridge: float) -> Solve:
+    """Invert the Gram matrix of float32 rows, which are overwritten, with a ridge on w."""
+    mass = amounts.sum() + 1e-9
+    mean = (amounts / mass).astype(np.float32) @ rows
+    rows -= mean
+    rows *= np.sqrt(amounts).astype(np.float32)[:, None]
+    scatter = ssyrk(1.0, rows.T, lower=True)
+    # The second term outweighs the rounding.
+    scatter.flat[:: len(mean) + 1] += ridge + 1e-4 * scatter.diagonal()
+    factor, failed = spotrf(scatter, lower=True, overwrite_a=True, clean=False)
+    if failed:
+        raise FloatingPointError("the Hessian is not finite")
+
+    def solve(gradient: Floats) -> Floats:
+        if len(gradient) == 1:
+            half = strsv(factor, gradient[0], lower=True)
+            return np.asarray(strsv(factor, half, lower=True, trans=1)[None], np.float64)
+        return np.asarray(spotrs(factor, gradient.T, lower=True)[0].T, np.float64)
+
+    return _eliminate_bias(mean, mass, solve)
 
 
 def pseudoinverse(problem: Problem, amounts: Floats | None, ridge: float, tick: Tick) -> Solve:

@@ -34,6 +34,8 @@ def approximate_inverse(criterion: Criterion, curvatures: Floats, effort: int) -
     """An approximation for about the price of a few passes. More `effort` samples more rows."""
     problem, l2, tick = criterion.problem, criterion.penalty.l2, criterion.tick
     shape = problem.shape
+    if shape.single:
+        return _shared(criterion, curvatures)
     constant = criterion.loss.quadratic
     form = hessian_form(shape, shared=constant)
     if constant and form == "full":
@@ -84,6 +86,15 @@ def _by_class(criterion: Criterion, curvatures: Floats, size: int) -> InverseHes
         return np.vstack([block(row[None]) for block, row in zip(solves, gradient, strict=True)])
 
     return InverseHessian(_balanced(solve, criterion), False, 5 + products / (5 * shape.work))
+
+
+def _shared(criterion: Criterion, curvatures: Floats) -> InverseHessian:
+    """One block for all classes, in single precision and from a sample of the rows."""
+    problem, shape = criterion.problem, criterion.problem.shape
+    amounts = _own_curvatures(criterion, curvatures).sum(axis=1) / max(1, shape.functions - 1)
+    rows, importance = _sample(amounts, 2 * shape.features + 200)
+    solve = gram.rough_inverse(problem.take(rows), amounts[rows] * importance, criterion.penalty.l2)
+    return InverseHessian(_balanced(solve, criterion), False, 20)
 
 
 def _factor(hessian: Floats, width: int, l2: float) -> Solve:

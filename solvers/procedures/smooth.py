@@ -90,7 +90,8 @@ class Smooth(Procedure):
         if warm is None or warm.weights.shape != (shape.functions, shape.features):
             return None
         unique = spec.l2 and spec.keep == "last" and spec.max_iter is None
-        if not unique or self.loss.quadratic or in_sample_space(shape, exact=False):
+        moved = in_sample_space(shape, exact=False) and not shape.single
+        if not unique or self.loss.quadratic or moved:
             return None
         weights = np.ascontiguousarray(np.column_stack([warm.bias, warm.weights]))
         return weights if shape.classes == 2 else weights - weights.mean(axis=0)

@@ -109,7 +109,9 @@ def fit(content, label="y", **features):
     table = content if isinstance(content, Table) else read(content)
     plan = plan_for(table, label, **features)
     labelled = labelled_rows(table, plan.label, plan.classes)
-    encoder = read_encoder(as_json(Encoder.fit(TrainingRows(plan, table, labelled.rows))), LIMITS)
+    encoder = read_encoder(
+        as_json(Encoder.fit(TrainingRows(plan, table, labelled.rows, labelled.y))), LIMITS
+    )
     matrix = dense(encoder.encode_table(table, labelled.rows).X)
     return Fitted(table, plan, encoder, matrix, labelled.y)
 

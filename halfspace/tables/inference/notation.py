@@ -9,6 +9,7 @@ from halfspace.tables.columns import Column, Notation
 from halfspace.tables.options import ReadOptions
 from halfspace.tables.values.cells import (
     BOOLEANS,
+    CLOCK,
     decimal_mark,
     is_code,
     is_missing_number,
@@ -17,6 +18,7 @@ from halfspace.tables.values.cells import (
 from halfspace.tables.values.dates import date_order, first_year, is_date
 
 _LEVELS_JUDGED = 2000
+_FEW_TIMES = 24
 _WORDS = Notation("word")
 
 
@@ -57,6 +59,8 @@ def find_notation(column: Column, decimal: str | None, options: ReadOptions) -> 
         units[unit] += counts[text]
     unit = max(units, key=units.__getitem__, default="")
     numbers = {text for text, found in quantities.items() if found[1] in ("", unit)}
+    if unit == CLOCK and len(numbers) <= _FEW_TIMES:  # Slots, or ratios such as 16:10.
+        return _WORDS
     whole = all(quantities[text][0].is_integer() for text in numbers)
     if whole and any(is_code(level.strip()) for level in levels):
         return Notation("code") if len(numbers) == len(counts) else _WORDS

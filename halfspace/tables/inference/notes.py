@@ -9,12 +9,13 @@ from halfspace.tables.columns import Column
 from halfspace.tables.profile import ColumnProfile
 from halfspace.tables.source import Source
 from halfspace.tables.values.cells import (
+    CLOCK,
     decimal_mark,
     is_plain_number,
     read_quantity,
     reads_both_ways,
 )
-from halfspace.tables.values.dates import POSIX_FIRST_YEAR
+from halfspace.tables.values.dates import POSIX_FIRST_YEAR, is_date, unknown_zone
 
 _LEVELS_JUDGED = 200
 
@@ -51,8 +52,17 @@ def column_note(column: Column, profile: ColumnProfile) -> str | None:
         if (start := notation.first_year) != POSIX_FIRST_YEAR:
             told.append(f"has two-digit years, which are read as {start} to {start + 99}")
         return f"{subject} {', and '.join(told)}." if told else None
+    if notation.unit == CLOCK:
+        return f"{subject} holds times of day, which are read as hours."
     numbers = [level.strip() for level in sample if read_quantity(level, None)]
     if notation.kind != "number":
+        zones = [zone for level in sample if (zone := unknown_zone(level))]
+        if len(sample) < 2 * len(zones) + 2 * sum(map(is_date, sample[: 200 * bool(zones)])):
+            return (
+                f"{subject} looks like dates, but the time zone {quote(zones[0])} is not "
+                "understood. Write its offset instead, as in 2024-01-31 09:00 +05:30."
+            )
+        numbers = [text for text in numbers if ":" not in text]
         if len(sample) < 2 * len(numbers) and not all(map(is_plain_number, sample)):
             return profile.note or f"{subject} is a category, though many cells look like numbers."
         return profile.note

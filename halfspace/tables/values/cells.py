@@ -26,6 +26,11 @@ _DRESSED = re.compile(
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?(?:[eE][+-]?[0-9]+)?)(?P<minus>-?)"
     rf"(?: ?(?P<after>{_CURRENCY}|{_UNIT})| (?P<word>[^\W\d][\w/]{{0,11}}))?"
 )
+# The unit of a time of day, which is read as hours.
+CLOCK = "o'clock"
+_TIME_OF_DAY = re.compile(
+    r"([01]?[0-9]|2[0-4]):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?(?: ?([ap])\.?m\.?)?", re.I
+)
 _SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'"})
 _SPACES = str.maketrans("\u00a0\u202f", "  ", "\ufeff\u200b")
 _LONGEST_DRESSED = 64
@@ -80,12 +85,22 @@ def read_quantity(text: str, decimal: str | None) -> tuple[float, str] | None:
     text = text.strip()
     if (decimal != "," or "." not in text) and _PLAIN.fullmatch(text):
         found: tuple[float, str] | None = float(text), ""
+    elif ":" in text:
+        found = _read_time(text)
     else:
         first, second = (",", ".") if decimal == "," else (".", ",")
         found = _read_dressed(text, first) or _read_dressed(text, second)
         if found is None and _PLAIN.fullmatch(text):
             found = float(text), ""
     return found if found and abs(found[0]) <= LARGEST else None
+
+
+def _read_time(text: str) -> tuple[float, str] | None:
+    if (match := _TIME_OF_DAY.fullmatch(clean(text))) is None:
+        return None
+    hour, minute, second, half = match.groups()
+    hours = int(hour) % 12 + 12 * (half in "pP") if half else int(hour)
+    return hours + int(minute) / 60 + float(second or 0) / 3600, CLOCK
 
 
 def _read_dressed(text: str, decimal: str) -> tuple[float, str] | None:

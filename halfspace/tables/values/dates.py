@@ -12,9 +12,16 @@ _MONTHS = {
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
     for length in (3, 4, None)
 }
+# Hours from UTC. Names with several meanings, such as CST, IST and BST, are left out.
+_ZONES = {
+    **{"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "EST": -5, "EDT": -4, "WET": 0, "WEST": 1},
+    **{"CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9},
+    **{"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
+}
 _TIME = (
     r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
-    r" ?(?P<half>[ap]m)? ?(?:Z|UTC|GMT)?(?P<zone>[+-]\d\d(?::?\d\d)?)?)?"
+    r" ?(?P<half>[ap]m)? ?"
+    rf"(?:(?P<named>{'|'.join(_ZONES)})|(?:Z|UTC|GMT)?(?P<zone>[+-]\d\d(?::?\d\d)?)?))?"
 )
 _DAY_FORMS = (
     r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
@@ -57,6 +64,12 @@ def date_order(texts: Iterable[str]) -> str | None:
             if day_first != month_first:
                 return "dmy" if day_first else "mdy"
     return None
+
+
+def unknown_zone(text: str) -> str | None:
+    """The last word of a cell that would be a date and time without it."""
+    moment, _, word = text.strip().rpartition(" ")
+    return word if ":" in moment and is_date(moment) and not is_date(text) else None
 
 
 def first_year(texts: Iterable[str], order: str | None) -> int:
@@ -113,6 +126,7 @@ def _seconds(parts: dict[str, str], order: str, start: int) -> float:
         hour = hour % 12 + (12 if parts["half"].lower() == "pm" else 0)
     day, minute = int(parts.get("day", 1)), int(parts["minute"] or 0)
     seconds = datetime(year, month, day, hour, minute, tzinfo=UTC).timestamp()
+    seconds -= 3600 * _ZONES.get((parts["named"] or "").upper(), 0)
     if zone := parts["zone"]:
         offset = int(zone[1:3]) * 3600 + int(zone[3:].lstrip(":") or 0) * 60
         seconds -= offset if zone[0] == "+" else -offset

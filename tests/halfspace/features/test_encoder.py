@@ -45,7 +45,7 @@ def test_unstandardised_numbers_are_still_filled():
 
 def test_nothing_is_learnt_from_other_rows():
     table = read(MIXED)
-    encoder = Encoder.fit(TrainingRows(plan_for(table), table, np.array([0, 2])))
+    encoder = Encoder.fit(TrainingRows(plan_for(table), table, np.array([0, 2]), np.array([0, 1])))
     a, c, _ = encoder.columns
     assert (a.fill, a.centre, a.scale, c.levels) == (3, 3, 2, ("red",))
     encoded = encoder.encode_table(table, np.array([1]))

@@ -1,0 +1,147 @@
+"""Rules: conjunctions of thresholds and levels, each 1 where it holds and 0 elsewhere.
+
+Boosted trees propose them, and the solver weighs them afresh.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial, reduce
+from itertools import islice
+from typing import Annotated, Any
+
+import numpy as np
+from msgspec import Meta
+from numpy.typing import NDArray
+
+from halfspace.arrays import Floats, Indices, shared_out
+from halfspace.features.block import ONNX_DOUBLE, Graph
+from halfspace.features.learnt.binning import Cut, bin_signals
+from halfspace.features.learnt.block import (
+    Learnt,
+    LearntBlock,
+    Lesson,
+    Place,
+    Signals,
+    Value,
+    equal_shares,
+)
+from halfspace.features.learnt.wording import Wording
+from solvers.trees.boosting import LEAVES, Path, Side, boost
+
+# A signal, a threshold, and whether the signal must be above it. If not, it must be at most that.
+Condition = tuple[Place, Value, bool]
+Rule = Annotated[tuple[Condition, ...], Meta(min_length=1, max_length=16)]
+
+_FEWEST_RULES, _MOST_RULES = 60, 600
+_SCALE = 0.2  # so that the usual penalties are near 1
+_FEWEST_ROWS = 5  # A rule for fewer would describe those very rows.
+
+
+@dataclass
+class Rules(LearntBlock):
+    rules: Annotated[list[Rule], Meta(min_length=1)]
+
+    @classmethod
+    def learn(cls, lesson: Lesson) -> Learnt | None:
+        wanted = cls.size(len(lesson.y), len(lesson.groups), lesson.classes)
+        counts = np.log(np.bincount(lesson.y, lesson.weights, lesson.classes) + 1)
+        prior = np.diff(counts) if lesson.classes == 2 else counts
+        return cls.propose(lesson, wanted, np.tile(prior, (len(lesson.y), 1)))
+
+    @classmethod
+    def propose(cls, lesson: Lesson, wanted: int, start: Floats) -> Learnt | None:
+        """`start` is the log odds that the trees set out from: [rows, functions]."""
+        found: dict[Rule, tuple[int, float]] = {}
+        for rule, side in _proposals(lesson, start, trees=3 * wanted // (2 * LEAVES)):
+            if side.rows >= _FEWEST_ROWS:
+                found[rule] = side.rows, side.gain + found.get(rule, (0, 0.0))[1]
+            if len(found) == wanted:
+                break
+        if not found:
+            return None
+        # The penalty is lighter on a rule whose split gained much, for the rows that it took.
+        rows, gains = np.array([*found.values()]).T
+        lightness = (gains / np.median(gains)) ** 0.3 * (rows / len(lesson.y)) ** -0.15
+        return Learnt(cls([*found]), _SCALE * lightness)
+
+    @classmethod
+    def size(cls, rows: int, signals: int, classes: int) -> int:
+        return int(np.clip(rows // 2, _FEWEST_RULES, _MOST_RULES))
+
+    def is_valid(self, signals: int) -> bool:
+        return all(signal < signals for rule in self.rules for signal, _, _ in rule)
+
+    @property
+    def width(self) -> int:
+        return len(self.rules)
+
+    def names(self, wording: Wording) -> list[str]:
+        return [
+            " and ".join(wording.between(signal, *ends) for signal, ends in _bounds(rule).items())
+            for rule in self.rules
+        ]
+
+    def transform(self, signals: Signals) -> NDArray[Any]:
+        owners, thresholds, wanted, members = self._conditions
+        if len(signals.raw) == 1:  # Gathering from a vector is several times as quick.
+            met = (signals.raw[0].take(owners) > thresholds) == wanted
+            return np.asarray(np.logical_and.reduce(met.take(members))[None])
+        values = np.ascontiguousarray(signals.raw.T).take(owners, axis=0)
+        met = (values > thresholds[:, None]) == wanted[:, None]
+        return np.asarray(np.logical_and.reduce(met.take(members, axis=0)).T)
+
+    def contributions(self, signals: Signals, weights: Floats) -> Floats:
+        shares = equal_shares([[*_bounds(rule)] for rule in self.rules], signals.raw.shape[1])
+        return shared_out(1.0 * self.transform(signals), weights, shares)
+
+    def onnx(self, graph: Graph, signals: Signals) -> str:
+        owners, thresholds, wanted, members = self._conditions
+        above = graph("Greater", graph("Gather", signals.raw, owners, axis=1), thresholds)
+        met = graph("Equal", above, wanted)
+        parts = (graph("Gather", met, places, axis=1) for places in members)
+        return graph("Cast", reduce(partial(graph, "And"), parts), to=ONNX_DOUBLE)
+
+    @cached_property
+    def _conditions(self) -> tuple[Indices, Floats, NDArray[np.bool_], Indices]:
+        """The distinct conditions, and [depth, rules]: each rule's, repeated to fill the depth."""
+        places: dict[Condition, int] = {}
+        depth = max(map(len, self.rules))
+        members = [
+            ([places.setdefault(each, len(places)) for each in rule] * depth)[:depth]
+            for rule in self.rules
+        ]
+        owners, thresholds, wanted = map(np.array, zip(*places, strict=True))
+        return owners, thresholds, wanted, np.array(members).T.copy()
+
+
+def _proposals(lesson: Lesson, start: Floats, trees: int) -> Iterator[tuple[Rule, Side]]:
+    binned, cuts = bin_signals(lesson.signals.raw, lesson.groups)
+    scores, groups = start.T.copy(), lesson.groups.tolist()
+    for tree in islice(boost(binned, lesson.y, lesson.weights, scores, lesson.rng), trees):
+        lesson.tick()
+        for side in tree:
+            yield _rule(side.path, cuts, groups), side
+
+
+def _rule(path: Path, cuts: list[Cut | None], groups: list[int]) -> Rule:
+    """Without the conditions that later ones imply, since each cut narrows those before it."""
+    kept: dict[tuple[int, bool], float] = {}
+    for place, meets in path:
+        cut = cuts[place]
+        assert cut
+        if meets and groups[cut.signal] >= 0:  # Being one level rules out the others.
+            kept = {key: t for key, t in kept.items() if groups[key[0]] != groups[cut.signal]}
+        kept[cut.signal, cut.above == meets] = cut.threshold
+    return tuple(sorted((signal, threshold, above) for (signal, above), threshold in kept.items()))
+
+
+def _bounds(rule: Rule) -> dict[int, tuple[float, float]]:
+    bounds: dict[int, tuple[float, float]] = {}
+    for signal, threshold, above in rule:
+        low, high = bounds.get(signal, (-math.inf, math.inf))
+        bounds[signal] = (max(low, threshold), high) if above else (low, min(high, threshold))
+    return bounds
+
+
+BLOCK = Rules

@@ -1,0 +1,142 @@
+"""Learn blocks from some rows as they are first needed, and lay out what a solver fits."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import get_blas_funcs
+
+from halfspace.arrays import Floats
+from halfspace.features import BASES
+from halfspace.features.encoder import Encoder
+from halfspace.features.learnt.basis import Basis, chunks, learnt_types
+from halfspace.features.learnt.block import Learnt, Lesson, Signals
+from halfspace.features.learnt.scaled import Scaled
+from halfspace.training.candidates import Candidate, Kinds
+from solvers.fit import fit
+from solvers.problem import Problem
+from solvers.results import Fit
+from solvers.spec import SolverSpec
+
+_PILOT = Candidate(SolverSpec("logistic", l2=4.0, tol=1e-2), basis=("curves",))
+
+
+class _Matrix(NamedTuple):
+    kinds: Kinds
+    stretch: float
+    problem: Problem
+
+
+class Design:
+    def __init__(
+        self, encoder: Encoder, plain: Problem, seed: int, rough: bool, tick: Callable[[], None]
+    ) -> None:
+        """With `rough`, matrices are in single precision."""
+        scaled = Scaled.choose(encoder.plain, plain.X)
+        self._root = Basis([scaled], encoder.plain, encoder.columns)
+        self._plain, self._seed, self._rough, self._tick = plain, seed, rough, tick
+        self._signals = self.read(plain.X, rough)
+        ends = encoder.plain.group_ends[scaled.places]
+        self._groups = np.where(ends > 0, ends, -1)
+        self._learnt: dict[str, Learnt | None] = {"scaled": Learnt(scaled, 1.0)}
+        self._bases: dict[Kinds, Basis] = {}
+        self._latest: _Matrix | None = None
+
+    def read(self, plain: Any, rough: bool) -> Signals:
+        raw, scaled = self._root.scaled.read(plain)
+        return Signals(raw, scaled.astype(np.float32) if rough else scaled)
+
+    def basis(self, kinds: Kinds) -> Basis:
+        """Without any of the kinds that these rows give no features for."""
+        if kinds not in self._bases:
+            self._bases[kinds] = self._root.of([each.block for each in self._parts(kinds)[1:]])
+        return self._bases[kinds]
+
+    def problem(self, candidate: Candidate) -> Problem:
+        """Only the latest is kept, since each is large. It is changed in place for the next."""
+        kinds, parts, latest = candidate.basis, self._parts(candidate.basis), self._latest
+        if latest is None or latest.kinds != kinds:
+            self._latest = latest = None  # Before its successor is made.
+            latest = _Matrix(kinds, 1.0, replace(self._plain, X=self.matrix(parts, self._signals)))
+        if latest.stretch != candidate.stretch:
+            latest.problem.X[:, : _additive(parts)] *= candidate.stretch / latest.stretch
+            latest = _Matrix(kinds, candidate.stretch, replace(latest.problem))
+        self._latest = latest
+        return latest.problem
+
+    def restretched(self, found: Fit, old: Candidate, new: Candidate) -> Fit:
+        """The fit of one candidate, with weights that give the same scores for another."""
+        weights = found.weights.copy()
+        weights[:, : _additive(self._parts(new.basis))] *= old.stretch / new.stretch
+        return replace(found, weights=weights)
+
+    def matrix(self, parts: list[Learnt], signals: Signals) -> NDArray[Any]:
+        widths = [part.block.width for part in parts]
+        matrix = np.empty((len(signals.raw), sum(widths)), signals.scaled.dtype)
+        for (block, mixing), stop in zip(parts, np.cumsum(widths), strict=True):
+            mixing = np.asarray(mixing, matrix.dtype)
+            for rows in chunks(len(matrix), block.width // 2 + 1):
+                self._tick()
+                features = block.transform(Signals(signals.raw[rows], signals.scaled[rows]))
+                out = matrix[rows, stop - block.width : stop]
+                if mixing.ndim == 2:
+                    multiply = get_blas_funcs("trmm", (mixing,))
+                    out[:] = multiply(1.0, mixing, features.T, trans_a=True, overwrite_b=True).T
+                else:
+                    out[:] = features
+                    out *= mixing
+        return matrix
+
+    def scores(self, candidate: Candidate, found: Fit) -> Floats:
+        """Of the training rows."""
+        weights = np.column_stack([found.bias, found.weights])
+        return self.problem(candidate).scores(weights, self._tick)
+
+    def unmixed(self, candidate: Candidate, weights: Floats) -> Floats:
+        """A solver's weights, on the last axis, as weights on the blocks' own features."""
+        parts = self._parts(candidate.basis)
+        pieces = np.split(weights, np.cumsum([part.block.width for part in parts[:-1]]), axis=-1)
+        unmixed = [
+            piece.astype(mixing.dtype) @ mixing.T if mixing.ndim == 2 else piece * mixing
+            for piece, mixing in zip(pieces, (np.asarray(p.mixing) for p in parts), strict=True)
+        ]
+        whole = np.concatenate(unmixed, axis=-1)
+        whole[..., : _additive(parts)] *= candidate.stretch
+        return whole
+
+    def scorer(self, plain: Any) -> Callable[[Basis, Floats], Floats]:
+        """As `Basis.products` on these rows, for many weights: each block's features are kept."""
+        signals, kept = self.read(plain, self._rough), dict[str, NDArray[Any]]()
+
+        def products(basis: Basis, weights: Floats) -> Floats:
+            total = np.zeros((len(signals.raw), len(weights)))
+            for block, own in zip(basis.blocks, basis.split(weights).values(), strict=True):
+                if block.key() not in kept:
+                    kept[block.key()] = self.matrix([Learnt(block, 1.0)], signals)
+                total += kept[block.key()] @ own.T.astype(signals.scaled.dtype)
+            return total
+
+        return products
+
+    def lesson(self, stream: int) -> Lesson:
+        plain, rng = self._plain, np.random.default_rng([self._seed, stream])
+        told = plain.y, plain.classes, plain.row_weights
+        return Lesson(self._signals, self._groups, *told, self._pilot, rng, self._tick)
+
+    def _parts(self, kinds: Kinds) -> list[Learnt]:
+        for kind in kinds:
+            if kind not in self._learnt:
+                self._learnt[kind] = learnt_types()[kind].learn(self.lesson(BASES.index(kind)))
+        return [part for kind in ("scaled", *kinds) if (part := self._learnt[kind])]
+
+    def _pilot(self) -> Floats:
+        problem = self.problem(_PILOT)
+        found = fit(_PILOT.spec, problem, watch=lambda _: self._tick(), quick=True)
+        return self.scores(_PILOT, found)
+
+
+def _additive(parts: list[Learnt]) -> int:
+    """How many features, from the first, each read one signal."""
+    return sum(part.block.width for part in parts if part.block.additive)

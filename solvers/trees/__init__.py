@@ -1,0 +1,1 @@
+"""Boosted trees, grown only to propose rules: their own weights are thrown away."""
