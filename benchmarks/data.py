@@ -16,6 +16,15 @@ def dense(rows: int, columns: int, classes: int = 2, seed: int = 0, noise: float
     return X, _labels(X, classes, noise, rng)
 
 
+def bent(rows: int, columns: int, seed: int = 0) -> Any:
+    """As `dense`, but the label also turns on steps, bumps and interactions of the first ten."""
+    rng, X = np.random.default_rng(seed + 1), dense(rows, columns, seed=seed)[0]
+    a, b, c, d, e, f, g, h, i, j = X[:, :10].T
+    odds = X @ rng.standard_normal(columns) / np.sqrt(columns) + np.sin(2 * a) + b * f - np.abs(c)
+    odds += 2 * ((d > 0.3) & (h < 0.5)) + 1.5 * ((e < -0.5) ^ (j > 0)) + np.cos(g + i)
+    return X, (2 * (odds - np.median(odds)) > rng.logistic(size=rows)).astype(int)
+
+
 def sparse(rows: int, columns: int, per_row: int = 50, seed: int = 0) -> Any:
     """Like word counts: a few columns are common and most are rare. Rows have unit length."""
     rng = np.random.default_rng(seed)

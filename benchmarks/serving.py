@@ -50,11 +50,11 @@ def probabilities(call: Call) -> Any:
     )
 
 
-def compare(title: str, calls: dict[str, Call], folder: Path) -> None:
+def compare(title: str, calls: dict[str, Call], folder: Path, same: bool = True) -> None:
+    """`same` says whether the servers have one model, or only similar ones."""
     for call in calls.values():
-        np.testing.assert_allclose(
-            probabilities(call), probabilities(calls["Halfspace"]), atol=2e-3
-        )
+        apart = np.abs(probabilities(call) - probabilities(calls["Halfspace"]))
+        assert apart.max() < 2e-3 if same else np.median(apart) < 0.2
         flat_out(call, folder, 1)
     rounds = [
         {name: flat_out(call, folder, 2) for name, call in calls.items()} for _ in range(_ROUNDS)
@@ -69,6 +69,8 @@ def run(folder: Path) -> None:
     X, y = data.dense(5000, 30)
     mixed = data.customers(5000)
     (folder / "numbers.csv").write_bytes(data.csv(X, y))
+    bent = data.bent(10_000, 30)
+    (folder / "bent.csv").write_bytes(data.csv(*bent))
     mixed.write_csv(folder / "mixed.csv")
     with ExitStack() as stack:
         with pinned(CORES[0]):
@@ -78,6 +80,8 @@ def run(folder: Path) -> None:
             service.api.train(
                 service.api.upload(folder / f"{name}.csv"), solver="logistic", name=name
             )
+
+        job = service.api.run(service.api.upload(folder / "bent.csv"), name="bent")
 
         def as_json(model: str, rows: list[Any]) -> dict[str, Call]:
             body = json.dumps({"model": model, "rows": rows}).encode()
@@ -124,3 +128,7 @@ def run(folder: Path) -> None:
         )
         compare("1,000 rows as a binary tensor", {"Halfspace": binary} | to_mlserver(many), folder)
         compare("One named row with categories and a null", as_json("mixed", [named]), folder)
+        print(f"\nThe default model ({job['leaderboard'][0]['basis']}) against tuned LightGBM:")
+        heading("Request", "Server", "Requests/s", "p99", "Halfspace is faster by")
+        for title, count in (("One row of 30 numbers", 1), ("1,000 such rows as JSON", 1000)):
+            compare(title, as_json("bent", bent[0][:count].round(4).tolist()), folder, same=False)

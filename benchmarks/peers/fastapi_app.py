@@ -1,4 +1,4 @@
-"""scikit-learn behind FastAPI, written to be quick: no thread pool, and one call a request."""
+"""The peers behind FastAPI, written to be quick: no thread pool, and one call a request."""
 
 from typing import Any
 
@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 app = FastAPI()
 model, pipeline = joblib.load("model.joblib"), joblib.load("pipeline.joblib")
+booster = joblib.load("booster.joblib")
 
 
 class Arrays(BaseModel):
@@ -30,6 +31,14 @@ def reply(estimator: Any, X: Any) -> JSONResponse:
 @app.post("/numbers")
 async def numbers(body: Arrays) -> JSONResponse:
     return reply(model, np.array(body.rows))
+
+
+@app.post("/bent")
+async def bent(body: Arrays) -> JSONResponse:
+    """The bare booster, which is quicker than its scikit-learn wrapper."""
+    chances = booster.predict(np.array(body.rows), num_threads=1)
+    labels, both = (chances > 0.5).astype(int), np.column_stack([1 - chances, chances])
+    return JSONResponse({"labels": labels.tolist(), "probabilities": both.tolist()})
 
 
 @app.post("/mixed")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import joblib
 import pandas as pd
+from boosting import tuned_lightgbm
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -26,6 +27,10 @@ settings = {"name": "numbers", "implementation": "mlserver_sklearn.SKLearnModel"
 (folder / "model-settings.json").write_text(
     json.dumps(settings | {"parameters": {"uri": "model.joblib"}})
 )
+
+bent = pd.read_csv(folder / "bent.csv")
+y = bent.pop("y")
+joblib.dump(tuned_lightgbm(bent.to_numpy(), y).booster_, folder / "booster.joblib")
 
 mixed = pd.read_csv(folder / "mixed.csv")
 y = mixed.pop("y")

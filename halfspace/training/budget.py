@@ -12,7 +12,7 @@ _MOST_CLASSES = 200
 def can_learn(task: Task, splits: int) -> bool:
     plan = task.plan
     enough = min(plan.rows, most_rows(task, splits)) >= _FEWEST_ROWS_PER_CLASS * len(plan.classes)
-    return enough and len(plan.classes) <= _MOST_CLASSES and plan.obstacle_to_basis() is None
+    return enough and len(plan.classes) <= _MOST_CLASSES and plan.may_learn
 
 
 def most_rows(task: Task, splits: int | None) -> int:

@@ -20,7 +20,7 @@ from solvers.catalog import options_of
 
 _PARTS = 5
 _PERIODS = 10
-_PLAIN_ERRORS, _LEARNT_ERRORS = 2.0, 0.5  # standard errors of the difference
+_SMALL_LEAD = 0.04  # of the metric
 _RANK_MARGIN = 0.002  # of AUC or average precision
 _MOST_CUTS = 25
 _MOST_CUT_ROWS = 200_000
@@ -135,7 +135,10 @@ class Chooser:
         # Rows that are near in time are not independent.
         periods = self.validator.scheme.periods(_PERIODS)
         error = standard_error(lead, self.validator.groups if periods is None else periods)
-        return error * (_LEARNT_ERRORS if other.candidate.basis else _PLAIN_ERRORS)
+        if other.candidate.basis:
+            return error / 2
+        # Of so many richer candidates, one will often lead by a standard error through luck.
+        return float(np.clip(_SMALL_LEAD * abs(self._merit(other)), error, 2 * error))
 
     def _cut(self, number: int) -> Indices:
         if self._periods is not None:

@@ -68,8 +68,7 @@ def _default_validation(
 ) -> ValidationSpec:
     size = plan.size(1)
     narrow = (size.nonzeros or plan.rows * size.features) <= _MOST_CELLS_FOR_FOLDS
-    learns = plan.features.basis != "linear" and not plan.obstacle_to_basis()
-    most = _MOST_ROWS_FOR_LEARNT_FOLDS if learns else _MOST_ROWS_FOR_FOLDS
+    most = _MOST_ROWS_FOR_LEARNT_FOLDS if plan.may_learn else _MOST_ROWS_FOR_FOLDS
     small = plan.rows <= most and (narrow or plan.rows < 2000)
     return ValidationSpec(5 if small else None, None if small else 0.2, None, group, time)
 

@@ -1,12 +1,15 @@
 """Learn blocks from some rows as they are first needed, and lay out what a solver fits."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import get_blas_funcs
+from threadpoolctl import ThreadpoolController
 
 from halfspace.arrays import Floats
 from halfspace.features import BASES
@@ -23,6 +26,17 @@ from solvers.spec import SolverSpec
 _PILOT = Candidate(SolverSpec("logistic", l2=4.0, tol=1e-2), basis=("curves",))
 
 
+_libraries = cache(ThreadpoolController)
+
+
+def one_blas_thread(wanted: object) -> AbstractContextManager[object]:
+    """For learning a basis, which calls numpy's and scipy's own copies of BLAS in turn.
+
+    With threads, each copy's spin while the other works, and the search takes many times as long.
+    """
+    return _libraries().limit(limits=1, user_api="blas") if wanted else nullcontext()
+
+
 class _Matrix(NamedTuple):
     kinds: Kinds
     stretch: float
@@ -37,16 +51,20 @@ class Design:
         scaled = Scaled.choose(encoder.plain, plain.X)
         self._root = Basis([scaled], encoder.plain, encoder.columns)
         self._plain, self._seed, self._rough, self._tick = plain, seed, rough, tick
-        self._signals = self.read(plain.X, rough)
+        self._signals = self.read(plain.X)
         ends = encoder.plain.group_ends[scaled.places]
         self._groups = np.where(ends > 0, ends, -1)
         self._learnt: dict[str, Learnt | None] = {"scaled": Learnt(scaled, 1.0)}
         self._bases: dict[Kinds, Basis] = {}
         self._latest: _Matrix | None = None
 
-    def read(self, plain: Any, rough: bool) -> Signals:
-        raw, scaled = self._root.scaled.read(plain)
-        return Signals(raw, scaled.astype(np.float32) if rough else scaled)
+    def read(self, plain: Any) -> Signals:
+        block = self._root.scaled
+        raw = block.gather(plain)
+        scaled = np.empty(raw.shape, np.float32 if self._rough else np.float64)
+        for rows in chunks(len(raw), 2 * block.width):
+            scaled[rows] = block.of(raw[rows]).scaled
+        return Signals(raw, scaled)
 
     def basis(self, kinds: Kinds) -> Basis:
         """Without any of the kinds that these rows give no features for."""
@@ -108,7 +126,7 @@ class Design:
 
     def scorer(self, plain: Any) -> Callable[[Basis, Floats], Floats]:
         """As `Basis.products` on these rows, for many weights: each block's features are kept."""
-        signals, kept = self.read(plain, self._rough), dict[str, NDArray[Any]]()
+        signals, kept = self.read(plain), dict[str, NDArray[Any]]()
 
         def products(basis: Basis, weights: Floats) -> Floats:
             total = np.zeros((len(signals.raw), len(weights)))

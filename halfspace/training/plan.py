@@ -60,6 +60,10 @@ class Plan(Selection):
         """About how many plain features a learnt basis would read."""
         return len(self.names("number", "date")) + min(sum(self.levels), MOST_LEVELS)
 
+    @property
+    def may_learn(self) -> bool:
+        return self.features.basis != "linear" and not self.obstacle_to_basis()
+
     def obstacle_to_basis(self) -> str | None:
         if self.degree > 1:
             return "It goes with degree 1 only. Leave out features.degree or features.basis."

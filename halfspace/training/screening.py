@@ -35,7 +35,7 @@ def leaves_structure(validator: Validator, trial: Trial) -> bool:
     scores = np.diff(logits[seen]) if classes == 2 else logits[seen]
     if (learnt := Rules.propose(design.lesson(0), _RULES, scores)) is None:
         return False
-    holds = learnt.block.transform(design.read(X, True)).astype(np.float32)
+    holds = learnt.block.transform(design.read(X)).astype(np.float32)
     holds -= holds.mean(axis=0)
     residuals = np.eye(classes)[y] - softmax(logits)
     residuals = (residuals - residuals.mean(axis=0)).astype(np.float32)

@@ -12,6 +12,7 @@ from halfspace.tables.table import Table
 from halfspace.training.calibration import fit_temperature
 from halfspace.training.candidates import Candidate, fixed_candidates
 from halfspace.training.choosing import Chooser
+from halfspace.training.design import one_blas_thread
 from halfspace.training.diagnostics import diagnose
 from halfspace.training.fitting import FitFailed, Trained, Trainer
 from halfspace.training.importance import hold_out, rank_inputs
@@ -33,12 +34,13 @@ def train(
     """`second` is the validation dataset, if the spec names one."""
     task, reporter = make_task(table, spec, second, limits), Reporter(progress)
     validator = Validator(task, reporter, first_scheme(task)) if task.spec.method else None
-    if validator is None:
-        model = _unvalidated(task, *_fit(task, reporter, _only_candidate(task)))
-    elif task.spec.compares:
-        model = _compare(task, reporter, validator)
-    else:
-        model = _validate(task, reporter, validator, _only_candidate(task))
+    with one_blas_thread(task.plan.may_learn):
+        if validator is None:
+            model = _unvalidated(task, *_fit(task, reporter, _only_candidate(task)))
+        elif task.spec.compares:
+            model = _compare(task, reporter, validator)
+        else:
+            model = _validate(task, reporter, validator, _only_candidate(task))
     reporter.update(phase="done", fraction=1.0)
     return model.with_notes(model.report.notes + diagnose(task, model))
 

@@ -74,13 +74,20 @@ class Scaled(LearntBlock):
         return [f"{name}, scaled" if scale else name for name, scale in pairs]
 
     def read(self, plain: Matrix) -> Signals:
+        return self.of(self.gather(plain))
+
+    def gather(self, plain: Matrix) -> Floats:
         is_all = len(self.places) == plain.shape[1]
-        return self.of(dense(plain if is_all else plain[:, self._arrays[0]]))
+        return dense(plain if is_all else plain[:, self._arrays[0]])
 
     def of(self, raw: Floats) -> Signals:
         _, centres, scales, softness = self._arrays
         moved = raw - centres
-        return Signals(raw, moved / np.sqrt(moved * moved * softness + scales))
+        lengths = moved * moved
+        lengths *= softness
+        lengths += scales
+        moved /= np.sqrt(lengths, out=lengths)
+        return Signals(raw, moved)
 
     def transform(self, signals: Signals) -> NDArray[Any]:
         return np.asarray(signals.scaled)

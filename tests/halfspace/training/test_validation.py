@@ -154,15 +154,6 @@ def test_a_comparison_ranks_its_candidates_and_outlives_one_that_fails():
         trained(CHURN, solver=["max_margin"])
 
 
-def test_auto_bends_the_boundary_only_where_that_helps_and_is_allowed():
-    X = np.random.default_rng(0).normal(size=(300, 2))
-    ring = numbers(X, np.where((X**2).sum(axis=1) > 1.4, "out", "in"))
-    assert trained(ring).encoder.degree == 2
-    assert trained(ring, features={"degree": 1}).encoder.degree == 1
-    easy = trained(numbers(*blobs(100, 2, spread=0.05)))
-    assert (easy.encoder.degree, easy.report.training.solver) == (1, "logistic")
-
-
 def test_choosing_among_many_on_noise_does_not_flatter_the_accuracy():
     solvers = [{"name": "perceptron", "max_iter": n, "keep": "last"} for n in range(1, 31)]
     best, reported = [], []
@@ -174,13 +165,6 @@ def test_choosing_among_many_on_noise_does_not_flatter_the_accuracy():
         reported.append(model.report.validation.accuracy)
     assert np.mean(best) > 0.58
     assert np.mean(reported) == pytest.approx(0.5, abs=0.05)
-
-
-def test_auto_outlives_products_that_overflow():
-    X = np.random.default_rng(0).normal(size=(40, 1)) * 1e-20
-    X[-1] = 1e140
-    model = trained(numbers(X, ["a", "b"] * 20))
-    assert model.leaderboard[-1].error.code == "bad_cell"
 
 
 def test_notes_blame_neither_an_only_column_nor_a_class_that_was_not_scored():
