@@ -8,7 +8,7 @@ serve: .venv/.serve redis
 	@exec $(BIN)/halfspace serve $(ARGS)
 
 test: .venv/.dev redis
-	$(BIN)/python -c "from solvers.fit import warm_up; warm_up()"
+	$(BIN)/python -c "import solvers.fit as a, halfspace.features.learnt.one_row as b; a.warm_up(); b.warm_up()"
 	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 lint: .venv/.dev

@@ -40,6 +40,13 @@ def predict_command(url: str, keyed: bool, ref: str, model: Document, example: D
     return f"{_curl(keyed)} {shlex.quote(url + '/predict')} -d {shlex.quote(body)}"
 
 
+def features_phrase(model: Document) -> str:
+    """Of a model, or of an entry in a leaderboard."""
+    if (basis := model.get("basis", "linear")) == "linear":
+        return f"at degree {model['degree']}"
+    return f"on {', '.join(basis)}"
+
+
 def summary(dataset: Document, job: Document, model: Document) -> str:
     training, validation = model["training"], model["validation"]
     promotion = job["promotion"]
@@ -49,7 +56,7 @@ def summary(dataset: Document, job: Document, model: Document) -> str:
         "Model": model["id"],
         "Data": f"{training['rows']:,} rows, {counted(len(model['inputs']), 'input')}, "
         f"{len(model['classes'])} classes of {model['label']}",
-        "Solver": f"{training['solver']} at degree {model['degree']}{chosen}",
+        "Solver": f"{training['solver']} {features_phrase(model)}{chosen}",
         "Training": f"{training['stop']} after {counted(training['iterations'], 'iteration')}, "
         f"{counted(training['errors'], 'error')}",
         "Accuracy": validation

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Meta
 
 from halfspace.arrays import Floats, Indices, Matrix
-from halfspace.features.block import Cells, Graph, TrainingRows
+from halfspace.features.block import Cells, Graph, TrainingRows, require
 from halfspace.features.encoder import Encoder
 from halfspace.features.extras import Extras
 from halfspace.tables.values.cells import EXACT_INTEGERS
@@ -27,7 +27,7 @@ _Code = Annotated[int, Meta(gt=-EXACT_INTEGERS, lt=EXACT_INTEGERS)]
 
 @dataclass
 class Codes(Extras):
-    values: list[Annotated[list[_Code], Meta(min_length=1, max_length=_MOST_FLAGS)]]
+    values: list[Annotated[list[_Code], Meta(min_length=1)]]
 
     one_hot = True
 
@@ -44,6 +44,10 @@ class Codes(Extras):
                 if codes := _codes(numbers, data.y[::step])[:room]:
                     found[used.name] = sorted(codes)
         return cls([*found], [*found.values()]) if found else None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(sum(map(len, self.values)) <= _MOST_FLAGS, "it has too many codes")
 
     def suffixes(self) -> list[list[str]]:
         return [[f"={value}" for value in values] for values in self.values]

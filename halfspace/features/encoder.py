@@ -198,7 +198,9 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
         # An array of numbers is quicker still through the blocks, which take it whole.
         if len(rows) == 1 and self._single_row and not self._single_row.is_array(rows[0]):
             return Encoded(*self._single_row.encode(rows))
-        return self._encode(self._reader.from_rows(rows))
+        # Making a sparse matrix of one row costs far more than its zeros do.
+        dense = len(rows) == 1 and self.basis is not None and self.plain.width <= _WIDEST_DENSE_ROW
+        return self._encode(self._reader.from_rows(rows), dense)
 
     def encode_numbers(self, matrix: NDArray[Any]) -> Encoded:
         """A [rows, inputs] tensor. NaN is a missing value."""
@@ -245,8 +247,8 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
             return np.zeros(self.width), np.ones(self.width)
         return self.plain.scaling()
 
-    def _encode(self, cells: Cells) -> Encoded:
-        plain = self.plain.transform(cells, self.sparse)
+    def _encode(self, cells: Cells, dense: bool = False) -> Encoded:
+        plain = self.plain.transform(cells, self.sparse and not dense)
         return Encoded(self.expand(plain, cells.rows), cells.notes)
 
     @cached_property

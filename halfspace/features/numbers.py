@@ -30,6 +30,7 @@ class Numbers(ColumnBlock):
         self._percentages = [n for n, each in enumerate(columns) if each.takes_percentages]
         self._middle, self._reach = (self._high + self._low) / 2, (self._high - self._low) / 2
         self._reach[self._percentages] = -1.0
+        self._as_they_are = not self._centre.any() and bool((self._scale == 1).all())
 
     @classmethod
     def size(cls, selection: Selection) -> Extent:
@@ -64,9 +65,11 @@ class Numbers(ColumnBlock):
         numbers = cells.numbers(self.columns)
         features = numbers - self._middle
         # One comparison shows that nothing is missing, too large or worth a note.
-        if not (np.abs(features, out=features) <= self._reach).all():
+        if np.count_nonzero(np.abs(features, features) <= self._reach) < features.size:
             numbers = self._checked(numbers, cells)
-        np.subtract(numbers, self._centre, out=features)
+        if self._as_they_are:
+            return numbers
+        np.subtract(numbers, self._centre, features)
         features /= self._scale
         return features
 

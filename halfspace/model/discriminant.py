@@ -1,6 +1,6 @@
 """A trained linear machine: scores, and the labels, probabilities and distances they imply."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, cast
@@ -12,6 +12,7 @@ from scipy.special import expit
 from halfspace.arrays import Floats
 from halfspace.features.learnt.basis import Basis, learnt_types
 from halfspace.features.learnt.block import LearntBlock
+from solvers.problem import dense
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Discriminant:
 
     def scores(self, X: Any) -> Floats:
         """g(x) for encoded rows, dense or sparse: [rows, functions]."""
+        if self.basis and X.shape[0] == 1 and self._one_row:
+            return self._one_row(np.array(dense(X), order="C"))
         scores: Floats = self.basis.products(X, self.weights) if self.basis else X @ self.weights.T
         scores += self.bias
         return scores
@@ -65,6 +68,12 @@ class Discriminant:
                     (rows[:, [chosen]] - rows) / norms, axis=1
                 )
             return distances
+
+    @cached_property
+    def _one_row(self) -> Callable[[Floats], Floats] | None:
+        from halfspace.features.learnt.one_row import scorer
+
+        return scorer(cast(Basis, self.basis).blocks, self.weights, self.bias)
 
     @cached_property
     def _sides(self) -> Floats:

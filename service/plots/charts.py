@@ -59,7 +59,7 @@ def _other_run(store: Store, ref: str) -> tuple[str, Document]:
 
 
 def weights(figure: Figure, subject: Subject) -> None:
-    """As the solver found them: in the data's own units, sizes could not be compared."""
+    """In the data's own units, sizes could not be compared."""
     values = subject.model.discriminant.weights
     features = subject.model.encoder.feature_names
     shown = np.argsort(-np.abs(values).max(axis=0), kind="stable")[:_MOST_FEATURES]
@@ -77,7 +77,7 @@ def weights(figure: Figure, subject: Subject) -> None:
     which = "Weights"
     if len(shown) < len(features):
         which = f"The {len(shown)} largest of {len(features):,} weights"
-    figure.suptitle(f"{which}, on the features that the solver saw")
+    figure.suptitle(f"{which}, on the scaled features")
 
 
 def _bars(axes: Axes, values: np.ndarray, names: list[str], positive: int | None) -> None:

@@ -112,6 +112,7 @@ def run_api(settings: Settings) -> None:
 
 def _load(settings: Settings) -> Any:
     """Build the application inside an API process."""
+    from halfspace.features.learnt.one_row import warm_up
     from service.app import create_app
     from service.backend import Backend
 
@@ -132,6 +133,7 @@ def _load(settings: Settings) -> Any:
         backend.waiting.drain()
 
     threading.Thread(target=release_waiters_on_stop, daemon=True).start()
+    warm_up()
     app = create_app(backend)
     gc.freeze()  # Or each full collection would walk every imported module while requests wait.
     return app

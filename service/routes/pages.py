@@ -9,7 +9,7 @@ from flask import Blueprint, Response, render_template, request, send_from_direc
 
 from service.backend import backend
 from service.ingestion import first_rows
-from service.summary import first_steps, predict_command
+from service.summary import features_phrase, first_steps, predict_command
 from store.encoding import Document
 from store.errors import StoreError
 
@@ -26,6 +26,9 @@ _POLICY = (
 def _set_content_security_policy(response: Response) -> Response:
     response.headers["Content-Security-Policy"] = _POLICY
     return response
+
+
+routes.add_app_template_filter(features_phrase, "features")
 
 
 @routes.app_template_filter()

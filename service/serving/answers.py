@@ -36,6 +36,8 @@ def answer(model: Model, rows: InputRows, options: Document, settings: Settings)
     """The fields of a prediction, as arrays."""
     include = options.get("include", ())
     per_row = len(model.classes) + rows.at_once * model.encoder.row_values
+    if basis := model.discriminant.basis:  # Its features are never held, but they take time.
+        per_row += rows.at_once * basis.width // 100
     if "contributions" in include:  # Each is named, so it counts as several.
         per_row += 8 * len(model.discriminant.bias) * len(model.encoder.inputs)
     if (values := rows.count * per_row) > settings.max_predict_values:

@@ -2,12 +2,11 @@
 
 The formulas share a file with the loops because numba's disk cache does not notice when a
 function in another file changes. Each loop has one signature, for dense and sparse data alike.
-Callers import this module only when they need a loop, so that the API never loads numba.
+Callers import this module only when they need a loop, since numba takes long to load.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -15,6 +14,7 @@ from llvmlite import ir  # type: ignore[import-untyped]
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from solvers.compiling import formula, kernel
 from solvers.criteria import losses
 from solvers.criteria.arguments import LossTerms, Rows, Schedule, State
 from solvers.results import Floats, Integers
@@ -28,8 +28,6 @@ EVERY_RIVAL, WORST_RIVAL = np.True_, np.False_
 _BIAS = np.uint64(1)  # The weights of the features come after it.
 _LINE, _MOST_AHEAD = np.uint64(8), np.uint64(512)  # In numbers: a cache line, and 4 KiB.
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 
 class Span(NamedTuple):
     """A range of positions within one pass."""
@@ -38,23 +36,6 @@ class Span(NamedTuple):
     stop: int
     visits: int  # made before this pass
     rate: float
-
-
-def _compiler(**options: Any) -> Callable[[Function], Function]:
-    # Nothing here allocates, and counting references would cost more than a short row does.
-    options.update(nogil=True, _nrt=False, fastmath={"reassoc", "contract"}, error_model="numpy")
-
-    def decorate(function: Function) -> Function:
-        try:
-            return cast(Function, numba.njit(cache=True, **options)(function))
-        except RuntimeError:  # numba found no folder that it may write to
-            return cast(Function, numba.njit(**options)(function))
-
-    return decorate
-
-
-kernel = _compiler()
-formula = _compiler(forceinline=True)
 
 
 @formula

@@ -1,11 +1,11 @@
 """The compiled loop that grows one tree, best leaf first, from histograms of the gradient.
 
-Callers import this module only when they need it, so that the API never loads numba.
+Callers import this module only when they need it, since numba takes long to load.
 """
 
 import numpy as np
 
-from solvers.criteria.kernels import formula, kernel
+from solvers.compiling import formula, kernel
 from solvers.results import Floats, Integers
 from solvers.trees.workspace import RIDGE, Workspace
 

@@ -182,11 +182,6 @@ def test_the_logs_tie_a_request_to_its_job(service, api):
     )
 
 
-def test_the_api_never_loads_numba(service, api, iris_model):
-    for process in service.children("api"):
-        assert not any("llvmlite" in mapped.path for mapped in process.memory_maps())
-
-
 def test_a_dying_child_process_fails_only_the_request_that_it_was_working_on(tmp_path):
     packed = gzip.compress(XOR.encode())
     with Service(tmp_path, workers=1) as service, ThreadPoolExecutor() as pool:

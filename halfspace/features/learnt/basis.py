@@ -71,8 +71,6 @@ class Basis:
 
     def products(self, plain: Matrix, weights: Floats) -> Floats:
         """The features times the weights: [rows, functions]."""
-        if plain.shape[0] <= 16:
-            return self.weigh(self.scaled.read(plain), weights)
         spans = chunks(plain.shape[0], self.width)
         return np.concatenate([self.weigh(self.scaled.read(plain[s]), weights) for s in spans])
 

@@ -71,6 +71,11 @@ class LearntBlock(Block, ABC):
     @abstractmethod
     def width(self) -> int: ...
 
+    @property
+    def arrays(self) -> Sequence[NDArray[Any]]:
+        """Its fields as `transform` uses them, and `one_row` too."""
+        return ()
+
     @abstractmethod
     def names(self, wording: Wording) -> Sequence[str]: ...
 

@@ -67,7 +67,7 @@ class Curves(LearntBlock):
 
     @property
     def width(self) -> int:
-        return len(self._ramps[0])
+        return len(self.arrays[0])
 
     def names(self, wording: Wording) -> list[str]:
         return [
@@ -77,7 +77,7 @@ class Curves(LearntBlock):
         ]
 
     def transform(self, signals: Signals) -> NDArray[Any]:
-        owners, lows, highs, zeros, lengths = self._ramps
+        owners, (lows, highs, zeros, lengths) = self.arrays
         ramps: Floats = signals.raw.take(owners, axis=1)
         np.minimum(np.maximum(ramps, lows, out=ramps), highs, out=ramps)
         ramps -= zeros
@@ -85,20 +85,23 @@ class Curves(LearntBlock):
         return ramps
 
     def contributions(self, signals: Signals, weights: Floats) -> Floats:
-        shares: Sparse = equal_shares(self._ramps[0][:, None].tolist(), signals.raw.shape[1])
+        shares: Sparse = equal_shares(self.arrays[0][:, None].tolist(), signals.raw.shape[1])
         return shared_out(self.transform(signals), weights, shares)
 
     def onnx(self, graph: Graph, signals: Signals) -> str:
-        owners, lows, highs, zeros, lengths = self._ramps
+        owners, (lows, highs, zeros, lengths) = self.arrays
         values = graph("Gather", signals.raw, owners, axis=1)
         clipped = graph("Min", graph("Max", values, lows), highs)
         return graph("Div", graph("Sub", clipped, zeros), lengths)
 
     @cached_property
-    def _ramps(self) -> tuple[Indices, Floats, Floats, Floats, Floats]:
+    def arrays(self) -> tuple[Indices, Floats]:
+        """For each ramp its signal; then its two ends, where it is 0, and its length."""
         ramps = [(c.signal, *ends, c.zero) for c in self.curves for ends in pairwise(c.knots)]
         owners, lows, highs, zeros = np.array(ramps).T.copy()
-        return owners.astype(np.int64), lows, highs, zeros.clip(lows, highs), highs - lows
+        return owners.astype(np.int64), np.array(
+            [lows, highs, zeros.clip(lows, highs), highs - lows]
+        )
 
 
 def quantiles(ordered: Floats, intervals: int) -> Floats:

@@ -67,7 +67,7 @@ class Radial(LearntBlock):
         return [f"near centre {number}" for number in range(1, self.width + 1)]
 
     def transform(self, signals: Signals) -> NDArray[Any]:
-        metric, products, at_zero = self._in_precision(signals.scaled.dtype)
+        metric, products, at_zero = (np.asarray(a, signals.scaled.dtype) for a in self.arrays)
         points = np.empty((len(signals.scaled), len(products)), metric.dtype)
         inner = np.matmul(signals.scaled, metric, out=points[:, :-2])
         points[:, -2], points[:, -1] = 1.0, np.vecdot(inner, inner)
@@ -82,7 +82,7 @@ class Radial(LearntBlock):
 
         That change is x·Tᵀ(Tx − 2c), which is a sum over the signals.
         """
-        metric, centres = self._arrays
+        metric, centres = self._fields
         points = signals.scaled @ metric
         changes = np.vecdot(points, points)[:, None] - 2 * points @ centres.T
         slopes = self.transform(signals) / np.where(np.abs(changes) > 1e-12, changes, np.inf)
@@ -90,7 +90,7 @@ class Radial(LearntBlock):
         return np.asarray(signals.scaled[:, None] * (np.stack(pulls, axis=1) @ metric.T))
 
     def onnx(self, graph: Graph, signals: Signals) -> str:
-        metric, products, at_zero = self._in_precision(np.dtype(np.float64))
+        metric, products, at_zero = self.arrays
         points = graph("MatMul", signals.scaled, metric)
         lengths = graph("ReduceSum", graph("Mul", points, points), [1])
         padded = graph("Concat", graph("Pad", points, [0, 0, 0, 1], 1.0), lengths, axis=1)
@@ -98,19 +98,16 @@ class Radial(LearntBlock):
         return graph("Sub", graph("Exp", graph("Neg", apart)), at_zero)
 
     @cached_property
-    def _arrays(self) -> tuple[Floats, Floats]:
+    def _fields(self) -> tuple[Floats, Floats]:
         return np.array(self.metric), np.array(self.centres)
 
     @cached_property
-    def _exact(self) -> list[NDArray[Any]]:
+    def arrays(self) -> list[NDArray[Any]]:
         """T; the matrix that takes (Tx, 1, ‖Tx‖²) to squared distances; the features' offsets."""
-        metric, centres = self._arrays
+        metric, centres = self._fields
         lengths = np.vecdot(centres, centres) + _ROUNDING**2
         products = np.vstack([-2 * centres.T, lengths, np.ones(len(centres))])
         return [metric, products, np.exp(-np.sqrt(lengths))]
-
-    def _in_precision(self, dtype: np.dtype[Any]) -> list[NDArray[Any]]:
-        return self._exact if dtype == np.float64 else [a.astype(dtype) for a in self._exact]
 
 
 def _centres(lesson: Lesson, metric: NDArray[Any], count: int) -> NDArray[Any]:

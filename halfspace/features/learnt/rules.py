@@ -83,12 +83,9 @@ class Rules(LearntBlock):
         ]
 
     def transform(self, signals: Signals) -> NDArray[Any]:
-        owners, thresholds, wanted, members = self._conditions
-        if len(signals.raw) == 1:  # Gathering from a vector is several times as quick.
-            met = (signals.raw[0].take(owners) > thresholds) == wanted
-            return np.asarray(np.logical_and.reduce(met.take(members))[None])
+        owners, (thresholds, wanted), members = self.arrays
         values = np.ascontiguousarray(signals.raw.T).take(owners, axis=0)
-        met = (values > thresholds[:, None]) == wanted[:, None]
+        met = (values > thresholds[:, None]) == (wanted[:, None] > 0)
         return np.asarray(np.logical_and.reduce(met.take(members, axis=0)).T)
 
     def contributions(self, signals: Signals, weights: Floats) -> Floats:
@@ -96,14 +93,14 @@ class Rules(LearntBlock):
         return shared_out(1.0 * self.transform(signals), weights, shares)
 
     def onnx(self, graph: Graph, signals: Signals) -> str:
-        owners, thresholds, wanted, members = self._conditions
+        owners, (thresholds, wanted), members = self.arrays
         above = graph("Greater", graph("Gather", signals.raw, owners, axis=1), thresholds)
-        met = graph("Equal", above, wanted)
+        met = graph("Equal", above, wanted > 0)
         parts = (graph("Gather", met, places, axis=1) for places in members)
         return graph("Cast", reduce(partial(graph, "And"), parts), to=ONNX_DOUBLE)
 
     @cached_property
-    def _conditions(self) -> tuple[Indices, Floats, NDArray[np.bool_], Indices]:
+    def arrays(self) -> tuple[Indices, Floats, Indices]:
         """The distinct conditions, and [depth, rules]: each rule's, repeated to fill the depth."""
         places: dict[Condition, int] = {}
         depth = max(map(len, self.rules))
@@ -112,7 +109,7 @@ class Rules(LearntBlock):
             for rule in self.rules
         ]
         owners, thresholds, wanted = map(np.array, zip(*places, strict=True))
-        return owners, thresholds, wanted, np.array(members).T.copy()
+        return owners, np.array([thresholds, wanted], np.float64), np.array(members).T.copy()
 
 
 def _proposals(lesson: Lesson, start: Floats, trees: int) -> Iterator[tuple[Rule, Side]]:

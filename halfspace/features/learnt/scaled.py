@@ -78,10 +78,10 @@ class Scaled(LearntBlock):
 
     def gather(self, plain: Matrix) -> Floats:
         is_all = len(self.places) == plain.shape[1]
-        return dense(plain if is_all else plain[:, self._arrays[0]])
+        return dense(plain if is_all else plain[:, self.arrays[0]])
 
     def of(self, raw: Floats) -> Signals:
-        _, centres, scales, softness = self._arrays
+        centres, scales, softness = self.arrays[1]
         moved = raw - centres
         lengths = moved * moved
         lengths *= softness
@@ -96,7 +96,7 @@ class Scaled(LearntBlock):
         return np.asarray(signals.scaled[:, None] * weights)
 
     def read_onnx(self, graph: Graph, plain: str) -> Signals:
-        places, centres, scales, softness = self._arrays
+        places, (centres, scales, softness) = self.arrays
         raw = graph("Gather", plain, places, axis=1)
         moved = graph("Sub", raw, centres)
         squares = graph("Add", graph("Mul", graph("Mul", moved, moved), softness), scales)
@@ -106,11 +106,11 @@ class Scaled(LearntBlock):
         return str(signals.scaled)
 
     @cached_property
-    def _arrays(self) -> tuple[Indices, Floats, Floats, Floats]:
-        """The places, the centres, the squared scales, and what a square is multiplied by."""
+    def arrays(self) -> tuple[Indices, Floats]:
+        """The places; then the centres, the squared scales, and what a square is multiplied by."""
         scales = np.array(self.scales)
         squares = np.where(scales > 0, scales**2, 1.0)
-        return np.array(self.places), np.array(self.centres), squares, (scales > 0) / _REACH**2
+        return np.array(self.places), np.array([self.centres, squares, (scales > 0) / _REACH**2])
 
 
 BLOCK = Scaled
