@@ -12,16 +12,16 @@ PAGE = (ROOT / "docs" / "architecture.md").read_text()
 RECIPE = re.compile(r"```python\n# (\S+)\n(.*?)```\n\nAdd `(.*?)` to `(\w+)` in `(\S+)`", re.DOTALL)
 SCRIPT = """
 import halfspace, numpy as np
-z = ["y = 'a'", "y = 'b'\\nz = 1.5"]
+z = ["y = 'a'\\nz = -1.5", "y = 'b'\\nz = 1.5"]
 rows = [f"[[rows]]\\nw = {n * n % 7}\\n{z[n % 2]}" for n in range(40)]
 open("table", "w").write("\\n".join(rows))
 model = halfspace.train("table", label="y", solver="ridge", features={"keep": ["z"]})
 assert model.report.training.solver == "ridge" and model.report.validation.accuracy == 1
-assert "z is missing" in model.encoder.feature_names and model.report.importance[0].name == "z"
+assert "z is negative" in model.encoder.feature_names and model.report.importance[0].name == "z"
 model.save("model.json")
 loaded = halfspace.load("model.json")
 assert (loaded.predict_proba("table") == model.predict_proba("table")).all()
-one = loaded.encoder.encode_rows([{"z": None, "w": 0}]).X
+one = loaded.encoder.encode_rows([{"z": -1.5, "w": 0}]).X
 found = loaded.discriminant.probabilities(loaded.scores(one))
 assert np.allclose(found, model.predict_proba("table")[0])
 """

@@ -27,8 +27,15 @@ class Discriminant:
     basis: Basis | None = None
     """The learnt φ, if any. Without one, the encoded rows are the features."""
 
-    def tempered(self, factor: float) -> Self:
-        return replace(self, temperature=self.temperature * factor)
+    def tempered(self, factor: float, shift: Floats | None = None) -> Self:
+        """With its logits divided by `factor`, and then `shift` added to them."""
+        temperature, bias = self.temperature * factor, self.bias
+        if shift is not None:
+            own = (
+                shift if self.positive is None else shift[self.positive] - shift[1 - self.positive]
+            )
+            bias = bias + temperature * own
+        return replace(self, temperature=temperature, bias=bias)
 
     def scores(self, X: Any) -> Floats:
         """g(x) for encoded rows, dense or sparse: [rows, functions]."""

@@ -1,6 +1,8 @@
-"""Turning scores into probabilities by one temperature, which never changes a label."""
+"""Turning scores into probabilities: by a temperature, and for a learnt basis by a shift too."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
@@ -8,7 +10,75 @@ from scipy.optimize import brentq
 from halfspace.arrays import Floats, Indices
 
 _REACH = math.log(1e3)  # The temperature stays within this factor of 1, as a logarithm.
+_PRIOR, _MOST_STEPS = 0.5, 12
 _MOST_CELLS = 40_000  # One number needs no more.
+
+
+class Calibration(NamedTuple):
+    temperature: float = 1.0
+    shift: Floats | None = None  # by class; a temperature alone never changes a label
+
+    def apply(self, logits: Floats) -> Floats:
+        return logits / self.temperature + (0.0 if self.shift is None else self.shift)
+
+
+def fit_calibration(
+    logits: Floats, y: Indices, class_weights: Floats | None, class_counts: Sequence[int]
+) -> Calibration:
+    """A temperature alone would move a rare class's rate, so each class gets a shift as well.
+
+    `class_counts` are those of the training rows. Where these rows' classes are in other shares,
+    the difference is no fault of the model's, so a shift is cut to what it is with or without it.
+    """
+    if len(y) == 0:
+        return Calibration()
+    weights = np.ones(len(y)) if class_weights is None else class_weights[y]
+    temperature, shift = _fit_affine(logits, y, weights / weights.mean())
+    ratios = np.array(class_counts) * len(y) / sum(class_counts)
+    other = shift + np.log((ratios + 0.5) / (np.bincount(y, minlength=len(ratios)) + 0.5))
+    readings = [shift - shift.mean(), other - other.mean(), np.zeros(len(shift))]
+    return Calibration(temperature, np.sort(readings, axis=0)[1])
+
+
+def _fit_affine(logits: Floats, y: Indices, weights: Floats) -> tuple[float, Floats]:
+    """The T and shift that minimise the log loss. T answers to Platt's targets, as below."""
+    classes, centre = logits.shape[1], weights @ logits / len(y)
+    # By class, [classes, rows], since numpy is slow along a short last axis.
+    spread, counts = np.ascontiguousarray((logits - centre).T), np.bincount(y, minlength=classes)
+    smoothing, own = 1 / (counts[y] + 2), spread[y, np.arange(len(y))]
+    pull = weights @ (own + smoothing * ((spread.sum(axis=0) - own) / (classes - 1) - own))
+    start, wanted = np.append(centre, 1.0), np.append(np.bincount(y, weights, classes), pull)
+
+    def evaluate(point: Floats) -> tuple[float, Floats]:
+        """The loss, with a weak pull towards no change, and the probabilities."""
+        shares = point[-1] * spread + point[:-1, None]
+        shares -= (top := shares.max(axis=0))
+        shares /= (total := np.exp(shares, out=shares).sum(axis=0))
+        prior = _PRIOR / 2 * np.sum((point - start) ** 2)
+        return float(weights @ (top + np.log(total)) - point @ wanted + prior), shares
+
+    point, (loss, shares) = start, evaluate(start)
+    for _ in range(_MOST_STEPS):  # Newton's method on the biases and 1/T.
+        weighted, mean = shares * weights, (shares * spread).sum(axis=0)
+        slopes = np.vstack([shares, mean])
+        hessian = _PRIOR * np.eye(classes + 1) - (slopes * weights) @ slopes.T
+        hessian[range(classes), range(classes)] += weighted.sum(axis=1)
+        hessian[-1, :-1] += (cross := np.vecdot(weighted, spread))
+        hessian[:-1, -1] += cross
+        hessian[-1, -1] += np.vdot(weighted * spread, spread)
+        gradient = slopes @ weights - wanted + _PRIOR * (point - start)
+        step = np.linalg.solve(hessian, gradient)
+        if point[-1] - step[-1] < point[-1] / 10:  # Scores that tell nothing must not turn round.
+            step[-1] = 0.9 * point[-1]
+            step[:-1] = np.linalg.solve(
+                hessian[:-1, :-1], gradient[:-1] - hessian[:-1, -1] * step[-1]
+            )
+        while (fall := step @ gradient) > 1e-3 and (found := evaluate(point - step))[0] > loss:
+            step /= 2
+        if not fall > 1e-3:
+            break
+        point, (loss, shares) = point - step, found
+    return 1 / float(point[-1]), point[:-1] - point[-1] * centre
 
 
 def fit_temperature(logits: Floats, y: Indices, class_weights: Floats | None = None) -> float:

@@ -9,10 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halfspace.arrays import Floats, Indices
-from halfspace.model.discriminant import softmax
 from halfspace.model.report import Standing, Validation
 from halfspace.training import splits
-from halfspace.training.calibration import fit_temperature
 from halfspace.training.candidates import blend_of
 from halfspace.training.metrics import Predictions, measure, rankings, standard_error
 from halfspace.training.validation import Trial, Validator
@@ -64,7 +62,7 @@ class Chooser:
             if trial.error:
                 return entry("failed", error=trial.error)
             scores = abs(self._merit(trial)), float(trial.losses.mean())
-            accuracy, blend = float((trial.predicted == self._y).mean()), blend_of(own) or None
+            accuracy, blend = float(trial.hits.mean()), blend_of(own) or None
             return entry(
                 "succeeded", *scores, accuracy, sorted(trial.stops), trial.seconds, blend=blend
             )
@@ -78,11 +76,12 @@ class Chooser:
         parts, chosen = self._typical_choice(trials)
         answers = Predictions(y, np.empty_like(y), np.empty_like(trials[0].logits))
         for part, trial in enumerate(chosen):
-            own, temperature = parts == part, 1.0
-            if trial.calibrate:
-                temperature = fit_temperature(trial.logits[~own], y[~own], task.class_weights)
-            answers.predicted[own] = trial.predicted[own]
-            answers.probabilities[own] = softmax(trial.logits[own] / temperature)
+            own = parts == part
+            fresh = trial.take(np.flatnonzero(own)).answers(trial.calibrated_on(~own))
+            answers.predicted[own], answers.probabilities[own] = (
+                fresh.predicted,
+                fresh.probabilities,
+            )
         plan, groups = task.plan, self.validator.groups
         commonest = int(np.argmax(plan.class_counts))
         found = measure(scheme.method, plan.classes, plan.positive, commonest, answers, groups)
@@ -157,4 +156,4 @@ class Chooser:
 
     def _credit(self, trial: Trial) -> Floats:
         """What each row adds to a metric that is a mean over rows."""
-        return -trial.losses if self._metric == "log_loss" else 1.0 * (trial.predicted == self._y)
+        return -trial.losses if self._metric == "log_loss" else trial.hits.astype(np.float64)

@@ -69,7 +69,9 @@ def _blends(validator: Validator, one: Trial, other: Trial) -> list[Trial]:
     found = []
     for share in _SHARES:
         pairs = sorted([(share, one), (1 - share, other)], key=lambda pair: pair[0])
-        parts = tuple((part / trial.temperature, trial.candidate) for part, trial in pairs)
+        parts = tuple(
+            (part / trial.calibration.temperature, trial.candidate) for part, trial in pairs
+        )
         found.append(validator.run_one(replace(parts[-1][1], basis=BASES, parts=parts)))
     return found
 

@@ -16,6 +16,7 @@ from halfspace.model.discriminant import Discriminant, blended
 from halfspace.model.report import Certificate, Training
 from halfspace.training import splits
 from halfspace.training.budget import most_rows
+from halfspace.training.calibration import Calibration
 from halfspace.training.candidates import Candidate, blend_of
 from halfspace.training.design import Design
 from halfspace.training.progress import Reporter
@@ -39,6 +40,15 @@ class Trained:
     fit: Fit
     discriminant: Discriminant
     """Unless the scores are log odds, its temperature is their size on the training rows."""
+    scores: Any = None  # of the training rows, for a rough final fit
+
+    def recounted(self, y: Indices, calibration: Calibration) -> "Trained":
+        """With the errors that it makes once blended and shifted."""
+        if self.scores is None:
+            return self
+        chosen = calibration.apply(self.discriminant.logits(self.scores)).argmax(axis=1)
+        errors = int(np.count_nonzero(chosen != y))
+        return replace(self, fit=replace(self.fit, errors=errors, separable=not errors or None))
 
     @property
     def needs_calibration(self) -> bool:
@@ -95,7 +105,10 @@ class Trainer:
             proof = self._certificate(error.certificate)
             raise FitFailed(error.code, error.detail, certificate=proof) from None
         history = self._report(in_data_units(result.history))
-        return self._trained(candidate, replace(result, history=history))
+        trained = self._trained(candidate, replace(result, history=history))
+        return replace(
+            trained, scores=self.design.scores(candidate, result) if self._rough else None
+        )
 
     def trial(self, candidate: Candidate, earlier: Trained | None) -> Trained:
         """A fit that is only scored. It starts from an earlier one on the same features."""
@@ -140,18 +153,12 @@ class Trainer:
         return fit(self._adapted(candidate.spec), problem, seed=self._task.spec.seed, **options)
 
     def _blend(self, candidate: Candidate) -> Trained:
-        """It is told of by the last fit, but for the errors and the time."""
-        parts, seconds, scores = [], 0.0, np.zeros(1)
-        for factor, part in candidate.parts:
-            last = self.final(part)
-            parts.append((factor, last.discriminant))
-            seconds += last.fit.seconds
-            scores = scores + factor * self.design.scores(part, last.fit)
-        discriminant = blended(parts)
-        errors = int(np.count_nonzero(discriminant.choose(scores) != self.examples.y))
-        separable = None if errors else True
-        told = replace(last.fit, seconds=seconds, errors=errors, separable=separable)
-        return Trained(candidate, told, discriminant)
+        """It is told of by the last fit, but for the time."""
+        factors = [factor for factor, _ in candidate.parts]
+        parts = [self.final(part) for _, part in candidate.parts]
+        told = replace(parts[-1].fit, seconds=sum(part.fit.seconds for part in parts))
+        whole = blended([*zip(factors, (part.discriminant for part in parts), strict=True)])
+        return Trained(candidate, told, whole, np.tensordot(factors, [p.scores for p in parts], 1))
 
     def _report(self, history: History) -> History:
         self._progress.update(history=lambda: history)  # Unlike the live one, it holds no matrix.

@@ -36,7 +36,9 @@ class Scheme:
     def thinned(self, task: Task, size: int) -> tuple["Scheme", Indices]:
         """With about so many of the scored rows, and their positions among them all."""
         y = np.concatenate([scored.y for _, scored in self.splits])
-        kept, start, cuts = splits.sample(y, size, task.spec.seed), 0, []
+        if len(y) <= size:
+            return self, np.arange(len(y))
+        kept, start, cuts = splits.holdout(y, size / len(y), task.spec.seed).test, 0, []
         for train, scored in self.splits:
             own = kept[(kept >= start) & (kept < start + len(scored.y))] - start
             cuts.append((train, scored.take(own)))

@@ -24,7 +24,7 @@ def leaves_structure(validator: Validator, trial: Trial) -> bool:
     examples = replace(task.second or task.training, rows=validator.rows[places], y=y)
     # The classes' shares in the sample move the log odds.
     shift = np.log(np.bincount(y, weights, classes).clip(1) / np.bincount(y, None, classes).clip(1))
-    logits = trial.logits[places] / trial.temperature - shift
+    logits = trial.calibration.apply(trial.logits[places]) - shift
     if task.class_weights is not None:
         logits -= np.log(task.class_weights)
     encoder = task.training.take(splits.sample(task.training.y, _ROWS, 0)).fit_encoder(

@@ -27,7 +27,7 @@ def search(validator: Validator) -> Chooser:
     forward = later.run_one(best.candidate)
     if forward.error or not _is_clearly_worse(later, forward, chooser.validator, best):
         return chooser
-    accuracy = np.mean(best.predicted == best.y)
+    accuracy = best.hits.mean()
     later.notes.append(
         f"Later rows by {quote(date)} are clearly harder to predict than rows drawn at random, so "
         f"validation scored later rows only. At random, the accuracy would read {accuracy:.1%}."

@@ -77,14 +77,16 @@ def _validate(task: Task, reporter: Reporter, validator: Validator, candidate: C
 def _compare(task: Task, reporter: Reporter, validator: Validator) -> Model:
     reporter.update(phase="comparing")
     chooser = search(validator)
-    for trial in chooser.ranked():
-        if not trial.error:
-            try:
-                model = _model(task, *_fit(task, reporter, trial.candidate))
-            except FitFailed as error:
-                trial.error = Failure.of(error)
-                continue
-            return replace(_validated(model, chooser, trial), leaderboard=chooser.leaderboard())
+    while not (trial := chooser.ranked()[0]).error:
+        try:
+            trainer, trained = _fit(task, reporter, trial.candidate)
+        except FitFailed as error:
+            trial.error = Failure.of(error)
+            chooser = Chooser(chooser.validator, chooser.trials)
+            continue
+        model = _model(task, trainer, trained.recounted(trainer.examples.y, trial.calibration))
+        del trainer
+        return replace(_validated(model, chooser, trial), leaderboard=chooser.leaderboard())
     reasons = (f"{t.candidate.spec.name}: {t.error.detail}" for t in chooser.trials if t.error)
     detail = " ".join(["Every candidate failed.", *dict.fromkeys(reasons)])
     raise HalfspaceError("all_candidates_failed", detail)
@@ -109,12 +111,12 @@ def _model(task: Task, trainer: Trainer, trained: Trained) -> Model:
 
 
 def _validated(model: Model, chooser: Chooser, winner: Trial) -> Model:
-    fits = [(held, fit.tempered(winner.temperature)) for held, fit in winner.fits]
+    fits = [(held, fit.tempered(*winner.calibration)) for held, fit in winner.fits]
     importance = rank_inputs(model.encoder.used, fits, winner.class_weights)
     notes = model.report.notes + chooser.validator.notes
     report = Report(model.report.training, chooser.report(), importance, notes)
     return replace(
-        model, discriminant=model.discriminant.tempered(winner.temperature), report=report
+        model, discriminant=model.discriminant.tempered(*winner.calibration), report=report
     )
 
 

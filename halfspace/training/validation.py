@@ -7,12 +7,13 @@ from functools import cached_property
 from itertools import groupby, pairwise, starmap
 
 import numpy as np
+from numpy.typing import NDArray
 
 from halfspace.arrays import Floats, Indices, Matrix
 from halfspace.errors import HalfspaceError, in_validation_dataset
 from halfspace.model.discriminant import Discriminant, blended, softmax
 from halfspace.model.report import Failure
-from halfspace.training.calibration import fit_temperature
+from halfspace.training.calibration import Calibration, fit_calibration, fit_temperature
 from halfspace.training.candidates import Candidate, Kinds
 from halfspace.training.fitting import FitFailed, Trained, Trainer
 from halfspace.training.importance import MOST_SPLITS, HeldOut, hold_out
@@ -32,6 +33,7 @@ class Trial:
     class_weights: Floats | None
     predicted: Indices
     logits: Floats
+    class_counts: Sequence[int]  # among all the training rows
     calibrate: bool = True
     seconds: float = 0.0
     stops: set[Stop] = field(default_factory=set)
@@ -50,12 +52,25 @@ class Trial:
         y, predicted, logits = self.y[rows], self.predicted[rows], self.logits[rows]
         return replace(self, y=y, predicted=predicted, logits=logits)
 
-    @cached_property
-    def temperature(self) -> float:
-        return fit_temperature(self.logits, self.y, self.class_weights) if self.calibrate else 1.0
+    def calibrated_on(self, rows: NDArray[np.bool_] | slice) -> Calibration:
+        given = self.logits[rows], self.y[rows], self.class_weights
+        if self.candidate.rough:
+            return fit_calibration(*given, self.class_counts)
+        return Calibration(fit_temperature(*given) if self.calibrate else 1.0)
 
-    def answers(self) -> Predictions:
-        return Predictions(self.y, self.predicted, softmax(self.logits / self.temperature))
+    @cached_property
+    def calibration(self) -> Calibration:
+        return self.calibrated_on(slice(None))
+
+    def answers(self, calibration: Calibration | None = None) -> Predictions:
+        calibration = calibration or self.calibration
+        logits = calibration.apply(self.logits)
+        chosen = self.predicted if calibration.shift is None else logits.argmax(axis=1)
+        return Predictions(self.y, chosen, softmax(logits))
+
+    @cached_property
+    def hits(self) -> NDArray[np.bool_]:
+        return np.asarray(self.answers().predicted == self.y)
 
     @cached_property
     def losses(self) -> Floats:
@@ -151,7 +166,6 @@ class Validator:
         trial.error = next((part.error for part in parts if part.error), None)
         if not trial.error:
             trial.logits = np.tensordot(factors, [part.logits for part in parts], 1)
-            trial.predicted = trial.logits.argmax(axis=1)
             trial.seconds = sum(part.seconds for part in parts)
             trial.stops = {stop for part in parts for stop in part.stops}
             for fits in zip(*(part.fits for part in parts), strict=True):
@@ -177,4 +191,11 @@ class Validator:
 
     def _empty(self, candidate: Candidate) -> Trial:
         logits = np.empty((len(self.y), len(self.task.plan.classes)))
-        return Trial(candidate, self.y, self.task.class_weights, np.empty_like(self.y), logits)
+        return Trial(
+            candidate,
+            self.y,
+            self.task.class_weights,
+            np.empty_like(self.y),
+            logits,
+            self.task.plan.class_counts,
+        )

@@ -1,4 +1,5 @@
 import copy
+import gzip
 
 import numpy as np
 import onnx
@@ -10,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import halfspace
+from tests.halfspace.learnt.tables import ALL, shop
 from tests.harness import Service, expect, refused
 from tests.tables import blobs, customers, numbers, of_objects
 
@@ -161,3 +163,29 @@ def test_an_export_that_lacks_a_columns_scaling_is_refused(api, exported):
     changed = copy.deepcopy(exported)
     del changed["encoder"]["columns"][0]["centre"]
     assert refused(422, api.post("/models", json=changed), "centre") == "bad_model"
+
+
+def test_a_learnt_model_is_served_drawn_exported_and_imported(api):
+    table = shop(classes=3)
+    job = api.run(api.upload(table.write_csv()), features={"basis": ALL})
+    model, rows = api.read(f"/models/{job['model']}"), table.drop("y").head(5).to_dicts()
+    assert model["basis"] == job["spec"]["features"]["basis"] == ALL
+    assert len(model["features"]) == len(model["weights"][0]) and "age" in model["scaling"]
+    assert len(api.read(f"/models/{model['id']}/history")["criterion"]) > 1
+    answer = api.predict(model, rows, include=["scores", "contributions", "distances"])
+    sums = [
+        [p["base"] + sum(p["columns"].values()) for p in row] for row in answer["contributions"]
+    ]
+    np.testing.assert_allclose(sums, answer["scores"], atol=1e-8)
+    copy = expect(
+        201, api.post("/models", content=api.get(f"/models/{model['id']}/export").content)
+    )
+    assert copy["basis"] == ALL
+    one = api.predict(copy, rows[:1])["probabilities"]
+    np.testing.assert_allclose(one, answer["probabilities"][:1], atol=1e-12)
+    packed = gzip.compress(table.head(1).write_csv().encode())  # It goes to another process.
+    scored = expect(200, api.post(f"/predict?model={copy['id']}", content=packed))
+    assert scored["probabilities"] == one
+    for plot in ("regions.png", "regions.png?x=age&y=spend", "weights.svg", "convergence.svg"):
+        assert api.get(f"/models/{model['id']}/plots/{plot}").status_code == 200
+    assert "on curves, rules, radial" in api.get("/", headers={"Accept": "text/html"}).text

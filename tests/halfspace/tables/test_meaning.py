@@ -2,11 +2,13 @@
 
 import io
 
+import polars as pl
 import pytest
 import xlsxwriter
 
+import halfspace
 from halfspace.tables.values.dates import read_date
-from tests.halfspace.support import cells, fit, notes, plan_for, read, refused
+from tests.halfspace.support import cells, fit, notes, plan_for, read, refused, types
 
 
 def labelled(*labels):
@@ -125,3 +127,25 @@ def test_a_value_far_from_training_gets_a_note_however_it_is_sent(
             fitted.batch(f"n{more} / {value}{more}").encode(0, 1),
         ):
             assert [phrase in note for note in encoded.notes] == [True] * expected
+
+
+@pytest.mark.filterwarnings("ignore:Column")
+def test_many_times_of_day_are_hours_and_a_few_are_levels():
+    times = [f"{n % 12 + 1}:{n:02} {'ap'[n % 2]}m" for n in range(30)]
+    model = halfspace.train(pl.DataFrame({"at": times, "y": [0, 1] * 15}), label="y", solver="svm")
+    (column,) = model.encoder.columns
+    assert [column.number(t, 0) for t in ("12:30 AM", "5:15 p.m.", "17:15:00")] == [
+        0.5,
+        17.25,
+        17.25,
+    ]
+    assert types(read("at,y / 9:00,a / 16:10,b"))["at"] == "category"
+
+
+def test_a_zone_is_read_by_a_name_with_one_meaning_and_else_noted():
+    (column,) = read(
+        "at,y / 2024-03-01 07:00 EST,a / 2024-03-01 21:00 JST,b / 2024-03-01 12:00Z,a"
+    ).find(["at"])
+    assert len(set(column.numbers(column.notation))) == 1
+    table = read("at,y / 2024-03-01 07:00 IST,a / 2024-03-02 09:00 UTC,b")
+    assert types(table)["at"] == "category" and "'IST' is not understood" in notes(table.profile)
