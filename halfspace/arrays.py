@@ -1,4 +1,4 @@
-"""The array types that the package passes around, and a product that several parts need."""
+"""The array types that the package passes around, and two operations on them."""
 
 from typing import Any, TypeAlias
 
@@ -25,3 +25,10 @@ def shared_out(X: Matrix, weights: Floats, shares: Sparse) -> Floats:
     parts = X @ csr_array((values.ravel(), places), (shares.shape[0], functions * groups))
     dense = np.asarray(parts.toarray() if issparse(parts) else parts)
     return np.asarray(dense.reshape(-1, functions, groups))
+
+
+def some_rows(count: int, size: int) -> Indices | slice:
+    """Up to `size` positions. Even steps would fall in with a file that repeats a pattern."""
+    if count <= size:
+        return slice(None)
+    return np.sort(np.random.default_rng(0).choice(count, size, replace=False))

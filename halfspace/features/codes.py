@@ -10,7 +10,7 @@ from typing import Annotated, Self
 import numpy as np
 from msgspec import Meta
 
-from halfspace.arrays import Floats, Indices, Matrix
+from halfspace.arrays import Floats, Indices, Matrix, some_rows
 from halfspace.features.block import Cells, Graph, TrainingRows, require
 from halfspace.features.encoder import Encoder
 from halfspace.features.extras import Extras
@@ -34,14 +34,14 @@ class Codes(Extras):
     @classmethod
     def fit(cls, encoder: Encoder, data: TrainingRows) -> Self | None:
         distinct = {column.name: column.distinct or 0 for column in data.selection.profile.columns}
-        step, found = len(data.y) // _MOST_ROWS + 1, dict[str, list[int]]()
-        rows = slice(None, None, step) if data.rows is None else data.rows[::step]
+        some, found = some_rows(len(data.y), _MOST_ROWS), dict[str, list[int]]()
+        rows = some if data.rows is None else data.rows[some]
         for used in cls.eligible(encoder, data):
             count, room = distinct[used.name], _MOST_FLAGS - sum(map(len, found.values()))
             if used.kind == "number" and _FEWEST_VALUES <= count <= len(data.y) / _RECURRENCES:
                 (column,) = data.table.find([used.name])
                 numbers = column.numbers(column.notation, rows)
-                if codes := _codes(numbers, data.y[::step])[:room]:
+                if codes := _codes(numbers, data.y[some])[:room]:
                     found[used.name] = sorted(codes)
         return cls([*found], [*found.values()]) if found else None
 

@@ -12,6 +12,7 @@ _WHO = (
 # `days_as_customer` names no one, so a word before needs a word such as `id` after.
 _PERSON = re.compile(
     rf"{_WHO}|(?:.* )?{_WHO} ?(?:id|uuid|guid|key|name|email|number|no|nr|code|ref)|e ?mail"
+    r"|(?:.* )?(?:driver|player|device|session|visit|order|transaction|invoice) ?(?:id|uuid|guid)"
 )
 _BIRTH = re.compile(r"birth|born|\bdob\b")
 _FEWEST_PEOPLE = 10

@@ -21,6 +21,13 @@ class Calibration(NamedTuple):
     def apply(self, logits: Floats) -> Floats:
         return logits / self.temperature + (0.0 if self.shift is None else self.shift)
 
+    def faded(self, share: float, gain: float) -> "Calibration":
+        """With only a share of its effect, on logits that were already multiplied by `gain`."""
+        if share >= 1 or self.shift is None:
+            return self
+        sharpness = 1 + share * (gain / self.temperature - 1)
+        return Calibration(gain / sharpness, share * self.shift)
+
 
 def fit_calibration(
     logits: Floats, y: Indices, class_weights: Floats | None, class_counts: Sequence[int]

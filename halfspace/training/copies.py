@@ -15,6 +15,7 @@ Hashes = NDArray[np.uint64]
 # Fewer surplus rows than this share move no metric by more than its sampling error.
 LEAST_SURPLUS = 0.02
 _FEWEST_COPIED = 3  # One much repeated row is a default, such as all blanks.
+_MOST_UNIQUE = 2
 _MOST_CELLS = 4_000_000
 
 
@@ -32,6 +33,21 @@ def find_copies(table: Table, names: Sequence[str], rows: Indices) -> Indices | 
     if copied.sum() < _FEWEST_COPIED or surplus < max(LEAST_SURPLUS * len(rows), 3 * by_chance):
         return None
     return np.where(copied[groups], first[groups], np.arange(len(rows)))
+
+
+def but_for_unique_columns(table: Table, names: Sequence[str], rows: Indices) -> list[str] | None:
+    """The names less a few whose values all differ, as a timestamp's do, and so hide copies."""
+    if table.block is not None or len(rows) * len(names) > _MOST_CELLS:
+        return None
+    kept, hashes = [], np.zeros(len(rows), np.uint64)
+    for count, (name, (_, cells)) in enumerate(zip(names, _cells(table, names, rows), strict=True)):
+        if _surplus(cells) >= LEAST_SURPLUS:
+            kept.append(name)
+            hashes += cells
+        too_many = count + 1 - len(kept) > min(_MOST_UNIQUE, len(names) / 3)
+        if too_many or (len(kept) == 4 and _surplus(hashes) < LEAST_SURPLUS):
+            return None
+    return kept if len(kept) < len(names) else None
 
 
 def _row_hashes(table: Table, names: Sequence[str], rows: Indices) -> Hashes | None:

@@ -45,13 +45,25 @@ class _Matrix(NamedTuple):
 
 class Design:
     def __init__(
-        self, encoder: Encoder, plain: Problem, seed: int, rough: bool, tick: Callable[[], None]
+        self,
+        encoder: Encoder,
+        plain: Problem,
+        seed: int,
+        rough: bool,
+        tick: Callable[[], None],
+        trend: str | None,
     ) -> None:
-        """With `rough`, matrices are in single precision."""
-        scaled = Scaled.choose(encoder.plain, plain.X)
+        """With `rough`, matrices are in single precision. No block learns from the `trend`."""
+        scaled = Scaled.choose(encoder.plain, plain.X, {*encoder.used})
         self._root = Basis([scaled], encoder.plain, encoder.columns)
         self._plain, self._seed, self._rough, self._tick = plain, seed, rough, tick
         self._signals = self.read(plain.X)
+        self._shown = self._signals
+        if (
+            trend
+            and (hidden := np.array([encoder.plain.names[n] == trend for n in scaled.places])).any()
+        ):
+            self._shown = Signals(*(np.where(hidden, 0, each) for each in self._signals))
         ends = encoder.plain.group_ends[scaled.places]
         self._groups = np.where(ends > 0, ends, -1)
         self._learnt: dict[str, Learnt | None] = {"scaled": Learnt(scaled, 1.0)}
@@ -141,7 +153,7 @@ class Design:
     def lesson(self, stream: int) -> Lesson:
         plain, rng = self._plain, np.random.default_rng([self._seed, stream])
         told = plain.y, plain.classes, plain.row_weights
-        return Lesson(self._signals, self._groups, *told, self._pilot, rng, self._tick)
+        return Lesson(self._shown, self._groups, *told, self._pilot, rng, self._tick)
 
     def _parts(self, kinds: Kinds) -> list[Learnt]:
         for kind in kinds:

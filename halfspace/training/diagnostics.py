@@ -9,6 +9,7 @@ from halfspace.errors import quote
 from halfspace.features.roles import is_event_date
 from halfspace.model.model import Model
 from halfspace.model.report import Validation
+from halfspace.tables.inference.profiling import names_identifier
 from halfspace.training.leakage import leak_notes, run_note
 from halfspace.training.metrics import ranks_above_chance
 from halfspace.training.outliers import outlier_notes
@@ -17,6 +18,7 @@ from solvers.catalog import SOLVERS
 
 _LISTED = 10
 _ROWS_JUDGED = 200
+_FEW_LEVELS = 20
 _RELIED_ON = 0.1  # of the importance
 
 
@@ -35,6 +37,12 @@ def diagnose(task: Task, model: Model) -> list[str]:
         and (not validation or ranks_above_chance(validation))
         and _is_by_trend(model, each.name)
     ]
+    notes += [
+        f"The model relies on {quote(each.name)}, so the figures hold for the values that training "
+        "saw. For figures on new ones, name it in validation.group."
+        for each in importance
+        if each.importance >= _RELIED_ON and each.name in _identifiers(model) and validation
+    ]
     if not model.discriminant.basis:
         notes += outlier_notes(task, model.encoder)
     if validation is None:
@@ -46,6 +54,11 @@ def diagnose(task: Task, model: Model) -> list[str]:
     if not (validation.group or validation.time or task.second) and (note := run_note(task)):
         notes.append(note)
     return notes
+
+
+def _identifiers(model: Model) -> list[str]:
+    many = (each.name for each in model.encoder.columns if len(each.levels) > _FEW_LEVELS)
+    return list(filter(names_identifier, many))
 
 
 def _is_by_trend(model: Model, name: str) -> bool:

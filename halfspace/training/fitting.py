@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, cast
 
 import msgspec
@@ -20,6 +20,7 @@ from halfspace.training.calibration import Calibration
 from halfspace.training.candidates import Candidate, blend_of
 from halfspace.training.design import Design
 from halfspace.training.progress import Reporter
+from halfspace.training.schemes import date_to_check
 from halfspace.training.task import Task
 from solvers import results
 from solvers.catalog import SOLVERS, options_of
@@ -71,19 +72,25 @@ class Trainer:
         self.plan = plan = task.plan.with_degree(like.degree).with_basis(like.basis)
         examples = task.training if positions is None else task.training.take(positions)
         self.encoder = examples.fit_encoder(plan)
-        weights = None if task.class_weights is None else task.class_weights[examples.y]
+        self._shift: Floats | None = None
         if like.rough and len(examples.y) > (most := most_rows(task, splits_held)):
+            # As in a case-control study, thinning a class only moves its log odds.
             kept, stands_for = splits.balanced_sample(examples.y, most)
-            examples = examples.take(kept)
-            weights = stands_for / stands_for.mean() * (1 if weights is None else weights[kept])
+            examples, self._shift = examples.take(kept), np.zeros(len(plan.classes))
+            self._shift[examples.y] = np.log(stands_for)
+        weights = None if task.class_weights is None else task.class_weights[examples.y]
         self.examples, self.X = examples, examples.encode(self.encoder).X
         y = 1 - examples.y if plan.positive == 0 else examples.y  # Solvers take 1 as positive.
         self._problem, self._rough = Problem(self.X, y, len(plan.classes), weights), like.rough
 
     @cached_property
     def design(self) -> Design:
+        if not self.encoder.plain.width:
+            raise FitFailed("no_usable_columns", "In one split, every column is empty.")
         seed, tick = self._task.spec.seed, self._progress.update
-        return Design(self.encoder, self._problem, seed, self._rough, tick)
+        # The ups and downs of the past say nothing of later rows, yet a random split rewards them.
+        trend = date_to_check(self._task)
+        return Design(self.encoder, self._problem, seed, self._rough, tick, trend)
 
     def final(self, candidate: Candidate) -> Trained:
         """The fit that becomes the model. Its history is reported, even when it fails."""
@@ -106,9 +113,10 @@ class Trainer:
             raise FitFailed(error.code, error.detail, certificate=proof) from None
         history = self._report(in_data_units(result.history))
         trained = self._trained(candidate, replace(result, history=history))
-        return replace(
-            trained, scores=self.design.scores(candidate, result) if self._rough else None
-        )
+        if not candidate.rough:
+            return trained
+        shifted = replace(result, bias=trained.discriminant.bias)
+        return replace(trained, scores=self.design.scores(candidate, shifted))
 
     def trial(self, candidate: Candidate, earlier: Trained | None) -> Trained:
         """A fit that is only scored. It starts from an earlier one on the same features."""
@@ -127,8 +135,8 @@ class Trainer:
         """Scores of these encoded rows, for this trainer's discriminants."""
         if not self.plan.basis:
             return lambda discriminant: discriminant.scores(X)
-        products = self.design.scorer(X)
-        return lambda found: products(cast(Basis, found.basis), found.weights) + found.bias
+        products = cache(lambda: self.design.scorer(X))
+        return lambda found: products()(cast(Basis, found.basis), found.weights) + found.bias
 
     def sample(self, size: int = 5000) -> tuple[Matrix, Indices]:
         """Some rows of the feature matrix, and their classes."""
@@ -210,6 +218,7 @@ class Trainer:
         if kinds:
             weights = self.design.unmixed(candidate, result.weights)
             found = replace(found, weights=weights, basis=self.design.basis(kinds))
+            found = found.tempered(1.0, self._shift)
         if not SOLVERS[candidate.spec.name].gives_probabilities:
             scores = self.design.scores(candidate, result) if kinds else found.scores(self.X)
             found = found.tempered(_root_mean_square(scores) or 1.0)

@@ -11,10 +11,11 @@ from halfspace.errors import HalfspaceError, counted, quote
 from halfspace.features.roles import is_event_date, is_repeating_identifier, names_person
 from halfspace.model.report import Method
 from halfspace.training import splits
-from halfspace.training.copies import find_copies
+from halfspace.training.copies import but_for_unique_columns, find_copies
 from halfspace.training.task import Examples, Task
 
 _FEWEST_GROUPS = 5
+_MOST_NEAR_COPIES = 12
 _FEWEST_DATED_ROWS = 50
 
 
@@ -140,8 +141,7 @@ def _find_groups(task: Task, examples: Examples) -> tuple[Indices | None, str | 
             )
         else:
             groups = name = None
-    copies = find_copies(examples.table, [each.name for each in plan.used], examples.rows)
-    if copies is not None:
+    if (copies := _copies(examples, [each.name for each in plan.used])) is not None:
         joined = splits.renumbered(copies) if groups is None else _joined(groups, copies)
         if _can_split(examples.y, joined) and (groups is None or joined.max() < groups.max()):
             surplus = counted(len(copies) - len(np.unique(copies)), "row")
@@ -151,6 +151,18 @@ def _find_groups(task: Task, examples: Examples) -> tuple[Indices | None, str | 
             )
             groups = joined
     return groups, name, notes
+
+
+def _copies(examples: Examples, names: list[str]) -> Indices | None:
+    table, rows = examples.table, examples.rows
+    copies = find_copies(table, names, rows)
+    if copies is not None or not (fewer := but_for_unique_columns(table, names, rows)):
+        return copies
+    if (copies := find_copies(table, fewer, rows)) is None:
+        return None
+    # Many rows to a group, or unrelated labels, are more like the sales of one shop.
+    are_few = len(rows) < _MOST_NEAR_COPIES * len(np.unique(copies))
+    return copies if are_few and _share_labels(examples.y, copies) else None
 
 
 def _repeating_identifier(task: Task, examples: Examples) -> str | None:

@@ -9,6 +9,7 @@ from halfspace.model.discriminant import softmax
 from halfspace.training import splits
 from halfspace.training.candidates import LADDER
 from halfspace.training.design import Design
+from halfspace.training.schemes import date_to_check
 from halfspace.training.validation import Trial, Validator
 from solvers.problem import Problem
 
@@ -31,7 +32,9 @@ def leaves_structure(validator: Validator, trial: Trial) -> bool:
         task.plan.with_basis(LADDER[1])
     )
     X, seen = examples.encode(encoder).X, np.random.default_rng(0).random(len(y)) < 2 / 3
-    design = Design(encoder, Problem(X[seen], y[seen], classes), task.spec.seed, True, tick)
+    design = Design(
+        encoder, Problem(X[seen], y[seen], classes), task.spec.seed, True, tick, date_to_check(task)
+    )
     scores = np.diff(logits[seen]) if classes == 2 else logits[seen]
     if (learnt := Rules.propose(design.lesson(0), _RULES, scores)) is None:
         return False

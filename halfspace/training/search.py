@@ -48,7 +48,8 @@ def _is_clearly_worse(later: Validator, forward: Trial, random: Validator, shuff
     if len(ours) < _FEWEST_ROWS:
         return False
     before = shuffled.losses[theirs]
-    rise = forward.losses[fair][ours] - before
+    # The model would be given the calibration of the random split.
+    rise = forward.answers(shuffled.calibration).losses[fair][ours] - before
     groups = None if later.groups is None else later.groups[fair][ours]
     # A few confident mistakes inflate the error of the mean, and must not hide themselves.
     rise = np.clip(rise, -2, 2)

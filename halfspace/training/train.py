@@ -9,7 +9,8 @@ from halfspace.model.model import Model
 from halfspace.model.report import Failure, Report
 from halfspace.model.sample import draw_sample
 from halfspace.tables.table import Table
-from halfspace.training.calibration import fit_temperature
+from halfspace.training.budget import most_rows
+from halfspace.training.calibration import Calibration, fit_temperature
 from halfspace.training.candidates import Candidate, fixed_candidates
 from halfspace.training.choosing import Chooser
 from halfspace.training.design import one_blas_thread
@@ -68,7 +69,7 @@ def _validate(task: Task, reporter: Reporter, validator: Validator, candidate: C
         chooser = search(validator)
     (trial,) = chooser.trials
     if not trial.error:
-        return _validated(model, chooser, trial)
+        return _validated(model, chooser, trial, trial.calibration)
     model = _unvalidated(task, Trainer(task, reporter, candidate), trained)
     note = f"There are no validation figures, as a split failed: {trial.error.detail}"
     return model.with_notes([*model.report.notes, note])
@@ -84,12 +85,23 @@ def _compare(task: Task, reporter: Reporter, validator: Validator) -> Model:
             trial.error = Failure.of(error)
             chooser = Chooser(chooser.validator, chooser.trials)
             continue
-        model = _model(task, trainer, trained.recounted(trainer.examples.y, trial.calibration))
+        calibration = _carried_over(chooser.validator, trial, len(trainer.examples.y))
+        model = _model(task, trainer, trained.recounted(trainer.examples.y, calibration))
         del trainer
-        return replace(_validated(model, chooser, trial), leaderboard=chooser.leaderboard())
+        model = _validated(model, chooser, trial, calibration)
+        return replace(model, leaderboard=chooser.leaderboard())
     reasons = (f"{t.candidate.spec.name}: {t.error.detail}" for t in chooser.trials if t.error)
     detail = " ".join(["Every candidate failed.", *dict.fromkeys(reasons)])
     raise HalfspaceError("all_candidates_failed", detail)
+
+
+def _carried_over(validator: Validator, trial: Trial, rows: int) -> Calibration:
+    """A fit to several times the rows that the search saw needs that much less correcting."""
+    if not trial.candidate.rough:
+        return trial.calibration
+    seen = most_rows(validator.task, len(validator.scheme.splits))
+    gain = sum(factor for factor, _ in trial.candidate.parts) or 1.0
+    return trial.calibration.faded(seen / rows, gain)
 
 
 def _model(task: Task, trainer: Trainer, trained: Trained) -> Model:
@@ -110,14 +122,12 @@ def _model(task: Task, trainer: Trainer, trained: Trained) -> Model:
     )
 
 
-def _validated(model: Model, chooser: Chooser, winner: Trial) -> Model:
+def _validated(model: Model, chooser: Chooser, winner: Trial, calibration: Calibration) -> Model:
     fits = [(held, fit.tempered(*winner.calibration)) for held, fit in winner.fits]
     importance = rank_inputs(model.encoder.used, fits, winner.class_weights)
     notes = model.report.notes + chooser.validator.notes
     report = Report(model.report.training, chooser.report(), importance, notes)
-    return replace(
-        model, discriminant=model.discriminant.tempered(*winner.calibration), report=report
-    )
+    return replace(model, discriminant=model.discriminant.tempered(*calibration), report=report)
 
 
 def _unvalidated(task: Task, trainer: Trainer, trained: Trained) -> Model:

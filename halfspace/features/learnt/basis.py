@@ -42,6 +42,8 @@ class Basis:
         assert isinstance(first, Scaled)
         in_order = (np.diff(first.places) > 0).all() and first.places[-1] < plain.width
         require(in_order and columns, "scaled must list plain features, in order")
+        unscaled = all((each.centre, each.scale) == (0, 1) for each in columns)
+        require(unscaled, "a learnt basis takes its columns unscaled")
         for block in blocks:
             require(block.is_valid(first.width), f"{block.key()} does not fit its signals")
         self.blocks, self.scaled, self._plain, self._columns = blocks, first, plain, columns

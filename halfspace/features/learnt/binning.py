@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from halfspace.arrays import Floats, Indices
+from halfspace.arrays import Floats, Indices, some_rows
 from halfspace.features.learnt.curves import quantiles
 from solvers.trees.workspace import Binned
 
@@ -24,10 +24,10 @@ def bin_signals(raw: Floats, groups: Indices) -> tuple[Binned, list[Cut | None]]
     numbers, categories = np.flatnonzero(groups < 0), np.unique(groups[groups >= 0])
     bins = np.empty((len(numbers) + len(categories), len(raw)), np.uint16)
     cuts: list[Cut | None] = []
-    starts = [0]
+    starts, judged = [0], some_rows(len(raw), _ROWS_JUDGED)
     for out, signal in zip(bins, numbers.tolist(), strict=False):
         values = np.ascontiguousarray(raw[:, signal])
-        thresholds = _thresholds(np.sort(values[:: len(raw) // _ROWS_JUDGED + 1]), count)
+        thresholds = _thresholds(np.sort(values[judged]), count)
         out[:] = len(cuts) + np.searchsorted(thresholds, values)
         cuts += [*(Cut(signal, each, False) for each in thresholds.tolist()), None]
         starts.append(len(cuts))

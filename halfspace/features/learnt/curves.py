@@ -13,7 +13,7 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
-from halfspace.arrays import Floats, Indices, Sparse, shared_out
+from halfspace.arrays import Floats, Indices, Sparse, shared_out, some_rows
 from halfspace.features.block import Graph
 from halfspace.features.learnt.block import (
     Learnt,
@@ -47,7 +47,7 @@ class Curves(LearntBlock):
     def learn(cls, lesson: Lesson) -> Learnt | None:
         raw, numbers = lesson.signals.raw, np.flatnonzero(lesson.groups < 0)
         ramps = int(np.clip(_MOST_RAMPS // max(1, len(numbers)), _FEWEST_FOR_ONE, _MOST_FOR_ONE))
-        ordered = np.sort(raw[:: len(raw) // _ROWS_JUDGED + 1, numbers].T)
+        ordered = np.sort(raw[some_rows(len(raw), _ROWS_JUDGED)][:, numbers].T)
         curves = [
             Curve(signal, knots.tolist(), float(values[len(values) // 2]))
             for signal, values in zip(numbers.tolist(), ordered, strict=True)

@@ -13,15 +13,17 @@ Array = NDArray[Any]
 
 _ROUNDS = 3
 _RIDGE = 0.02
+_ROUNDING = 0.05  # Near zero, a square root would magnify the errors of single precision.
 _DIAGONAL_SHARE = 0.75
 _POWER = 0.4
 _MEDIAN_DISTANCE = 1.5
 _MOST_DIRECTIONS = 48
 
 
-def distances(points: Array, centres: Array) -> Array:
+def distances(points: Array, centres: Array, rounding: float = 0.0) -> Array:
+    """√(‖p − c‖² + rounding²)."""
     squares = points @ (-2 * centres.T)
-    squares += np.vecdot(centres, centres)
+    squares += np.vecdot(centres, centres) + rounding**2
     squares += np.vecdot(points, points)[:, None]
     return np.asarray(np.sqrt(np.abs(squares, out=squares), out=squares))
 
@@ -33,7 +35,10 @@ def learn_metric(rows: Array, y: Array, classes: int) -> Array:
     rows = rows - rows.mean(axis=0)
     metric = _normalised(np.eye(rows.shape[1], dtype=rows.dtype), rows)
     for _ in range(_ROUNDS):
-        moments = metric @ _gradient_moments(rows @ metric, targets) @ metric.T
+        try:
+            moments = metric @ _gradient_moments(rows @ metric, targets) @ metric.T
+        except np.linalg.LinAlgError:  # Rounding outweighs the ridge, so the last metric stands.
+            break
         # The diagonal steadies it, where rows are few for the number of signals.
         values, vectors = np.linalg.eigh(
             (1 - _DIAGONAL_SHARE) * moments + _DIAGONAL_SHARE * np.diag(moments.diagonal())
@@ -46,11 +51,11 @@ def learn_metric(rows: Array, y: Array, classes: int) -> Array:
 
 def _gradient_moments(points: Array, targets: Array) -> Array:
     """Σ ∇f ∇fᵀ over the points and the targets, for f fitted by kernel least squares."""
-    apart = distances(points, points)
+    apart = distances(points, points, _ROUNDING)
     kernel = np.exp(-apart)
-    slopes = kernel / np.maximum(apart, 1e-2)
+    slopes = kernel / np.maximum(apart, _ROUNDING, out=apart)
     np.fill_diagonal(slopes, 0)
-    np.fill_diagonal(kernel, 1 + _RIDGE)
+    np.fill_diagonal(kernel, np.exp(-_ROUNDING) + _RIDGE)
     factor = cho_factor(kernel.T, lower=True, overwrite_a=True, check_finite=False)
     total = np.zeros((points.shape[1],) * 2, points.dtype)
     amounts = cho_solve(factor, targets, check_finite=False)
@@ -66,4 +71,4 @@ def _normalised(metric: Array, rows: Array) -> Array:
     some = rows[:100] @ metric
     apart = distances(some, some)
     typical = np.median(apart[apart > 1e-2 * apart.max()]) if apart.max() > 0 else 1.0
-    return np.asarray(metric * (_MEDIAN_DISTANCE / float(typical)))
+    return np.asarray(metric * (_MEDIAN_DISTANCE / max(float(typical), 1e-2)))

@@ -39,13 +39,14 @@ class Radial(LearntBlock):
         rows, y = lesson.signals.scaled, lesson.y
         some = _by_chance(np.bincount(y)[y] ** -0.5, _METRIC_ROWS, lesson.rng)
         metric = learn_metric(rows[some].astype(np.float32), y[some], lesson.classes)
+        metric[~rows.any(axis=0)] = 0
         lesson.tick()
         centres = _centres(lesson, metric, cls.size(len(y), rows.shape[1], lesson.classes))
         if not len(centres):
             return None
         block = cls(*(each.astype(np.float64).round(5).tolist() for each in (metric, centres)))
         # Whitening makes the penalty the kernel's own norm, which favours smooth functions.
-        kernel = np.exp(-np.sqrt(distances(centres, centres) ** 2 + _ROUNDING**2))
+        kernel = np.exp(-distances(centres, centres, _ROUNDING))
         np.fill_diagonal(kernel, np.exp(-_ROUNDING) + 1e-3)
         factor, invert = get_lapack_funcs(("potrf", "trtri"), (kernel,))
         upper, failed = factor(kernel.T, overwrite_a=True)

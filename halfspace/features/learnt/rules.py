@@ -6,8 +6,9 @@ Boosted trees propose them, and the solver weighs them afresh.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial, reduce
-from itertools import islice
+from functools import cache, cached_property, partial, reduce
+from itertools import accumulate, islice
+from operator import and_
 from typing import Annotated, Any
 
 import numpy as np
@@ -27,7 +28,7 @@ from halfspace.features.learnt.block import (
     equal_shares,
 )
 from halfspace.features.learnt.wording import Wording
-from solvers.trees.boosting import LEAVES, Path, Side, boost
+from solvers.trees.boosting import LEAVES, Side, boost
 
 # A signal, a threshold, and whether the signal must be above it. If not, it must be at most that.
 Condition = tuple[Place, Value, bool]
@@ -77,10 +78,7 @@ class Rules(LearntBlock):
         return len(self.rules)
 
     def names(self, wording: Wording) -> list[str]:
-        return [
-            " and ".join(wording.between(signal, *ends) for signal, ends in _bounds(rule).items())
-            for rule in self.rules
-        ]
+        return [wording.conjunction(_bounds(rule)) for rule in self.rules]
 
     def transform(self, signals: Signals) -> NDArray[Any]:
         owners, (thresholds, wanted), members = self.arrays
@@ -114,23 +112,37 @@ class Rules(LearntBlock):
 
 def _proposals(lesson: Lesson, start: Floats, trees: int) -> Iterator[tuple[Rule, Side]]:
     binned, cuts = bin_signals(lesson.signals.raw, lesson.groups)
-    scores, groups = start.T.copy(), lesson.groups.tolist()
-    for tree in islice(boost(binned, lesson.y, lesson.weights, scores, lesson.rng), trees):
+    by_column, everywhere = binned.bins.T.copy(), (1 << len(lesson.y)) - 1
+
+    @cache
+    def rows_of(place: int, meets: bool) -> int:
+        """As bits."""
+        if not meets:
+            return everywhere ^ rows_of(place, True)
+        column = int(np.searchsorted(binned.starts, place, "right")) - 1
+        met = by_column[column] <= place if binned.ordered[column] else by_column[column] == place
+        return int.from_bytes(np.packbits(met, bitorder="little").tobytes(), "little")
+
+    for tree in islice(boost(binned, lesson.y, lesson.weights, start.T.copy(), lesson.rng), trees):
         lesson.tick()
         for side in tree:
-            yield _rule(side.path, cuts, groups), side
+            needed = _needed([rows_of(*step) for step in side.path], everywhere)
+            yield _rule([side.path[n] for n in needed], cuts), side
 
 
-def _rule(path: Path, cuts: list[Cut | None], groups: list[int]) -> Rule:
-    """Without the conditions that later ones imply, since each cut narrows those before it."""
-    kept: dict[tuple[int, bool], float] = {}
-    for place, meets in path:
-        cut = cuts[place]
-        assert cut
-        if meets and groups[cut.signal] >= 0:  # Being one level rules out the others.
-            kept = {key: t for key, t in kept.items() if groups[key[0]] != groups[cut.signal]}
-        kept[cut.signal, cut.above == meets] = cut.threshold
-    return tuple(sorted((signal, threshold, above) for (signal, above), threshold in kept.items()))
+def _needed(masks: list[int], everywhere: int) -> Iterator[int]:
+    """The conditions that leave out some training row which the others let through."""
+    later = [*accumulate(reversed(masks), and_, initial=everywhere)]
+    whole, kept = later.pop(), everywhere
+    for place, mask in enumerate(masks):
+        if kept & later.pop() != whole:
+            kept &= mask
+            yield place
+
+
+def _rule(path: list[tuple[int, bool]], cuts: list[Cut | None]) -> Rule:
+    steps = ((cuts[place], meets) for place, meets in path)
+    return tuple(sorted((c.signal, c.threshold, c.above == meets) for c, meets in steps if c))
 
 
 def _bounds(rule: Rule) -> dict[int, tuple[float, float]]:

@@ -5,6 +5,7 @@ such as -999 does no harm. z is measured from the median, in a spread that such 
 A flag stays 0 or 1.
 """
 
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -13,7 +14,7 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
-from halfspace.arrays import Floats, Indices, Matrix
+from halfspace.arrays import Floats, Indices, Matrix, some_rows
 from halfspace.features.block import Graph
 from halfspace.features.learnt.block import Learnt, LearntBlock, Lesson, Place, Signals, Value
 from halfspace.features.learnt.wording import Wording
@@ -35,12 +36,15 @@ class Scaled(LearntBlock):
     additive = True
 
     @classmethod
-    def choose(cls, plain: PlainFeatures, X: Matrix) -> Self:
-        """Every number, and the commonest levels that occur more than once."""
+    def choose(cls, plain: PlainFeatures, X: Matrix, numbers: Container[str]) -> Self:
+        """Every number, and the commonest levels that occur more than once.
+
+        `numbers` names the columns, which are no flags even where they have held only 0 and 1.
+        """
         counts = np.asarray((X != 0).sum(axis=0)) * (plain.group_ends > 0)
         levels = np.argsort(-counts, kind="stable")[: min(MOST_LEVELS, max(1, (counts > 1).sum()))]
         places = np.union1d(np.flatnonzero(plain.group_ends == 0), levels)
-        ordered = np.sort(dense(X[:: X.shape[0] // _ROWS_JUDGED + 1][:, places]), axis=0)
+        ordered = np.sort(dense(X[some_rows(X.shape[0], _ROWS_JUDGED)][:, places]), axis=0)
         ranks = np.array([0.03, 0.1, 0.5, 0.9, 0.97]) * len(ordered)
         low, lower, centres, upper, high = ordered[ranks.astype(int)]
         # A code for "missing" may fill well over 3% of the rows, but on one side only.
@@ -48,9 +52,10 @@ class Scaled(LearntBlock):
         reach[reach == 0] = np.inf
         low, high = np.maximum(low, centres - reach), np.minimum(high, centres + reach)
         scales = np.where(high > low, ordered.clip(low, high).std(axis=0), ordered.std(axis=0))
-        is_number = ((ordered != 0) & (ordered != 1)).any(axis=0)
-        scales = np.where(scales > 1 / LARGEST, scales, 1.0) * is_number
-        return cls(places.tolist(), (centres * is_number).tolist(), scales.tolist())
+        varied = ((ordered != 0) & (ordered != 1)).any(axis=0)
+        is_number = varied | np.array([plain.names[place] in numbers for place in places], bool)
+        scales = np.where(varied & (scales > 1 / LARGEST), scales, 1.0) * is_number
+        return cls(places.tolist(), (centres * varied).tolist(), scales.tolist())
 
     @classmethod
     def learn(cls, lesson: Lesson) -> Learnt | None:

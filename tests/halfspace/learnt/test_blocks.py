@@ -65,23 +65,28 @@ def test_any_solver_fits_a_basis_and_its_errors_are_the_models(solver, classes):
 
 def holds(condition, row):
     """A condition's text, worked out as a reader would."""
+    if either := re.fullmatch(r"\((.*) or blank\)", condition):
+        return row["spend"] is None or holds(either[1], row)
     if level := re.fullmatch(r"(\w+)([=≠])(\w+)", condition):
         cell = "blank" if row[level[1]] is None else str(row[level[1]])
         return (cell == level[3]) == (level[2] == "=")
     words, signs = condition.split(), {"<": operator.lt, "≤": operator.le, ">": operator.gt}
     values = [row[word] if word in row else float(word) for word in words[::2]]
+    if None in values:
+        return False
     return all(signs[s](a, b) for s, a, b in zip(words[1::2], values, values[1:], strict=False))
 
 
 def test_rules_and_ramps_are_what_their_names_say():
-    model, rows = learnt(shop(), ["curves", "rules"]), shop(200, seed=1).drop_nulls().to_dicts()
+    model, rows = learnt(shop(), ["curves", "rules"]), shop(200, seed=1).to_dicts()
     features = model.features(model.encoder.encode_rows(rows).X)
     scaled, curves, rules = model.encoder.basis.blocks
     named = list(zip(model.encoder.feature_names, features.T, strict=True))[scaled.width :]
     for name, values in named[: curves.width]:
         column, low, high = re.fullmatch(r"(\w+) from (\S+) to (\S+)", name).groups()
-        rise = np.interp([row[column] for row in rows], [float(low), float(high)], [0, 1])
-        assert np.ptp(values - rise) < 1e-9
+        cells = np.array([row[column] for row in rows], float)
+        offsets = values - np.interp(cells, [float(low), float(high)], [0, 1])
+        assert np.nanmax(offsets) - np.nanmin(offsets) < 1e-9
     assert rules.width > 100
     for name, values in named[curves.width :]:
         assert [all(holds(c, row) for c in name.split(" and ")) for row in rows] == values.tolist()
@@ -175,3 +180,15 @@ def is_later(key):
 def test_a_basis_that_cannot_be_learnt_is_refused(fields, code, phrase):
     with refused(code, phrase):
         halfspace.train(shop(60), label="y", **fields)
+
+
+@pytest.mark.filterwarnings("ignore:.*training range")
+def test_no_number_can_move_a_score_without_bound():
+    rng = np.random.default_rng(0)
+    a, flag, rare = rng.normal(size=12_000), rng.integers(2, size=12_000), np.zeros(12_000)
+    rare[[5, 7]] = 9000
+    model = learnt(
+        pl.DataFrame({"a": a, "flag": flag, "rare": rare, "y": a + flag > 1}), ["curves"]
+    )
+    features = model.features(model.encoder.encode_rows([[0, -999, 1e9], [1e9, 0, 0]]).X)
+    assert np.abs(features).max() <= 3

@@ -153,7 +153,7 @@ def small_samples(monkeypatch):
     for module in (budget, exploring):
         monkeypatch.setattr(module, "SEARCH_ROWS", 1500)
         monkeypatch.setattr(module, "SCORED_ROWS", 1000)
-    monkeypatch.setattr(budget, "FINAL_ROWS", 3000)
+    monkeypatch.setattr(budget, "FINAL_ROWS", 7500)
 
 
 def test_a_large_table_with_no_pattern_in_its_errors_is_not_searched(small_samples):
@@ -168,7 +168,7 @@ def test_a_sample_of_a_large_table_keeps_a_rare_class_and_its_rate(small_samples
     chance = np.where((np.abs(X[:, 0]) < 0.4) & (X[:, 1] > 0), 0.25, 0.005)
     table = pl.DataFrame(X).with_columns(y=rng.random(30_000) < chance)
     model = halfspace.train(table, label="y")
-    assert model.report.training.rows < 3300 and noted(model, "sample")
+    assert model.report.training.rows < 8000 and noted(model, "sample")
     given = model.predict_proba(table)[:, 1]
     assert given.mean() == pytest.approx(chance.mean(), rel=0.2)
     assert given[chance > 0.1].mean() > 0.18
@@ -194,3 +194,35 @@ def test_calibration_does_not_learn_a_validation_datasets_balance():
     even = np.flatnonzero((y == 1) | (rng.random(len(y)) < y.mean()))
     found = fit_calibration(true[even], y[even], None, np.bincount(y))
     assert softmax(found.apply(true))[:, 1].mean() == pytest.approx(y.mean(), rel=0.15)
+
+
+def test_a_split_with_no_features_leaves_the_plain_columns():
+    model = halfspace.train(pl.DataFrame({"x": ["u"] + [None] * 39, "y": [0, 1] * 20}), label="y")
+    assert model.encoder.basis is None and model.leaderboard[-1].error
+
+
+def test_many_rows_that_are_nearly_alike_are_learnt_from():
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((1200, 4)) < 0.03, rng.normal(size=(1200, 4)), 0) + [
+        0,
+        0,
+        0,
+        1e-4,
+    ] * rng.random((1200, 4))
+    model = halfspace.train(
+        pl.DataFrame(X).with_columns(y=X.any(axis=1, where=X > 0.01)), label="y"
+    )
+    assert not any(entry.error for entry in model.leaderboard)
+    assert model.report.validation.accuracy > 0.98
+
+
+@pytest.mark.filterwarnings("ignore:.*training range")
+@pytest.mark.parametrize("seed", range(3))
+def test_the_ups_and_downs_of_the_past_are_not_learnt(seed):
+    rng = np.random.default_rng(seed)
+    day, a = np.sort(rng.integers(700, size=1750)), rng.normal(size=1750)
+    y = a + 1.2 * np.sin(day / 12 + seed) > rng.logistic(size=1750)
+    table = pl.DataFrame({"day": (np.datetime64("2021-01-01") + day).astype(str), "a": a, "y": y})
+    model = halfspace.train(table[:1000], label="y")
+    own = model.predict_proba(table[1000:])[np.arange(750), y[1000:].astype(int)]
+    assert -np.log(own).mean() == pytest.approx(model.report.validation.log_loss, abs=0.05)

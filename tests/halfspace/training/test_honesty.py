@@ -62,7 +62,13 @@ def test_rows_that_agree_by_chance_are_no_copies():
 
 @pytest.mark.parametrize(
     ("name", "ids"),
-    [("customer_id", "C{}".format), ("PatientID", int), ("speaker", str), ("ref_id", hex)],
+    [
+        ("customer_id", "C{}".format),
+        ("PatientID", int),
+        ("speaker", str),
+        ("ref_id", hex),
+        ("sessionId", int),
+    ],
 )
 def test_a_repeating_identifier_is_split_by_and_never_learnt(name, ids):
     models = [
@@ -173,3 +179,17 @@ def test_the_order_of_rows_has_no_say_in_the_temperature():
     order = rng.permutation(len(y))
     assert fit_temperature(logits, y) == fit_temperature(logits[order], y[order])
     assert fit_temperature(logits, y) == pytest.approx(0.5, rel=0.03)
+
+
+def test_a_timestamp_does_not_hide_copies():
+    rng = np.random.default_rng(0)
+    table = coin_tosses(rng, 150).sample(500, with_replacement=True, seed=0)
+    model = halfspace.train(table.with_columns(took=rng.random(500)), label="y")
+    assert noted(model, "copies") and model.report.validation.auc < 0.62
+
+
+def test_figures_that_rest_on_known_shops_say_so():
+    rng = np.random.default_rng(0)
+    shop = rng.integers(30, size=600)
+    table = frame(rng.normal(size=(600, 2)), rng.integers(2, size=30)[shop], shop_id=shop)
+    assert noted(halfspace.train(table, label="y"), "'shop_id'", "validation.group")
