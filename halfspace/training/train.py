@@ -96,12 +96,12 @@ def _compare(task: Task, reporter: Reporter, validator: Validator) -> Model:
 
 
 def _carried_over(validator: Validator, trial: Trial, rows: int) -> Calibration:
-    """A fit to several times the rows that the search saw needs that much less correcting."""
+    """A fit to several times the rows that the search saw needs little of its correction."""
     if not trial.candidate.rough:
         return trial.calibration
     seen = most_rows(validator.task, len(validator.scheme.splits))
     gain = sum(factor for factor, _ in trial.candidate.parts) or 1.0
-    return trial.calibration.faded(seen / rows, gain)
+    return trial.calibration.faded((seen / rows) ** 2, gain)
 
 
 def _model(task: Task, trainer: Trainer, trained: Trained) -> Model:
