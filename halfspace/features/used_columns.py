@@ -116,14 +116,14 @@ class UsedColumn(Record, frozen=True, dict=True, forbid_unknown_fields=True):
 
     @cached_property
     def usual(self) -> tuple[float, float]:
-        """The values that need no note: the training range, and as much again on each side.
+        """The values that need no note: the training range, and half as much on each side.
 
-        A date gets a tenth as much, since time leaves its range at a steady pace.
+        A date gets a tenth, since time leaves its range at a steady pace.
         """
         if not self.range:
             return -LARGEST, LARGEST
         low, high = self.range
-        margin = (high - low) * (0.1 if self.kind == "date" else 1.0) or abs(high)
+        margin = (high - low) * (0.1 if self.kind == "date" else 0.5) or abs(high)
         return max(low - margin, -LARGEST), min(high + margin, LARGEST)
 
     @cached_property

@@ -18,7 +18,7 @@ from solvers.catalog import options_of
 
 _PARTS = 5
 _PERIODS = 10
-_SMALL_LEAD = 0.04  # of the metric
+_TRIFLING_LEAD, _SMALL_LEAD = 0.003, 0.04  # of the metric
 _RANK_MARGIN = 0.002  # of AUC or average precision
 _MOST_CUTS = 25
 _MOST_CUT_ROWS = 200_000
@@ -134,10 +134,11 @@ class Chooser:
         # Rows that are near in time are not independent.
         periods = self.validator.scheme.periods(_PERIODS)
         error = standard_error(lead, self.validator.groups if periods is None else periods)
+        size = abs(self._merit(other))
         if other.candidate.basis:
-            return error / 2
+            return max(error / 2, _TRIFLING_LEAD * size)
         # Of so many richer candidates, one will often lead by a standard error through luck.
-        return float(np.clip(_SMALL_LEAD * abs(self._merit(other)), error, 2 * error))
+        return float(np.clip(_SMALL_LEAD * size, error, max(2 * error, _TRIFLING_LEAD * size)))
 
     def _cut(self, number: int) -> Indices:
         if self._periods is not None:

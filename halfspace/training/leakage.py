@@ -12,7 +12,7 @@ from halfspace.model.report import Importance, Validation
 from halfspace.training import splits
 from halfspace.training.task import Task
 
-_MOST_CELLS, _MOST_ROWS, _FEWEST_ROWS = 100_000, 2000, 200
+_MOST_CELLS, _MOST_ROWS, _FEWEST_ROWS = 50_000, 2000, 200
 _MOST_CLASSES = 20
 _LISTED = 10
 _FEWEST_CASES = 15
