@@ -109,7 +109,7 @@ def test_a_workbooks_percentages_are_those_of_the_csv_saved_from_it(number_forma
 @pytest.mark.parametrize(
     ("training", "usual", "odd", "phrase"),
     [
-        ((0, 6), 10, 20, "20 is far outside the training range, 0 to 6"),
+        ((0, 6), 8, 20, "20 is far outside the training range, 0 to 6"),
         ((1_684_000_000, 1_698_000_000), 1_699_000_000, 1_699_000_000_000, "unit"),
         (("1%", "99%"), 90, 0.9, "send 90"),
         (("2023-01-01", "2024-12-31"), "2025-01-20", "2025-08-31", "2025-08-31"),
