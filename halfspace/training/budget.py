@@ -1,6 +1,5 @@
 """How many rows `auto` learns a basis from. Work is counted, not timed, so that it repeats."""
 
-from halfspace.training.plan import Plan
 from halfspace.training.task import Task
 
 SEARCH_ROWS, FINAL_ROWS, SCORED_ROWS = 40_000, 200_000, 40_000
@@ -17,11 +16,10 @@ def can_learn(task: Task, splits: int) -> bool:
 
 def most_rows(task: Task, splits: int | None) -> int:
     """For each of so many splits, whose matrices are held together. None is for the final fit."""
-    plan: Plan = task.plan.with_basis(("curves", "radial"))
+    plan = task.plan.with_basis(("curves", "radial"))
     shape = plan.shape(1)
-    rows = min(SEARCH_ROWS, _MOST_SCORES // shape.functions) * (
-        1 if splits else FINAL_ROWS // SEARCH_ROWS
-    )
+    rows = min(SEARCH_ROWS, _MOST_SCORES // shape.functions)
+    rows *= 1 if splits else FINAL_ROWS // SEARCH_ROWS
     # A row has its features in single precision, and its signals in three forms.
     row_bytes = 4 * shape.features + 20 * plan.signals
     return min(rows, task.limits.job_memory_bytes // (3 * row_bytes * (splits or 1)))

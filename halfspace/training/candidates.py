@@ -17,9 +17,8 @@ _MENU = (
 )
 # Beside learnt bases, the plain columns get a shorter one.
 _SHORT_MENU = tuple(("logistic", l2) for l2 in (1.0, 8.0, 0.125, 64.0, 0.016))
-# In the solvers' units of work: about half a second on small data, and up to ten
-# times that on larger. It is counted and not timed, so that the same request gives the same model
-# on any machine.
+# In the solvers' units of work: about half a second on small data, and up to ten times that on
+# larger. It is counted and not timed, so that the same request gives the same model on any machine.
 _BUDGET = 1e9
 _SMALL_ROWS = 5000
 _ROWS_TO_DROWN_PENALTY = 100  # for each weight

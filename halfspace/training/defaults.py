@@ -5,6 +5,7 @@ from typing import TypeVar
 import msgspec
 
 from halfspace.errors import HalfspaceError
+from halfspace.features import BASES
 from halfspace.limits import Limits
 from halfspace.training.plan import Plan
 from halfspace.training.spec import TrainingSpec, ValidationSpec
@@ -40,6 +41,8 @@ def complete(
         for solver in solvers:
             # `auto` learns a basis from as many rows as there is memory for.
             sized = plan if spec.named_solvers or not validation else plan.with_basis(())
+            if spec.named_solvers and plan.features.basis == "auto" and plan.may_learn:
+                sized = plan.with_basis(BASES)
             _check_solver(solver, sized, spec.class_weight is not None, table_bytes, limits)
     except SolverError as error:
         raise HalfspaceError(error.code, error.detail) from None

@@ -25,7 +25,6 @@ from solvers.spec import SolverSpec
 
 _PILOT = Candidate(SolverSpec("logistic", l2=4.0, tol=1e-2), basis=("curves",))
 
-
 _libraries = cache(ThreadpoolController)
 
 
@@ -59,10 +58,8 @@ class Design:
         self._plain, self._seed, self._rough, self._tick = plain, seed, rough, tick
         self._signals = self.read(plain.X)
         self._shown = self._signals
-        if (
-            trend
-            and (hidden := np.array([encoder.plain.names[n] == trend for n in scaled.places])).any()
-        ):
+        hidden = [encoder.plain.names[place] == trend for place in scaled.places]
+        if any(hidden):
             self._shown = Signals(*(np.where(hidden, 0, each) for each in self._signals))
         ends = encoder.plain.group_ends[scaled.places]
         self._groups = np.where(ends > 0, ends, -1)

@@ -211,11 +211,8 @@ class Trainer:
         return msgspec.structs.replace(spec, init=np.column_stack([bias, weights]).tolist())
 
     def _trained(self, candidate: Candidate, result: Fit) -> Trained:
-        found, kinds = (
-            Discriminant(result.weights, result.bias, self.plan.positive),
-            candidate.basis,
-        )
-        if kinds:
+        found = Discriminant(result.weights, result.bias, self.plan.positive)
+        if kinds := candidate.basis:
             weights = self.design.unmixed(candidate, result.weights)
             found = replace(found, weights=weights, basis=self.design.basis(kinds))
             found = found.tempered(1.0, self._shift)

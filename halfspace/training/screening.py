@@ -31,6 +31,8 @@ def leaves_structure(validator: Validator, trial: Trial) -> bool:
     encoder = task.training.take(splits.sample(task.training.y, _ROWS, 0)).fit_encoder(
         task.plan.with_basis(LADDER[1])
     )
+    if not encoder.plain.width:
+        return False
     X, seen = examples.encode(encoder).X, np.random.default_rng(0).random(len(y)) < 2 / 3
     design = Design(
         encoder, Problem(X[seen], y[seen], classes), task.spec.seed, True, tick, date_to_check(task)

@@ -21,7 +21,7 @@ def search(validator: Validator) -> Chooser:
     if not date or best.error or not (scheme := in_time_order(task, validator.scheme, date)).splits:
         return chooser
     validator.progress.fits += len(scheme.splits)
-    if best.candidate.rough:
+    if best.candidate.rough:  # Only the rows that both splits score are compared, so it needs more.
         scheme = scheme.thinned(task, 5 * SCORED_ROWS)[0]
     later = Validator(task, validator.progress, scheme)
     forward = later.run_one(best.candidate)

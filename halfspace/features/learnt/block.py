@@ -54,9 +54,9 @@ class LearntBlock(Block, ABC):
     additive: ClassVar[bool] = False  # whether each feature reads one signal
 
     @classmethod
-    @abstractmethod
     def learn(cls, lesson: Lesson) -> Learnt | None:
-        """None where the rows give it no features."""
+        """None where the rows give it no features. `Scaled` comes before any lesson."""
+        return None
 
     @classmethod
     @abstractmethod

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from halfspace.arrays import Floats, Indices, Matrix, some_rows
 from halfspace.features.block import Graph
-from halfspace.features.learnt.block import Learnt, LearntBlock, Lesson, Place, Signals, Value
+from halfspace.features.learnt.block import LearntBlock, Place, Signals, Value
 from halfspace.features.learnt.wording import Wording
 from halfspace.features.plain import PlainFeatures
 from halfspace.tables.values.cells import LARGEST
@@ -56,11 +56,6 @@ class Scaled(LearntBlock):
         is_number = varied | np.array([plain.names[place] in numbers for place in places], bool)
         scales = np.where(varied & (scales > 1 / LARGEST), scales, 1.0) * is_number
         return cls(places.tolist(), (centres * varied).tolist(), scales.tolist())
-
-    @classmethod
-    def learn(cls, lesson: Lesson) -> Learnt | None:
-        """A lesson is made of its signals, so it is learnt before there is one, by `choose`."""
-        return None
 
     @classmethod
     def size(cls, rows: int, signals: int, classes: int) -> int:
