@@ -9,7 +9,7 @@ serve: .venv/.serve redis
 
 test: .venv/.dev redis
 	$(BIN)/python -c "import solvers.fit as a, halfspace.features.learnt.one_row as b; a.warm_up(); b.warm_up()"
-	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check

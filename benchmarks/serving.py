@@ -13,6 +13,7 @@ import numpy as np
 from benchmarks import data
 from benchmarks.load import Call, flat_out
 from benchmarks.measuring import CORES, PEERS, ROOT, duration, heading, pinned, row
+from service.summary import features_phrase
 from tests.harness import Process, Service, eventually, free_port
 
 _SOURCES = ROOT / "benchmarks" / "peers"
@@ -81,7 +82,8 @@ def run(folder: Path) -> None:
                 service.api.upload(folder / f"{name}.csv"), solver="logistic", name=name
             )
 
-        job = service.api.run(service.api.upload(folder / "bent.csv"), name="bent")
+        dataset = service.api.upload(folder / "bent.csv")
+        features = features_phrase(service.api.train(dataset, name="bent"))
 
         def as_json(model: str, rows: list[Any]) -> dict[str, Call]:
             body = json.dumps({"model": model, "rows": rows}).encode()
@@ -128,7 +130,7 @@ def run(folder: Path) -> None:
         )
         compare("1,000 rows as a binary tensor", {"Halfspace": binary} | to_mlserver(many), folder)
         compare("One named row with categories and a null", as_json("mixed", [named]), folder)
-        print(f"\nThe default model ({job['leaderboard'][0]['basis']}) against tuned LightGBM:")
+        print(f"\nThe default model, {features}, against tuned LightGBM:")
         heading("Request", "Server", "Requests/s", "p99", "Halfspace is faster by")
         for title, count in (("One row of 30 numbers", 1), ("1,000 such rows as JSON", 1000)):
             compare(title, as_json("bent", bent[0][:count].round(4).tolist()), folder, same=False)
