@@ -34,7 +34,6 @@ LADDER: tuple[Kinds, ...] = ((), ("curves",), ("curves", "rules"), ("curves", "r
 @dataclass(frozen=True)
 class Candidate:
     spec: SolverSpec
-    degree: int = 1
     basis: Kinds = ()
     rough: bool = False  # fitted in single precision, on a sample if the rows are very many
     additive_l2: float | None = None  # the penalty on the scaled signals and curves, if not l2
@@ -53,7 +52,7 @@ class Candidate:
 
 def rough_candidate(basis: Kinds, l2: float, additive_l2: float | None) -> Candidate:
     spec = resolve(SolverSpec("logistic", l2=l2, tol=_ROUGH_TOLERANCE))
-    return Candidate(spec, 1, basis, True, additive_l2)
+    return Candidate(spec, basis, True, additive_l2)
 
 
 def blend_of(candidate: Candidate) -> list[Part]:
@@ -69,7 +68,7 @@ def fixed_candidates(task: Task, splits: int, learns: bool) -> list[Candidate]:
     plan = task.plan
     if named := task.spec.named_solvers:
         bases = LADDER if learns else (plan.basis,)
-        return [Candidate(spec, plan.degree, basis) for basis in bases for spec in named]
+        return [Candidate(spec, basis) for basis in bases for spec in named]
     if plan.basis:
         return []
     chosen = _affordable(task, splits, _SHORT_MENU if learns else _MENU)
@@ -92,6 +91,6 @@ def _affordable(task: Task, splits: int, menu: tuple[tuple[str, float], ...]) ->
         cost = effort(spec, shape) / (2 if any(c.spec.name == name for c in chosen) else 1)
         fits = cost <= left and fit_bytes(spec, shape) <= task.limits.job_memory_bytes / 2
         if fits or not chosen:
-            chosen.append(Candidate(spec, plan.degree))
+            chosen.append(Candidate(spec))
             left -= cost
     return chosen

@@ -1,7 +1,7 @@
 """Rank candidates by a metric, and report the choice without flattering it."""
 
 from collections.abc import Sequence
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from operator import itemgetter
 
 import msgspec
@@ -35,7 +35,7 @@ class Chooser:
         self.validator, self.trials = validator, trials
         self._sound = [trial for trial in trials if not trial.error]
         self._task, self._y = task, y = validator.task, validator.y
-        self._margin = cache(self._find_margin)
+        self._margins: dict[tuple[int, int], float] = {}
         self._metric = task.spec.metric
         self._periods = validator.scheme.periods(_PARTS)
         self._by_rank = self._metric in ("auc", "average_precision")
@@ -48,17 +48,17 @@ class Chooser:
 
     def ranked(self) -> list[Trial]:
         """The chosen one, then the others by their metric."""
-        if len(self.trials) == 1:
+        if len(self.trials) == 1 or not self._sound:
             return list(self.trials)
         merits = np.array([self._merit(trial) for trial in self._sound]).round(12)
-        order = np.argsort(-merits, kind="stable").tolist()
-        order.sort(key=self._pick(merits).__ne__ if order else None)
+        chosen = self._pick(merits)
+        order = sorted(range(len(merits)), key=lambda place: (place != chosen, -merits[place]))
         return [*(self._sound[place] for place in order), *(t for t in self.trials if t.error)]
 
     def leaderboard(self) -> list[Standing]:
         def standing(trial: Trial) -> Standing:
-            own = trial.candidate
-            entry = partial(Standing, options_of(own.spec), own.degree, [*own.basis] or "linear")
+            own, degree = trial.candidate, self._task.plan.degree
+            entry = partial(Standing, options_of(own.spec), degree, [*own.basis] or "linear")
             if trial.error:
                 return entry("failed", error=trial.error)
             scores = abs(self._merit(trial)), float(trial.losses.mean())
@@ -72,9 +72,8 @@ class Chooser:
     def report(self) -> Validation:
         """How choosing among the trials does on rows that had no say in it."""
         task, y, scheme = self._task, self._y, self.validator.scheme
-        trials = self._sound
-        parts, chosen = self._typical_choice(trials)
-        answers = Predictions(y, np.empty_like(y), np.empty_like(trials[0].logits))
+        parts, chosen = self._typical_choice()
+        answers = Predictions(y, np.empty_like(y), np.empty_like(chosen[0].logits))
         for part, trial in enumerate(chosen):
             own = parts == part
             fresh = trial.take(np.flatnonzero(own)).answers(trial.calibrated_on(~own))
@@ -87,17 +86,18 @@ class Chooser:
         found = measure(scheme.method, plan.classes, plan.positive, commonest, answers, groups)
         return msgspec.structs.replace(found, group=scheme.group, time=scheme.time)
 
-    def _typical_choice(self, trials: Sequence[Trial]) -> tuple[Indices, list[Trial]]:
+    def _typical_choice(self) -> tuple[Indices, list[Trial]]:
         """A cut of the rows into fifths, and the trial that the other four choose for each.
 
         Among close candidates the outcome swings with the cut, so this is the median of many.
         """
+        trials = self._sound
         if len(trials) == 1:
             return self._cut(0), [trials[0]] * _PARTS
         credits, outcomes = [self._weights * self._credit(trial) for trial in trials], []
-        for cut in range(
-            1 if self._by_rank else np.clip(_MOST_CUT_ROWS // len(self._y), 1, _MOST_CUTS)
-        ):
+        just_one = self._by_rank or self._periods is not None  # Periods have only one cut.
+        cuts = 1 if just_one else np.clip(_MOST_CUT_ROWS // len(self._y), 1, _MOST_CUTS)
+        for cut in range(cuts):
             parts = self._cut(cut)
             earned = np.array([np.bincount(parts, credit, _PARTS) for credit in credits])
             elsewhere = earned.sum(axis=1, keepdims=True) - earned
@@ -124,6 +124,11 @@ class Chooser:
     def _by_complexity(self) -> list[Indices]:
         ranks = np.array([trial.candidate.complexity for trial in self._sound])
         return [np.flatnonzero(ranks == rank) for rank in np.unique(ranks)]
+
+    def _margin(self, best: int, simpler: int) -> float:
+        if (best, simpler) not in self._margins:
+            self._margins[best, simpler] = self._find_margin(best, simpler)
+        return self._margins[best, simpler]
 
     def _find_margin(self, best: int, simpler: int) -> float:
         """How far one may trail the other. It is most for plain columns, which read easiest."""

@@ -36,13 +36,14 @@ def complete(
     _check_validation(spec, validation, plan)
     for name in spec.class_weight if isinstance(spec.class_weight, dict) else ():
         plan.class_index(name)
+    sized = plan
+    if spec.named_solvers and plan.features.basis == "auto" and plan.may_learn:
+        sized = plan.with_basis(BASES)
+    elif validation and not spec.named_solvers:  # `auto` learns from as many rows as fit in memory.
+        sized = plan.with_basis(())
     try:
         solvers = tuple(map(resolve, spec.named_solvers or [SolverSpec("logistic")]))
         for solver in solvers:
-            # `auto` learns a basis from as many rows as there is memory for.
-            sized = plan if spec.named_solvers or not validation else plan.with_basis(())
-            if spec.named_solvers and plan.features.basis == "auto" and plan.may_learn:
-                sized = plan.with_basis(BASES)
             _check_solver(solver, sized, spec.class_weight is not None, table_bytes, limits)
     except SolverError as error:
         raise HalfspaceError(error.code, error.detail) from None

@@ -67,9 +67,7 @@ def _is_by_trend(model: Model, name: str) -> bool:
         return True
     parts = basis.by_signal(model.sample.plain[:_ROWS_JUDGED], model.discriminant.weights)
     trend, *cycles = parts[:, :, basis.owners == model.encoder.used.index(name)].T
-    return bool(
-        trend.var(axis=1).sum() > np.sum(cycles, axis=0).var(axis=-1).sum() if cycles else True
-    )
+    return not cycles or bool(trend.var(axis=1).sum() > np.sum(cycles, axis=0).var(axis=1).sum())
 
 
 def _on_labels(task: Task, validation: Validation) -> Iterator[str]:

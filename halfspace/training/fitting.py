@@ -53,8 +53,7 @@ class Trained:
 
     @property
     def needs_calibration(self) -> bool:
-        """Features that were chosen for the training rows make even log odds too bold."""
-        return self.candidate.rough or not SOLVERS[self.candidate.spec.name].gives_probabilities
+        return not SOLVERS[self.candidate.spec.name].gives_probabilities
 
 
 class Trainer:
@@ -69,7 +68,7 @@ class Trainer:
         splits_held: int | None = None,
     ) -> None:
         self._task, self._progress, self._positions = task, progress, positions
-        self.plan = plan = task.plan.with_degree(like.degree).with_basis(like.basis)
+        self.plan = plan = task.plan.with_basis(like.basis)
         examples = task.training if positions is None else task.training.take(positions)
         self.encoder = examples.fit_encoder(plan)
         self._shift: Floats | None = None

@@ -9,7 +9,7 @@ from halfspace.features.encoder import Encoder
 from halfspace.training.task import Task
 
 _ROWS_JUDGED = 200
-_GAP = 10  # times the range of the rest
+_GAP = 20  # times the reach of the rest
 _FEWEST_VALUES = 10  # among the rest, for them to be a measurement
 _LISTED = 5
 
@@ -29,7 +29,7 @@ def outlier_notes(task: Task, encoder: Encoder) -> list[str]:
     middles = np.take_along_axis(sample, (known * [0.35, 0.65]).astype(int), axis=1)
     spans, widths = np.diff(np.array([each.range for each in used])), np.diff(middles)
     notes = []
-    for place in np.flatnonzero((spans > 2 * _GAP * widths) & (widths > 0)).tolist():
+    for place in np.flatnonzero((spans > _GAP * widths) & (widths > 0)).tolist():
         column = columns[place]
         numbers = column.numbers(column.notation, rows)
         if len(far := np.flatnonzero(_far_out(numbers, middles[place, 0]))):
@@ -48,6 +48,6 @@ def _far_out(numbers: Floats, middle: float) -> NDArray[np.bool_]:
     """Whether each is beyond a wide gap, going out from the middle."""
     distances = np.abs(numbers - middle)
     reach = np.unique(distances[distances == distances])[_FEWEST_VALUES:]
-    gaps = np.flatnonzero(reach[1:] > 2 * _GAP * reach[:-1])
+    gaps = np.flatnonzero(reach[1:] > _GAP * reach[:-1])
     inside = reach[gaps[-1]] if len(gaps) else np.inf
     return np.asarray(distances > inside) * (np.mean(distances > inside) < 0.35)

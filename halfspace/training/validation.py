@@ -54,7 +54,7 @@ class Trial:
 
     def calibrated_on(self, rows: NDArray[np.bool_] | slice) -> Calibration:
         given = self.logits[rows], self.y[rows], self.class_weights
-        if self.candidate.rough:
+        if self.candidate.rough:  # Features chosen for the training rows make log odds too bold.
             return fit_calibration(*given, self.class_counts)
         return Calibration(fit_temperature(*given) if self.calibrate else 1.0)
 

@@ -117,11 +117,9 @@ def _proposals(lesson: Lesson, start: Floats, trees: int) -> Iterator[tuple[Rule
     @cache
     def rows_of(place: int, meets: bool) -> int:
         """As bits."""
-        if not meets:
-            return everywhere ^ rows_of(place, True)
         column = int(np.searchsorted(binned.starts, place, "right")) - 1
         met = by_column[column] <= place if binned.ordered[column] else by_column[column] == place
-        return int.from_bytes(np.packbits(met, bitorder="little").tobytes(), "little")
+        return int.from_bytes(np.packbits(met == meets, bitorder="little").tobytes(), "little")
 
     for tree in islice(boost(binned, lesson.y, lesson.weights, start.T.copy(), lesson.rng), trees):
         lesson.tick()
