@@ -37,7 +37,7 @@ class Backend:
         self.quota = Quota(
             settings.max_storage_bytes, settings.redis_folder, settings.min_free_disk_bytes
         )
-        self.store = Store(url)
+        self.store = Store(url, settings.object_store)
         self.queue = Queue(url, self.store.connection)
         self.models = ModelCache(self.store, url, settings.model_cache_bytes)
         self.uploads = Uploads(settings, self.quota)

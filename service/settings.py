@@ -46,6 +46,12 @@ class Settings:
         "An outside Redis: redis://, rediss:// or unix://. `serve` otherwise starts a private one.",
         (*_API, "worker"),
     )
+    object_store: str | None = _setting(
+        None,
+        "Where datasets are kept: a folder, or an s3://, gs:// or az:// URL.",
+        (*_API, "worker"),
+        "the data folder; with an outside Redis, that Redis",
+    )
     api_processes: int = _setting(1, "API processes.")
     workers: int = _setting(
         lambda: min(cores(), 4), "Jobs that run at once.", _WORKER, "the cores, up to 4"

@@ -12,7 +12,7 @@ from store.repository import Entry, Repository
 
 
 class Store:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, object_store: str | None = None) -> None:
         self.connection = Connection(url)
         self.datasets = Repository(self.connection, "dataset")
         self.models = Repository(self.connection, "model")

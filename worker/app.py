@@ -16,8 +16,8 @@ from redis import RedisError
 
 from solvers.fit import warm_up
 from store import workers
-from store.claims import claim_next
 from store.queue import TASK, celery_app
+from store.scheduling import claim_next
 from store.store import Store
 from worker.attempt import attempt
 
@@ -38,7 +38,7 @@ app.conf.update(
 
 @cache
 def _store(pid: int) -> Store:
-    return Store(_URL)
+    return Store(_URL, os.environ.get("HALFSPACE_OBJECT_STORE"))
 
 
 def _claim_and_work() -> None:

@@ -3,12 +3,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from store import chunks, workers
-from store.claims import Heartbeat, JobResult, Verdict, claim_next
+from store.claims import Heartbeat, JobResult, Verdict
 from store.errors import StoreError
 from store.idempotency import IdempotencyKey
 from store.jobs import JobLimits, JobRequest
 from store.keys import FORMAT, key
 from store.quota import Quota
+from store.scheduling import claim_next
 from store.store import Store
 from tests.harness import eventually
 
