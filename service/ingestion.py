@@ -25,12 +25,11 @@ def ingest(
     upload.path.unlink()  # Redis's log may need the same disk.
     document = {"name": options.get("name", upload.filename), **table.profile.describe()}
     shown = max(1, min(_PREVIEW_ROWS, _PREVIEW_CELLS // len(document["columns"])))
-    parts = {
-        "profile": [to_json(table.profile)],
-        "preview": [to_json(table.preview(0, shown))],
-        "table": table.dump(),
-    }
-    return store.datasets.add(document, parts, backend.quota, key)
+    with store.datasets.staged(backend.quota) as stage:
+        stage.write("profile", to_json(table.profile))
+        stage.write("preview", to_json(table.preview(0, shown)))
+        stage.write("table", b"".join(table.dump()))
+        return stage.publish(document, key)
 
 
 def first_rows(store: Store, dataset: str) -> list[Document]:

@@ -7,6 +7,7 @@ import time
 from service.http.scratch import remove_abandoned
 from service.settings import Settings
 from store.errors import UNREACHABLE
+from store.log import compact
 from store.queue import Queue
 from store.quota import Quota
 from store.store import Store
@@ -40,7 +41,7 @@ def sweep_for_ever(store: Store, queue: Queue, quota: Quota, settings: Settings)
                 remove_abandoned(settings.scratch)
                 if settings.retain_days:
                     store.expire(settings.retain_days * 86400)
-                quota.compact(store.connection)
+                compact(store.connection, quota)
         except UNREACHABLE:
             if not redis_down:
                 log.warning("Redis is out of reach")

@@ -1,1 +1,1 @@
-"""Everything Redis: keys, atomic transitions, chunks and the queue."""
+"""Redis and the datasets' files: keys, atomic transitions, parts and the queue."""

@@ -17,7 +17,7 @@ Parts = Mapping[str, Iterable[Bytes]]
 
 CHUNK = (1 << 20) - 1024  # With Redis's header, this fills one 1 MiB allocation.
 _IN_FLIGHT = 3  # Several chunks at once, so that neither side waits for the other.
-_ABANDONED_SECONDS = 120
+ABANDONED_SECONDS = 120
 
 # Make staged chunks permanent. False when some have expired.
 KEEP = f"""
@@ -33,6 +33,32 @@ end
 _DISCARD = """
 if redis.call('TTL', key('chunks', ARGV[1])) >= 0 then redis.call('DEL', key('chunks', ARGV[1])) end
 """
+
+
+class ChunkWriter:
+    """The chunks of one record, until it is published."""
+
+    def __init__(self, connection: Connection, quota: Quota, id_: str) -> None:
+        self._connection, self._quota, self._id = connection, quota, id_
+
+    def renew(self) -> None:
+        # XX: published chunks have no expiry, and must not get one.
+        self._connection.redis.expire(key("chunks", self._id), ABANDONED_SECONDS, xx=True)
+
+    def put(self, name: str, data: Bytes) -> None:
+        _write(self._connection, self._quota, self._id, {name: [data]})
+
+    def get(self, name: str, size: int) -> memoryview | None:
+        return read(self._connection, self._id, name, size)
+
+    def clear(self) -> None:
+        self._connection.run(_DISCARD, self._id)
+
+    def seal(self) -> None:
+        """A chunk is durable once it is put."""
+
+    def close(self, published: bool) -> None:
+        self.clear()
 
 
 @contextmanager
@@ -52,7 +78,7 @@ def _write(connection: Connection, quota: Quota, id_: str, parts: Parts) -> dict
         quota.require(connection, sum(map(len, chunks.values())))
         pipe = connection.redis.pipeline()
         pipe.hset(key("chunks", id_), mapping=chunks)
-        pipe.expire(key("chunks", id_), _ABANDONED_SECONDS)
+        pipe.expire(key("chunks", id_), ABANDONED_SECONDS)
         pipe.execute()
 
     sizes = dict.fromkeys(parts, 0)

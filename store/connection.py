@@ -21,16 +21,29 @@ local function now()
   local time = redis.call('TIME')
   return time[1] * 1000000 + time[2]
 end
-local function stamp()
-  local next = math.max(now(), (redis.call('GET', key('clock')) or 0) + 1)
-  redis.call('SET', key('clock'), next)
-  redis.call('SETNX', key('format'), {FORMAT})
-  return next
-end
 local format = tonumber(redis.call('GET', key('format')) or {FORMAT})
 if format > {FORMAT} then
   return refuse('newer_format', 'This store has format ' .. format ..
     ', and this release of Halfspace reads format {FORMAT}. Upgrade Halfspace.')
+end
+local function index_sample(model)
+  local document, parts = unpack(redis.call('HMGET', key('model', model), 'document', 'parts'))
+  local dataset = cjson.decode(parts).sample and cjson.decode(document).dataset
+  if type(dataset) == 'string' then redis.call('SADD', key('samples', dataset), model) end
+end
+local function migrate()
+  for _, model in ipairs(redis.call('ZRANGE', key('index', 'model'), 0, -1)) do
+    index_sample(model)
+  end
+  format = {FORMAT}
+  redis.call('SET', key('format'), format)
+end
+local function stamp()
+  if format < {FORMAT} then migrate() end
+  local next = math.max(now(), (redis.call('GET', key('clock')) or 0) + 1)
+  redis.call('SET', key('clock'), next)
+  redis.call('SETNX', key('format'), {FORMAT})
+  return next
 end
 """
 

@@ -4,8 +4,12 @@ Every key starts with `halfspace:`. A stamp is Redis's clock in microseconds, ma
 
 format                 the version of this layout
 clock                  the last stamp
-dataset:ID, model:ID   hash: `stamp`, `document` (JSON), `parts` (JSON: name -> bytes)
-chunks:ID              hash: `PART:N` -> the Nth chunk of that part
+dataset:ID, model:ID   hash: `stamp`, `document` (JSON), `parts` (JSON: name -> bytes),
+                       and `files` (JSON: `place`, `checksums`) if the parts are in an object store
+chunks:ID              hash: `PART:N` -> the Nth chunk of that part, if they are not
+loose                  see `store.files`
+samples:DATASET        set of the models that keep some of its rows, as their part `sample`
+unerased               see `store.log`
 job:ID                 hash: see `store.jobs`
 index:KIND             sorted set of ids by stamp, for dataset, job, model and name
 users:DATASET          set of the unfinished jobs that read it
@@ -20,7 +24,7 @@ workers, retired:ID    see `store.workers`
 wakeups                Celery's list of messages
 """
 
-FORMAT = 1
+FORMAT = 2
 PREFIX = "halfspace:"
 
 

@@ -1,18 +1,13 @@
 """Refusing a write before Redis runs out of memory or disk, which it does not survive well."""
 
 import shutil
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-from redis import ResponseError
 
 from store.connection import Connection
 from store.errors import StoreError
 
 _SHARE_OF_MAXMEMORY = 0.8
-_WORTH_COMPACTING = 1 << 20
-_REWRITES = "auto-aof-rewrite-percentage"
 
 
 @dataclass(frozen=True)
@@ -48,23 +43,6 @@ class Quota:
         if self.folder:
             # The log takes the new bytes, and rewriting it takes a copy of everything.
             self.require_disk(self.folder, usage.used + 2 * size)
-
-    def compact(self, connection: Connection) -> None:
-        """On a disk that is filling up, have Redis drop from its log what it no longer holds.
-
-        By itself it waits for the log to double, which it cannot do once writes are refused.
-        """
-        if not self.folder:
-            return
-        redis, free = connection.redis, shutil.disk_usage(self.folder).free
-        log = redis.info("persistence").get("aof_current_size", 0)
-        if free > self.min_free_bytes + 2 * log:
-            return
-        used = self.usage(connection).used
-        if used < free and log > 1.25 * used + _WORTH_COMPACTING:
-            with suppress(ResponseError):  # One is under way, or this Redis does not allow it.
-                if redis.config_get(_REWRITES)[_REWRITES] != "0":  # A backup turns them off.
-                    redis.bgrewriteaof()
 
     def require_disk(self, folder: Path, size: int) -> None:
         free = shutil.disk_usage(folder).free

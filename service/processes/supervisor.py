@@ -113,7 +113,12 @@ def supervise(settings: Settings) -> None:
         supervisor = _Supervisor((redis.lock,) if redis else ())
         stack.callback(supervisor.stop)
         if redis:
-            settings = replace(settings, redis_url=redis.url, redis_folder=settings.data)
+            settings = replace(
+                settings,
+                redis_url=redis.url,
+                redis_folder=settings.data,
+                object_store=settings.object_store or str(settings.data / "datasets"),
+            )
             supervisor.add("Redis server", redis.command)
             private = Connection(redis.url)
             supervisor.wait_for(private.redis.ping, f"See {settings.data / 'redis.log'}.")

@@ -8,6 +8,7 @@ from store.errors import StoreError
 from store.idempotency import IdempotencyKey
 from store.jobs import JobLimits, JobRequest
 from store.keys import FORMAT, key
+from store.log import compact
 from store.quota import Quota
 from store.scheduling import claim_next
 from store.store import Store
@@ -201,15 +202,15 @@ def test_the_log_sheds_what_was_deleted_when_the_disk_runs_short_but_not_in_a_ba
     store, tmp_path
 ):
     redis, short = store.connection.redis, Quota(1 << 30, tmp_path, 1 << 60)
-    store.datasets.delete(add(store.datasets, bytes(4 << 20)).id)
-    Quota(1 << 30, tmp_path).compact(store.connection)
+    store.models.delete(add(store.models, bytes(4 << 20)).id)
+    compact(store.connection, Quota(1 << 30, tmp_path))
     redis.config_set("auto-aof-rewrite-percentage", 0)
-    short.compact(store.connection)
+    compact(store.connection, short)
     assert redis.info("persistence")["aof_rewrites"] == 0
     redis.config_set("auto-aof-rewrite-percentage", 100)
 
     def shrunk():
-        short.compact(store.connection)
+        compact(store.connection, short)
         return redis.info("persistence")["aof_current_size"] < 1 << 20
 
     eventually(shrunk)
