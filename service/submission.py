@@ -59,6 +59,8 @@ def _dataset(store: Store, id_: str, field: str) -> tuple[Entry, Profile]:
         record = store.datasets.get(id_)
         return record, msgspec.json.decode(store.datasets.read(record, "profile"), type=Profile)
     except StoreError as error:
+        if error.code != "dataset_not_found":
+            raise
         raise ApiError(422, "unknown_dataset", f"{field}: {error.detail}") from None
 
 
