@@ -2,11 +2,9 @@
 
 import os
 from dataclasses import dataclass, field, fields
-from pathlib import Path
 from typing import Self
 
-import psutil
-
+from halfspace import machine
 from halfspace.errors import past_limit
 
 UNPACKED_SETTING = "HALFSPACE_MAX_UNPACKED_BYTES"
@@ -15,10 +13,7 @@ _BYTES_PER_FEATURE = 256
 
 
 def half_of_memory() -> int:
-    container = Path("/sys/fs/cgroup/memory.max")
-    limit = container.read_text().strip() if container.exists() else "max"
-    total = psutil.virtual_memory().total
-    return (total if limit == "max" else min(total, int(limit))) // 2
+    return machine.memory() // 2
 
 
 @dataclass(frozen=True)
