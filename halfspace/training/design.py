@@ -1,15 +1,12 @@
 """Learn blocks from some rows as they are first needed, and lay out what a solver fits."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import get_blas_funcs
-from threadpoolctl import ThreadpoolController
 
 from halfspace.arrays import Floats
 from halfspace.features import BASES
@@ -24,16 +21,6 @@ from solvers.results import Fit
 from solvers.spec import SolverSpec
 
 _PILOT = Candidate(SolverSpec("logistic", l2=4.0, tol=1e-2), basis=("curves",))
-
-_libraries = cache(ThreadpoolController)
-
-
-def one_blas_thread(wanted: object) -> AbstractContextManager[object]:
-    """For learning a basis, which calls numpy's and scipy's own copies of BLAS in turn.
-
-    With threads, each copy's spin while the other works, and the search takes many times as long.
-    """
-    return _libraries().limit(limits=1, user_api="blas") if wanted else nullcontext()
 
 
 class _Matrix(NamedTuple):

@@ -13,7 +13,6 @@ from halfspace.training.budget import most_rows
 from halfspace.training.calibration import Calibration, fit_temperature
 from halfspace.training.candidates import Candidate, fixed_candidates
 from halfspace.training.choosing import Chooser
-from halfspace.training.design import one_blas_thread
 from halfspace.training.diagnostics import diagnose
 from halfspace.training.fitting import FitFailed, Trained, Trainer
 from halfspace.training.importance import hold_out, rank_inputs
@@ -22,6 +21,7 @@ from halfspace.training.schemes import first_scheme
 from halfspace.training.search import search
 from halfspace.training.spec import TrainingSpec
 from halfspace.training.task import Task, make_task
+from halfspace.training.threads import one_blas_thread
 from halfspace.training.validation import Trial, Validator
 
 
