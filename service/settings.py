@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from halfspace.limits import Limits, half_of_memory
+from halfspace import machine
+from halfspace.limits import Limits
+from store.memory import for_jobs
 
 MIB = 1 << 20
 GIB = 1 << 30
@@ -17,14 +19,11 @@ GIB = 1 << 30
 _SERVE = ("serve",)
 _API = ("serve", "api")
 _WORKER = ("serve", "worker")
+_ALL = (*_API, "worker")
 
 
 class SettingsError(Exception):
     """The service cannot start as asked."""
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _setting(
@@ -44,19 +43,27 @@ class Settings:
     redis_url: str | None = _setting(
         None,
         "An outside Redis: redis://, rediss:// or unix://. `serve` otherwise starts a private one.",
-        (*_API, "worker"),
+        _ALL,
     )
     object_store: str | None = _setting(
         None,
         "Where datasets are kept: a folder, or an s3://, gs:// or az:// URL.",
-        (*_API, "worker"),
+        _ALL,
         "the data folder; with an outside Redis, that Redis",
     )
     api_processes: int = _setting(1, "API processes.")
     workers: int = _setting(
-        lambda: min(cores(), 4), "Jobs that run at once.", _WORKER, "the cores, up to 4"
+        lambda: min(machine.cores(), 4), "Jobs that run at once.", _WORKER, "the cores, up to 4"
     )
-    job_threads: int | None = _setting(None, "Threads for each job.", _WORKER, "cores / workers")
+    job_threads: int | None = _setting(
+        None, "Threads for each job.", _WORKER, "the cores / the jobs now running"
+    )
+    memory_bytes: int = _setting(
+        lambda: machine.memory() * 3 // 5,
+        "Memory that this machine's jobs, file readers and large replies share.",
+        _ALL,
+        "60% of the memory",
+    )
     api_key: str | None = _setting(None, "Key that all but the health checks need.")
     predict_key: str | None = _setting(None, "A second key that allows prediction only.")
     public_url: str | None = _setting(None, "The service's origin behind a proxy. Needs a key.")
@@ -65,13 +72,21 @@ class Settings:
     )
     scratch: Path = _setting(
         lambda: Path(tempfile.gettempdir()),
-        "Folder that uploads are spooled to.",
-        shown="the temporary folder",
+        "Folder for spooled uploads, and for the shares of the memory budget.",
+        _ALL,
+        "the temporary folder",
     )
     redis_folder: Path | None = _setting(
         None, "An outside Redis's folder, to watch its free disk space."
     )
-    max_upload_bytes: int = _setting(GIB, "Size of an uploaded file.")
+    max_upload_bytes: int | None = _setting(
+        None, "Size of an uploaded file.", shown="what the disk allows"
+    )
+    max_read_memory_bytes: int = _setting(
+        768 * MIB, "Memory to read a file, draw a plot or make a reply. Large files get more."
+    )
+    max_read_seconds: float = _setting(8.0, "Time to read or score a file. Large files get more.")
+    max_reply_seconds: float = _setting(60.0, "Time to draw a plot or make a large reply.")
     max_unpacked_bytes: int = _setting(
         Limits.unpacked_bytes, "Size of a compressed file once unpacked."
     )
@@ -82,17 +97,21 @@ class Settings:
     max_predict_values: int = _setting(50_000_000, "Numbers that one prediction may work out.")
     max_queued_jobs: int = _setting(1000, "Jobs waiting for a worker.")
     max_job_seconds: float = _setting(3600.0, "Running time of a job.")
-    max_job_memory_bytes: int = _setting(
-        half_of_memory, "Memory of a job.", shown="half of the memory"
+    max_job_memory_bytes: int | None = _setting(
+        None, "Memory of a job.", _ALL, "5/6 of its worker's budget: half of the memory"
     )
     max_storage_bytes: int = _setting(
-        lambda: half_of_memory() // 2, "All that Redis holds.", shown="a quarter of the memory"
+        lambda: machine.memory() // 4, "All that Redis holds.", shown="a quarter of the memory"
     )
     min_free_disk_bytes: int = _setting(256 * MIB, "Disk space that must stay free.")
     max_uploads: int = _setting(64, "Uploads in progress, for each API process.")
     max_waiters: int = _setting(256, "Requests held by `?wait=`, for each API process.")
     stall_seconds: float = _setting(30.0, "Time after which a silent request body is given up.")
-    model_cache_bytes: int = _setting(512 * MIB, "Models kept ready, for each API process.")
+    model_cache_bytes: int = _setting(
+        lambda: min(512 * MIB, machine.memory() // 20),
+        "Models kept ready, for each API process.",
+        shown="5% of the memory, up to 512 MiB",
+    )
 
     def check(self) -> None:
         """Refuse what would leave the service open to others."""
@@ -122,7 +141,9 @@ class Settings:
 
     @property
     def limits(self) -> Limits:
-        return Limits(**{f.name: getattr(self, f"max_{f.name}") for f in fields(Limits)})
+        given = {f.name: getattr(self, f"max_{f.name}") for f in fields(Limits)}
+        job_memory = self.max_job_memory_bytes or for_jobs(self.memory_bytes)
+        return Limits(**given | {"job_memory_bytes": job_memory})
 
     @property
     def local_url(self) -> str:

@@ -1,19 +1,21 @@
 """Queue a job, refusing now whatever a worker would refuse later."""
 
 import logging
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import msgspec
 
 from halfspace.errors import LimitError
 from halfspace.model.compatibility import would_shift
 from halfspace.tables.profile import Profile
+from halfspace.training.cost import estimate
 from halfspace.training.defaults import complete
 from halfspace.training.plan import Plan, check_compatible, make_plan
 from halfspace.training.promotion import check_guard
 from halfspace.training.spec import JobSpec
 from service.backend import Backend
 from service.http.problems import ApiError
+from store import workers
 from store.errors import StoreError
 from store.idempotency import IdempotencyKey, first_id
 from store.jobs import JobLimits, JobRequest
@@ -28,8 +30,11 @@ def submit(backend: Backend, spec: JobSpec, once: IdempotencyKey | None, request
     if earlier := first_id(store.connection, "job", once):
         return earlier
     dataset, profile = _dataset(store, spec.dataset, "dataset")
+    limits, by_worker = backend.limits, settings.max_job_memory_bytes is None
+    if by_worker and (offered := workers.largest_job_memory(store.connection)):
+        limits = replace(limits, job_memory_bytes=offered)
     try:
-        plan = make_plan(profile, spec, backend.limits)
+        plan = make_plan(profile, spec, limits)
     except LimitError as error:  # Not 413: the request is small, and what it asks for is not.
         raise ApiError(422, error.code, error.detail) from None
     datasets = [dataset]
@@ -37,17 +42,19 @@ def submit(backend: Backend, spec: JobSpec, once: IdempotencyKey | None, request
         record, profile = _dataset(store, second, "validation.dataset")
         check_compatible(plan, profile)
         datasets.append(record)
-    spec, notes = complete(spec, plan, backend.limits, sum(d.parts["table"] for d in datasets))
+    table_bytes = sum(d.parts["table"] for d in datasets)
+    spec, notes = complete(spec, plan, limits, table_bytes)
     if second == dataset.id:
         notes.append("The validation dataset is the training data, so the figures flatter it.")
     check_guard(spec)
     _check_name(store, spec.name, plan)
     backend.quota.require(store.connection, 8 * plan.size(plan.degree).features)
 
-    limits = JobLimits(
-        settings.max_job_seconds, settings.max_job_memory_bytes, settings.max_storage_bytes
+    allowed = JobLimits(
+        settings.max_job_seconds, limits.job_memory_bytes, settings.max_storage_bytes, by_worker
     )
-    order = JobRequest(spec.document(), notes, limits, asdict(backend.limits), request_id)
+    cost = estimate(spec, plan, limits, table_bytes)
+    order = JobRequest(spec.document(), notes, allowed, asdict(limits), request_id, *cost)
     job = store.jobs.create(order, [d.id for d in datasets], settings.max_queued_jobs, once)
     backend.queue.wake()
     log.info("request=%s job=%s queued", request_id, job)

@@ -5,7 +5,9 @@ The record is the truth about a job; a message in the queue only wakes a worker.
 stamp, status, attempts     always there
 order                       JSON: the `JobRequest`
 datasets, name              what it reads and the name that it may move
-token, worker, started      of the present attempt
+small, least                1 for a small job; the memory that it needs of a worker
+token, worker, slot         of the present attempt
+started                     when that began
 progress, history           JSON, written while it runs
 finished, error             when it has ended; `error` is JSON
 model, result, promotion    when it has succeeded; the last two are JSON
@@ -59,7 +61,7 @@ end
 _CREATE = (
     idempotency.ONCE
     + """
-local id, order, datasets, name, most, once, fingerprint = unpack(ARGV)
+local id, order, datasets, name, small, least, most, once, fingerprint = unpack(ARGV)
 if redis.call('EXISTS', key('job', id)) == 1 then return id end
 local reply = earlier('job', once, fingerprint)
 if reply then return reply end
@@ -74,7 +76,7 @@ end
 for dataset in string.gmatch(datasets, '%S+') do redis.call('SADD', key('users', dataset), id) end
 local at = stamp()
 redis.call('HSET', key('job', id), 'stamp', at, 'status', 'queued', 'attempts', 0,
-  'order', order, 'datasets', datasets, 'name', name)
+  'order', order, 'datasets', datasets, 'name', name, 'small', small, 'least', least)
 redis.call('ZADD', key('index', 'job'), at, id)
 redis.call('ZADD', key('queued'), at, id)
 remember(once, fingerprint, id)
@@ -130,17 +132,23 @@ class JobLimits:
     seconds: float
     memory_bytes: int
     storage_bytes: int
+    by_worker: bool = False
+    """Whether the worker's own limit on memory stands in for `memory_bytes`."""
 
 
 @dataclass(frozen=True)
 class JobRequest:
-    """All that a worker needs, so that workers have no limits of their own to keep in step."""
+    """All that a worker needs, so that workers have no settings to keep in step."""
 
     spec: Document
     notes: list[str]
     limits: JobLimits
     table_limits: dict[str, int]
     request: str
+    # As `halfspace.training.cost` estimates them. Without `memory`, the whole limit is reserved.
+    memory: int | None = None
+    least_memory: int = 0
+    small: bool = False
 
 
 @dataclass(frozen=True)
@@ -159,8 +167,9 @@ class Jobs:
         self, request: JobRequest, datasets: list[str], max_queued: int, once: IdempotencyKey | None
     ) -> str:
         fields = (to_json(request), " ".join(datasets), request.spec["name"] or "")
-        idempotent = idempotency.arguments("job", once)
-        id_: bytes = self._connection.run(_CREATE, new_id("job"), *fields, max_queued, *idempotent)
+        needs = (int(request.small), request.least_memory)
+        checks = (max_queued, *idempotency.arguments("job", once))
+        id_: bytes = self._connection.run(_CREATE, new_id("job"), *fields, *needs, *checks)
         return id_.decode()
 
     def get(self, id_: str) -> Document:

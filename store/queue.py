@@ -70,6 +70,11 @@ class Queue:
         except (OperationalError, RedisError) as error:
             log.warning("could not wake a worker: %s", type(error).__name__)
 
+    def pass_on(self) -> None:
+        """Replace a message that was taken and not used, unless there are enough without it."""
+        if self.shortfall():
+            self.wake()
+
     def shortfall(self) -> int:
         """How many waiting jobs have no message. Busy workers leave theirs in the list."""
         pipe = self._connection.redis.pipeline()

@@ -1,7 +1,8 @@
 """Which workers are alive, and how one leaves.
 
-`workers` is a sorted set of `WORKER:PID`, one for each pool process, by the time its last
-heartbeat expires. `retired:WORKER` stops a worker that is shutting down from claiming more.
+`workers` is a sorted set of `WORKER:SLOT/BYTES`, one for each job slot, by the time its last
+heartbeat expires. BYTES is the memory that a job may use there. `retired:WORKER` stops a worker
+that is shutting down from claiming more.
 """
 
 from store.claims import LEASE_SECONDS
@@ -12,7 +13,20 @@ from store.keys import key
 _BEAT = f"""
 redis.call('ZREMRANGEBYSCORE', key('workers'), 0, now())
 if redis.call('EXISTS', key('retired', ARGV[1])) == 1 then return end
-redis.call('ZADD', key('workers'), now() + {LEASE_SECONDS * 10**6}, ARGV[1] .. ':' .. ARGV[2])
+for slot = 1, tonumber(ARGV[2]) do
+  local member = ARGV[1] .. ':' .. slot .. '/' .. ARGV[3]
+  redis.call('ZADD', key('workers'), now() + {LEASE_SECONDS * 10**6}, member)
+end
+"""
+
+LARGEST = """
+local function largest_job_memory()
+  local most = 0
+  for _, member in ipairs(redis.call('ZRANGEBYSCORE', key('workers'), now(), '+inf')) do
+    most = math.max(most, tonumber(string.match(member, '/(%d+)$') or 0))
+  end
+  return most
+end
 """
 
 _RETIRE = (
@@ -33,8 +47,13 @@ end
 )
 
 
-def beat(connection: Connection, worker: str, pid: int) -> None:
-    connection.run(_BEAT, worker, pid)
+def beat(connection: Connection, worker: str, slots: int, job_memory_bytes: int) -> None:
+    connection.run(_BEAT, worker, slots, job_memory_bytes)
+
+
+def largest_job_memory(connection: Connection) -> int:
+    """The most that a live worker gives a job, or 0 when there is none."""
+    return int(connection.run(LARGEST + "return largest_job_memory()"))
 
 
 def retire(connection: Connection, worker: str) -> None:

@@ -1,4 +1,4 @@
-"""The threads that keep a claim alive, publish progress and enforce the job's limits."""
+"""The threads that keep a claim alive, publish progress and hold the job to its share."""
 
 import logging
 import os
@@ -10,12 +10,15 @@ from typing import Self
 import psutil
 from redis import RedisError
 
+from halfspace import machine
 from halfspace.errors import HalfspaceError
 from halfspace.model.storage import dump_history
 from halfspace.training.progress import Progress
+from halfspace.training.threads import set_blas_threads
 from solvers.results import History
 from store.claims import Claim, Heartbeat
 from store.encoding import to_json
+from store.memory import Share
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +27,12 @@ _PERIOD = 0.25
 _HISTORY_SECONDS = 10
 # One long matrix operation cannot be interrupted, so after this the process ends instead.
 _GRACE_SECONDS = 1
+_CORES = machine.cores()
+
+
+def job_threads(jobs: int) -> int:
+    """For each of so many jobs on this machine."""
+    return int(os.environ.get("HALFSPACE_JOB_THREADS") or max(1, _CORES // max(jobs, 1)))
 
 
 class Released(Exception):
@@ -31,8 +40,10 @@ class Released(Exception):
 
 
 class Lease:
-    def __init__(self, claim: Claim) -> None:
+    def __init__(self, claim: Claim, share: Share) -> None:
         self._claim = claim
+        self._share = share
+        self._threads, self._threads_due = 0, job_threads(share.budget.jobs())
         self._progress = Progress()
         self._copied: History | None = None
         self._history = b""
@@ -43,7 +54,8 @@ class Lease:
     def __enter__(self) -> Self:
         self._started = time.monotonic()
         self._process = psutil.Process()
-        self._memory_at_start = self._process.memory_info().rss
+        self._memory_at_start = machine.own_memory(self._process)
+        self._set_threads()
         for task in (self._renew, self._watch):
             threading.Thread(target=task, daemon=True).start()
         return self
@@ -56,6 +68,8 @@ class Lease:
         if self._stop:
             raise self._stop
         self._progress = progress
+        if self._threads != self._threads_due:
+            self._set_threads()
         if self._history_due:  # Copying the history costs more than most iterations.
             self._history_due = False
             self._copy_history()
@@ -63,6 +77,11 @@ class Lease:
     def last_heartbeat(self) -> Heartbeat:
         self._copy_history()
         return self._heartbeat()
+
+    def _set_threads(self) -> None:
+        """On the job's own thread, since BLAS must not be changed in the middle of a call."""
+        if set_blas_threads(due := self._threads_due):
+            self._threads = due
 
     def _copy_history(self) -> None:
         history = self._progress.history and self._progress.history()
@@ -94,8 +113,12 @@ class Lease:
     def _watch(self) -> None:
         """Apart from renewing, so that a call to an absent Redis cannot hold up the limits."""
         while not self._stop and not self._done.wait(_PERIOD):
-            if self._progress.phase != "done" and (excess := self._excess()):
+            used = machine.own_memory(self._process) - self._memory_at_start
+            if self._progress.phase != "done" and (excess := self._excess(used)):
                 self._stop = excess
+            with suppress(OSError, ValueError):  # The job may have ended, and its share with it.
+                self._share.resize(max(used, self._share.size))
+                self._threads_due = job_threads(self._share.budget.jobs())
         if self._done.wait(_GRACE_SECONDS):
             return
         log.warning("job=%s did not stop in time; replacing its process", self._claim.job)
@@ -106,7 +129,7 @@ class Lease:
             last_word.join(_GRACE_SECONDS)
         os._exit(1)
 
-    def _excess(self) -> HalfspaceError | None:
+    def _excess(self, used: int) -> HalfspaceError | None:
         limits = self._claim.order.limits
         if time.monotonic() - self._started > limits.seconds:
             return HalfspaceError(
@@ -114,7 +137,7 @@ class Lease:
                 f"The job ran past its limit of {limits.seconds:g} s (HALFSPACE_MAX_JOB_SECONDS). "
                 "Give the solver max_seconds or max_iter to get the model that it has by then.",
             )
-        if self._process.memory_info().rss - self._memory_at_start > limits.memory_bytes:
+        if used > limits.memory_bytes:
             return HalfspaceError(
                 "memory_limit",
                 f"The job used more than its {limits.memory_bytes:,} bytes of memory "

@@ -8,12 +8,14 @@ import socket
 import sys
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from halfspace import machine
 from service.http import scratch
 from service.processes.reaper import end_with_parent
-from service.settings import Settings, SettingsError, cores
+from service.settings import Settings, SettingsError
 
 # -P: a `service` or `worker` in the user's own folder must not stand in for ours.
 PYTHON = (sys.executable, "-P", "-m")
@@ -77,8 +79,9 @@ def require_known_format(url: str) -> None:
 def run_worker(settings: Settings) -> None:
     """Become the worker, which the API's package may not import."""
     require_known_format(str(settings.redis_url))
-    threads = str(settings.job_threads or max(1, cores() // settings.workers))
+    threads = str(settings.job_threads or machine.cores())
     limits = dict.fromkeys((*_THREAD_VARIABLES, "POLARS_MAX_THREADS"), threads)
+    settings = replace(settings, max_job_memory_bytes=settings.limits.job_memory_bytes)
     os.execve(sys.executable, [*PYTHON, "worker"], settings.environment() | limits)
 
 
@@ -92,6 +95,7 @@ def run_api(settings: Settings) -> None:
     require_known_format(str(settings.redis_url))
     # Scoring is many small products on many threads, which BLAS's own threads only slow.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+    os.environ.setdefault("POLARS_MAX_THREADS", str(machine.cores()))
     with scratch.folder(settings.scratch) as metrics:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(metrics)
         Server(
