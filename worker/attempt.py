@@ -19,6 +19,7 @@ from halfspace.training.spec import JobSpec
 from halfspace.training.train import train
 from store.claims import Claim, JobResult, Verdict
 from store.errors import UNREACHABLE, StoreError
+from store.memory import Share
 from store.store import Store
 from worker.lease import Lease, Released
 
@@ -29,11 +30,11 @@ log = logging.getLogger(__name__)
 _RETRY_SECONDS = 0.25
 
 
-def attempt(store: Store, claim: Claim) -> None:
+def attempt(store: Store, claim: Claim, share: Share) -> None:
     ids = f"request={claim.order.request} job={claim.job}"
     log.info("%s started", ids)
     try:
-        with Lease(claim) as lease:
+        with Lease(claim, share) as lease:
             log.info("%s %s", ids, _work(store, claim, lease) or "is no longer this worker's")
         return
     except Released:
