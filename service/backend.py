@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from flask import current_app
 
+from halfspace import machine
 from halfspace.tables.formats.detection import file_opener
 from halfspace.tables.options import ReadOptions
 from halfspace.tables.reading import read_table
@@ -14,7 +15,8 @@ from service.http import scratch
 from service.http.concurrency import ConcurrencyLimit
 from service.http.stalls import Stalls
 from service.http.uploads import Upload, Uploads
-from service.processes.pool import ProcessPool
+from service.processes.allowance import for_upload
+from service.processes.pool import ProcessPool, make_forker
 from service.serving.cache import ModelCache
 from service.settings import Settings
 from service.sweeper import sweep_for_ever
@@ -25,7 +27,7 @@ from store.store import Store
 
 T = TypeVar("T")
 
-_READERS = 2
+_READERS = max(2, machine.cores() // 2)
 _MOST_DRAWINGS = 32
 
 
@@ -41,20 +43,26 @@ class Backend:
         self.queue = Queue(url, self.store.connection)
         self.models = ModelCache(self.store, url, settings.model_cache_bytes)
         self.uploads = Uploads(settings, self.quota)
-        self.readers = ProcessPool(settings, _READERS)
+        self._forker = make_forker(settings)
+        self.readers = ProcessPool(settings, self._forker, _READERS)
         self.waiting = Waiting(self.store.jobs, settings.max_waiters)
         self.stalls = Stalls(settings.port, settings.stall_seconds)
-        self.plotters = ProcessPool(settings, 1)
+        self.plotters = ProcessPool(settings, self._forker, 1)
         self.drawings = ConcurrencyLimit(_MOST_DRAWINGS, "plots being drawn")
 
     def process(self, task: Callable[..., T], upload: Upload, *arguments: Any) -> T:
         """`task(backend, upload, *arguments)`: here for a small file, else in a child process."""
-        if upload.is_heavy():
-            return self.readers.run(task, upload, *arguments)
+        if allowance := for_upload(upload, self.settings):
+            return self.readers.run(
+                task, upload, *arguments, allowance=allowance, client=upload.client
+            )
+        if upload.client:
+            upload.client.require()
         return task(self, upload, *arguments)
 
     def start(self) -> None:
-        self.readers.fork_first()
+        self._forker.start()
+        self.readers.prepare()
         with scratch.folder(self.settings.scratch) as folder:  # polars is slow the first time.
             (sample := folder / "sample").write_text("x,y\n0.5,a\n1,b\n")
             read_table(file_opener(sample), ReadOptions(), self.limits)

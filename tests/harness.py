@@ -207,6 +207,21 @@ class Service(Process):
         top = psutil.Process(self.popen.pid)
         return eventually(lambda: next(filter(matches, top.children()), None))
 
+    def pool(self):
+        """The children to which a lone API process hands its heavy work."""
+        (server,) = self.children("api")
+        return [c for forker in server.children() for c in forker.children() if running(c)]
+
+    def shares(self, kind):
+        """The sizes of the shares of the memory budget that are held, by their holders' ids."""
+        held = {}
+        for process in self.family():
+            with suppress(psutil.NoSuchProcess, FileNotFoundError):
+                for path in (Path(file.path) for file in process.open_files() if file.mode == "w"):
+                    if path.name.startswith(f"{kind}-") and (size := path.stat().st_size):
+                        held[process.pid] = held.get(process.pid, 0) + 1024 * size
+        return held
+
     def children(self, name):
         """The pool children of the worker, or the processes that serve the API."""
         found = []

@@ -17,9 +17,11 @@ from solvers.spec import SolverSpec
 _SMALL_WORK = 4e10
 _LEAST_FOR_A_PASS = 5e4
 _LEAST_FOR_A_FIT = 5e7
-_SMALL_BYTES = 256 << 20
-_AUTO_FITS = 4  # What `auto` spends on each split, as so many fits from a cold start.
+_SMALL_BYTES = 384 << 20
+_FITS_IN_A_SEARCH = 4  # on each split, counted as if each had a cold start
+_PASSES_IN_A_ROUGH_FIT = 30
 _COPIES = 2  # Encoding and splitting hold the rows again, beside what a fit needs.
+_LEARNING_BYTES = 64 << 20
 
 
 class Cost(NamedTuple):
@@ -32,16 +34,17 @@ def estimate(spec: TrainingSpec, plan: Plan, limits: Limits, table_bytes: int) -
     """`spec` is one that `defaults.complete` has filled in."""
     solvers = spec.named_solvers or [resolve(SolverSpec("logistic"))]
     learnt = plan.with_basis(BASES) if plan.features.basis == "auto" and plan.may_learn else plan
-    shape = required = learnt.shape(plan.degree)
-    splits = (spec.method.folds or 1) if spec.method else 0
-    if not spec.named_solvers:  # `auto` learns from a sample, in single precision.
-        required = plan.with_basis(()).shape(plan.degree)
-        if learnt.basis:
-            shape = replace(shape, rows=min(shape.rows, FINAL_ROWS), single=True)
-    least = table_bytes + max(fit_bytes(solver, required) for solver in solvers)
-    memory = _COPIES * least + (fit_bytes(solvers[0], shape) if shape.single else 0)
-    fits = (splits + 1) * (_AUTO_FITS if learnt is not plan or not spec.named_solvers else 1)
-    work = fits * sum(_work(solver, shape) for solver in solvers)
+    shape = (learnt if spec.named_solvers else plan.with_basis(())).shape(plan.degree)
+    least = table_bytes + max(fit_bytes(solver, shape) for solver in solvers)
+    memory, work = _COPIES * least, sum(_work(solver, shape) for solver in solvers)
+    if learnt.basis and not spec.named_solvers:  # `auto` fits a sample, in single precision.
+        sample = replace(learnt.shape(1), rows=min(plan.rows, FINAL_ROWS))
+        memory += _LEARNING_BYTES + 4 * sample.rows * sample.features
+        work += _PASSES_IN_A_ROUGH_FIT * sample.work
+    if learnt is not plan or not spec.named_solvers:
+        work *= _FITS_IN_A_SEARCH
+    if spec.method:
+        work *= 1 + (spec.method.folds or 1)
     small = work <= _SMALL_WORK and memory <= _SMALL_BYTES
     return Cost(min(memory, limits.job_memory_bytes), least, small)
 

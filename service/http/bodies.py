@@ -43,7 +43,7 @@ class Body:
 
     def _check_size(self, size: int) -> None:
         limit = getattr(self._settings, self._limit)
-        if size > limit:
+        if limit and size > limit:
             remedy = " Send many rows as a file instead." * (self._limit == "max_body_bytes")
             detail = f"The body is over the limit of {limit:,} bytes ({variable(self._limit)})."
             raise ApiError(413, "body_too_large", detail + remedy, [("Connection", "close")])

@@ -7,18 +7,14 @@ blocked read then ends short, like any body that was cut off.
 """
 
 import socket
-import struct
 import sys
 import time
 from contextlib import suppress
 
-import psutil
-
+from service.http.connections import connections
 from service.http.replies import Environ
 
 READING = "halfspace.reading"
-
-_SILENCES = struct.Struct("44xI4xI")  # In tcp_info: milliseconds since data was sent, and received.
 _QUEUEING_SECONDS = 5  # Between a request's last byte and its start here.
 
 
@@ -39,12 +35,7 @@ class Stalls:
                 self._hang_up(max([self._seconds, *working]))
 
     def _hang_up(self, silent_for: float) -> None:
-        with suppress(OSError, psutil.Error):
-            for found in psutil.Process().net_connections("tcp"):
-                if not found.raddr:
-                    continue
-                with suppress(OSError), socket.fromfd(found.fd, found.family, found.type) as sock:
-                    info = sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _SILENCES.size)
-                    silence = min(_SILENCES.unpack(info)) / 1000
-                    if sock.getsockname()[1] == self._port and silence > silent_for:
-                        sock.shutdown(socket.SHUT_RD)
+        with suppress(OSError):
+            for found in connections(self._port):
+                if min(found.since_sent, found.since_received) > silent_for:
+                    found.copy.shutdown(socket.SHUT_RD)

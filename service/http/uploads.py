@@ -1,10 +1,11 @@
 """Spooling a raw or multipart upload to disk."""
 
 import hashlib
+import io
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -14,17 +15,19 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.formparser import MultiPartParser
 from werkzeug.wrappers import Request
 
-from halfspace.tables.formats.detection import is_packed
 from halfspace.tables.options import ReadOptions
 from service.http import scratch
 from service.http.bodies import READ_BYTES, Body
+from service.http.clients import Client
 from service.http.concurrency import ConcurrencyLimit
 from service.http.problems import ApiError
 from service.http.replies import Environ
 from service.settings import MIB, Settings
 from store.quota import Quota
 
-_HEAVY_BYTES = 8 * MIB  # Smaller files are read too quickly to be worth a child process.
+_DISK_CHECK_BYTES = 16 * MIB
+# Werkzeug copies its buffer several times, and each copy of a larger one would be fresh memory.
+_FORM_BUFFER_BYTES = 1 << 16
 _MOST_PARTS = 100
 
 
@@ -35,9 +38,8 @@ class Upload:
     charset: str | None
     options: MultiDict[str, str]
     """The query, and any other fields of the form."""
-
-    def is_heavy(self) -> bool:
-        return is_packed(self.path) or self.path.stat().st_size > _HEAVY_BYTES
+    client: Client | None = None
+    """Whose hanging up ends the work."""
 
     def digest(self) -> str:
         with self.path.open("rb") as file:
@@ -75,36 +77,53 @@ class Uploads:
         with self._limit.take(), scratch.folder(self._settings.scratch) as folder:
             self._quota.require_disk(folder, body.length or 0)
             spool = _spool_form if multipart else _spool_raw
-            yield spool(Request(environ), body, folder / "upload")
+            with _Spool(folder / "upload", self._quota) as file:
+                upload = spool(Request(environ), body, file)
+            # A client that gives a key will ask again, and then finds its dataset ready.
+            returns = environ["PATH_INFO"] == "/datasets" and environ.get("HTTP_IDEMPOTENCY_KEY")
+            yield upload if returns else replace(upload, client=Client(environ))
 
 
-def _spool_raw(request: Request, body: Body, path: Path) -> Upload:
-    with path.open("wb") as file:
-        shutil.copyfileobj(body, file, READ_BYTES)
-    return Upload(path, None, request.mimetype_params.get("charset"), MultiDict(request.args))
+class _Spool(io.BufferedWriter):
+    """A file that leaves the disk its reserve: a body may have no length, or not be alone."""
+
+    def __init__(self, path: Path, quota: Quota) -> None:
+        super().__init__(io.FileIO(path, "w"))
+        self.path, self._quota, self._unchecked = path, quota, 0
+
+    def write(self, data: Any) -> int:
+        self._unchecked += len(data)
+        if self._unchecked >= _DISK_CHECK_BYTES:
+            self._quota.require_disk(self.path.parent, self._unchecked)
+            self._unchecked = 0
+        return super().write(data)
 
 
-def _spool_form(request: Request, body: Body, path: Path) -> Upload:
+def _spool_raw(request: Request, body: Body, file: _Spool) -> Upload:
+    shutil.copyfileobj(body, file, READ_BYTES)
+    return Upload(file.path, None, request.mimetype_params.get("charset"), MultiDict(request.args))
+
+
+def _spool_form(request: Request, body: Body, file: _Spool) -> Upload:
     remedy = "Send one file, as curl -F file=@FILE does."
     boundary = request.mimetype_params.get("boundary", "")
-    with path.open("w+b") as file:
-        parser = MultiPartParser(
-            lambda *_, **__: file,
-            max_form_memory_size=MIB,
-            buffer_size=READ_BYTES,
-            max_form_parts=_MOST_PARTS,
-        )
-        try:
-            form, files = parser.parse(cast(IO[bytes], body), boundary.encode(), body.length)
-        except RequestEntityTooLarge:
-            detail = f"A form may have {_MOST_PARTS} fields, each of up to {MIB:,} bytes. {remedy}"
-            raise ApiError(413, "form_too_large", detail) from None
-        except UnicodeDecodeError:
-            detail = "A name in the form is not UTF-8. Rename the file, or use --data-binary @FILE."
-            raise ApiError(422, "invalid_request", detail) from None
-        except ValueError:
-            detail = f"The multipart body is malformed or was cut short. {remedy}"
-            raise ApiError(400, "incomplete_body", detail) from None
+    parser = MultiPartParser(
+        lambda *_, **__: file,
+        max_form_memory_size=MIB,
+        buffer_size=_FORM_BUFFER_BYTES,
+        max_form_parts=_MOST_PARTS,
+    )
+    try:
+        form, files = parser.parse(cast(IO[bytes], body), boundary.encode(), body.length)
+    except RequestEntityTooLarge:
+        detail = f"A form may have {_MOST_PARTS} fields, each of up to {MIB:,} bytes. {remedy}"
+        raise ApiError(413, "form_too_large", detail) from None
+    except UnicodeDecodeError:
+        detail = "A name in the form is not UTF-8. Rename the file, or use --data-binary @FILE."
+        raise ApiError(422, "invalid_request", detail) from None
+    except ValueError:
+        detail = f"The multipart body is malformed or was cut short. {remedy}"
+        raise ApiError(400, "incomplete_body", detail) from None
     parts = [part for _, part in files.items(multi=True)]
     if len(parts) != 1:
         raise ApiError(422, "one_file_expected", f"The form has {len(parts)} files. {remedy}")
@@ -112,7 +131,7 @@ def _spool_form(request: Request, body: Body, path: Path) -> Upload:
         raise ApiError(422, "invalid_request", f"A field of the form has no name. {remedy}")
     options = MultiDict([*request.args.items(multi=True), *form.items(multi=True)])
     filename = (parts[0].filename or "")[:255] or None
-    return Upload(path, filename, parts[0].mimetype_params.get("charset"), options)
+    return Upload(file.path, filename, parts[0].mimetype_params.get("charset"), options)
 
 
 def load_options(schema: Schema, options: MultiDict[str, str]) -> dict[str, Any]:

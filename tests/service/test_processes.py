@@ -64,7 +64,10 @@ def test_stopping_or_killing_leaves_no_process_and_a_restart_finds_everything(tm
             model = service.api.train(dataset, name="kept")
             assert service.api.get("/models/kept/plots/weights.svg").status_code == 200
             family = service.family()
-            folders = [*service.scratch.iterdir(), (service.data / "redis.sock").resolve().parent]
+            folders = [
+                *service.scratch.glob("*-tmp-*"),
+                (service.data / "redis.sock").resolve().parent,
+            ]
             service.stop(number)
             if number == signal.SIGKILL:
                 eventually(lambda: not any(map(running, family)))  # noqa: B023
@@ -185,21 +188,17 @@ def test_the_logs_tie_a_request_to_its_job(service, api):
 def test_a_dying_child_process_fails_only_the_request_that_it_was_working_on(tmp_path):
     packed = gzip.compress(XOR.encode())
     with Service(tmp_path, workers=1) as service, ThreadPoolExecutor() as pool:
-        (server,) = service.children("api")
-
-        def reader():
-            found = (c for c in server.children() if running(c))
-            return next((c for c in found if "resource_tracker" not in str(c.cmdline())), None)
-
-        (busy := reader()).suspend()
+        (busy,) = eventually(service.pool)
+        (forker := busy.parent()).suspend()  # Or it would wake its child for the task.
+        busy.suspend()
         upload = pool.submit(Client(service.url).post, "/datasets", content=packed)
-        eventually(
-            lambda: [path for path in service.scratch.glob("*/upload") if path.stat().st_size]
-        )
+        eventually(lambda: service.shares("request"))
         service.api.train(service.api.upload(XOR))
         busy.kill()
+        forker.resume()
         assert refused(503, upload.result(), "died") == "work_interrupted"
         service.api.upload(packed)
-        (idle := reader()).kill()
-        eventually(lambda: not idle.is_running())
-        assert service.api.read(f"/datasets/{service.api.upload(packed)}")["rows"] == 4
+        for victim in (*service.pool(), forker):
+            victim.kill()
+            eventually(lambda: not running(victim))  # noqa: B023
+            assert service.api.read(f"/datasets/{service.api.upload(packed)}")["rows"] == 4

@@ -2,6 +2,7 @@
 
 import signal
 
+import psutil
 import pytest
 
 from store.keys import key
@@ -24,6 +25,11 @@ def models_of(api, job):
     return [model["id"] for model in api.read("/models")["items"] if model["job"] == job]
 
 
+def busy_child(service):
+    (pid,) = eventually(lambda: service.shares("job"))
+    return psutil.Process(pid)
+
+
 def skip_the_wait(service, job):
     """End the job's lease now, as a few more seconds of silence would."""
     service.redis.zadd(key("leases"), {job: 0}, xx=True)
@@ -42,7 +48,7 @@ def test_a_job_that_keeps_killing_its_process_fails_and_blocks_nothing(fragile, 
     job = fragile.api.submit(xor, **slow())
     for attempt in (1, 2, 3):
         fragile.api.await_training(job, attempt)
-        fragile.children("worker")[0].kill()
+        busy_child(fragile).kill()
         if attempt == 1:
             fragile.api.train(xor)
         skip_the_wait(fragile, job)
@@ -53,10 +59,9 @@ def test_a_job_that_keeps_killing_its_process_fails_and_blocks_nothing(fragile, 
 def test_a_frozen_worker_that_wakes_cannot_commit_its_old_attempt(fragile, xor):
     job = fragile.api.submit(xor, **slow(2))
     fragile.api.await_training(job)
-    (child,) = fragile.children("worker")
-    child.suspend()
+    (child := busy_child(fragile)).suspend()
     skip_the_wait(fragile, job)
-    eventually(lambda: fragile.api.read(f"/jobs/{job}")["status"] == "queued")
+    eventually(lambda: fragile.api.read(f"/jobs/{job}")["attempts"] == 2)
     child.resume()
     ended = fragile.api.finish(job)
     assert (ended["attempts"], models_of(fragile.api, job)) == (2, [ended["model"]])
@@ -66,7 +71,7 @@ def test_a_frozen_worker_that_wakes_cannot_commit_its_old_attempt(fragile, xor):
 def test_a_lost_or_doubled_message_changes_nothing(fragile, xor, copies):
     blocker = fragile.api.submit(xor, **slow())
     fragile.api.await_training(blocker)
-    job = fragile.api.submit(xor)
+    job = fragile.api.submit(xor, **slow(0.1))
     message = eventually(lambda: fragile.redis.rpop(key("wakeups")))
     for _ in range(copies):
         fragile.redis.lpush(key("wakeups"), message)
