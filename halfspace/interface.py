@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from typing import Any
 
 import msgspec
@@ -10,9 +11,12 @@ from halfspace.errors import HalfspaceError
 from halfspace.limits import Limits
 from halfspace.model.model import Model
 from halfspace.schemas import parse
+from halfspace.tables.dataset import Dataset
 from halfspace.tables.options import ReadOptions
+from halfspace.tables.parts import temporary_storage
 from halfspace.tables.python_data import opener
-from halfspace.tables.reading import read_table
+from halfspace.tables.reading import read_dataset
+from halfspace.tables.source import ReadContext
 from halfspace.tables.table import Table
 from halfspace.tables.values.cells import cell_text
 from halfspace.training import train as training
@@ -36,24 +40,28 @@ def train(
         raise HalfspaceError("invalid_request", detail)
     given = msgspec.to_builtins(spec) if isinstance(spec, TrainingSpec) else dict(spec or {})
     given |= fields
-    options, limits = parse(ReadOptions, _as_json(given.pop("read", {}))), Limits.from_environment()
-
-    def read(data: Any) -> Table:
-        if isinstance(data, Table):
-            return data
-        with opener(data) as source:
-            table = read_table(source, options, limits)
-        for note in table.profile.notes:  # The service shows these with the dataset.
-            warnings.warn(note, stacklevel=3)
-        return table
-
-    second = None
-    if isinstance(validation := given.get("validation"), Mapping) and "dataset" in validation:
-        second, given["validation"] = read(validation["dataset"]), {**validation, "dataset": "-"}
+    options = parse(ReadOptions, _as_json(given.pop("read", {})))
+    context = ReadContext(options, Limits.from_environment())
+    validation = given.get("validation")
+    has_second = isinstance(validation, Mapping) and "dataset" in validation
+    if has_second:
+        given["validation"] = {**given["validation"], "dataset": "-"}
     if type(label := _as_json(given.get("label"))) is int:  # pandas may number its columns.
         given["label"] = str(label)
     parsed = parse(TrainingSpec, _as_json(given))
-    return training.train(read(table), parsed, progress, second, limits)
+    with ExitStack() as stack:
+
+        def read(data: Any) -> Dataset:
+            if isinstance(data, Table):
+                return Dataset.holding(data)
+            with opener(data) as source:
+                dataset = read_dataset(source, context, stack.enter_context(temporary_storage()))
+            for note in dataset.profile.notes:  # The service shows these with the dataset.
+                warnings.warn(note, stacklevel=3)
+            return dataset
+
+        second = read(validation["dataset"]) if has_second and validation else None
+        return training.train(read(table), parsed, progress, second, context.limits)
 
 
 def _as_json(value: Any) -> Any:

@@ -10,7 +10,9 @@ from flask import current_app
 from halfspace import machine
 from halfspace.tables.formats.detection import file_opener
 from halfspace.tables.options import ReadOptions
-from halfspace.tables.reading import read_table
+from halfspace.tables.parts import temporary_storage
+from halfspace.tables.reading import read_dataset
+from halfspace.tables.source import ReadContext
 from service.http import scratch
 from service.http.concurrency import ConcurrencyLimit
 from service.http.stalls import Stalls
@@ -50,9 +52,11 @@ class Backend:
         self.plotters = ProcessPool(settings, self._forker, 1)
         self.drawings = ConcurrencyLimit(_MOST_DRAWINGS, "plots being drawn")
 
-    def process(self, task: Callable[..., T], upload: Upload, *arguments: Any) -> T:
+    def process(
+        self, task: Callable[..., T], upload: Upload, *arguments: Any, heavy: bool = False
+    ) -> T:
         """`task(backend, upload, *arguments)`: here for a small file, else in a child process."""
-        if allowance := for_upload(upload, self.settings):
+        if allowance := for_upload(upload, self.settings, heavy):
             return self.readers.run(
                 task, upload, *arguments, allowance=allowance, client=upload.client
             )
@@ -65,7 +69,8 @@ class Backend:
         self.readers.prepare()
         with scratch.folder(self.settings.scratch) as folder:  # polars is slow the first time.
             (sample := folder / "sample").write_text("x,y\n0.5,a\n1,b\n")
-            read_table(file_opener(sample), ReadOptions(), self.limits)
+            with temporary_storage() as storage:
+                read_dataset(file_opener(sample), ReadContext(ReadOptions(), self.limits), storage)
         sweep = partial(sweep_for_ever, self.store, self.queue, self.quota, self.settings)
         for task in (sweep, self.waiting.listen, self.stalls.watch):
             threading.Thread(target=task, daemon=True).start()

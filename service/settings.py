@@ -87,9 +87,10 @@ class Settings:
     )
     max_read_seconds: float = _setting(8.0, "Time to read or score a file. Large files get more.")
     max_reply_seconds: float = _setting(60.0, "Time to draw a plot or make a large reply.")
-    max_unpacked_bytes: int = _setting(
-        Limits.unpacked_bytes, "Size of a compressed file once unpacked."
+    max_unpacked_bytes: int | None = _setting(
+        None, "Size of a table once unpacked.", shown="what the disk allows"
     )
+    max_expansion: int = _setting(Limits.expansion, "Times that a table may outgrow its file.")
     max_columns: int = _setting(Limits.columns, "Columns of a table. LIBSVM files may be wider.")
     max_classes: int = _setting(Limits.classes, "Classes of a label.")
     max_json_depth: int = _setting(Limits.json_depth, "Nesting of JSON.")

@@ -42,8 +42,7 @@ def submit(backend: Backend, spec: JobSpec, once: IdempotencyKey | None, request
         record, profile = _dataset(store, second, "validation.dataset")
         check_compatible(plan, profile)
         datasets.append(record)
-    table_bytes = sum(d.parts["table"] for d in datasets)
-    spec, notes = complete(spec, plan, limits, table_bytes)
+    spec, notes = complete(spec, plan, limits)
     if second == dataset.id:
         notes.append("The validation dataset is the training data, so the figures flatter it.")
     check_guard(spec)
@@ -53,7 +52,7 @@ def submit(backend: Backend, spec: JobSpec, once: IdempotencyKey | None, request
     allowed = JobLimits(
         settings.max_job_seconds, limits.job_memory_bytes, settings.max_storage_bytes, by_worker
     )
-    cost = estimate(spec, plan, limits, table_bytes)
+    cost = estimate(spec, plan, limits)
     order = JobRequest(spec.document(), notes, allowed, asdict(limits), request_id, *cost)
     job = store.jobs.create(order, [d.id for d in datasets], settings.max_queued_jobs, once)
     backend.queue.wake()

@@ -16,6 +16,8 @@ def check(spec: SolverSpec, shape: Shape) -> SolverSpec:
             f"class_weight has no meaning for {spec.name}, which allows no errors to weigh. "
             "Leave it out, or choose svm."
         )
+    if shape.streamed and not streams(spec):
+        raise SolverError("too_large", f"{spec.name} needs all the rows in memory at once.")
     if spec.targets not in (None, "ones") and shape.classes > 2:
         raise invalid(
             f"targets other than ones need two classes, and there are {shape.classes}. "
@@ -42,6 +44,11 @@ def check(spec: SolverSpec, shape: Shape) -> SolverSpec:
             f"{MAX_ORDER:,}. {remedy}, or use fewer features.",
         )
     return spec
+
+
+def streams(spec: SolverSpec) -> bool:
+    """Whether it can fit rows that are read a part at a time."""
+    return SOLVERS[spec.name].streams and not isinstance(spec.targets, tuple)
 
 
 def effort(spec: SolverSpec, shape: Shape) -> float:

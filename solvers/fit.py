@@ -1,6 +1,7 @@
 """Fit a linear machine: the entry point of the package."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -12,10 +13,11 @@ from solvers.driver import Driver, Run, Watch
 from solvers.errors import SolverError
 from solvers.history import MAX_PATH_WEIGHTS, HistoryRecorder
 from solvers.optimisers.descent import safe_rate
-from solvers.problem import Problem, finite
+from solvers.problem import Problem, Tick, finite
 from solvers.procedures.procedure import Context, Pairing
 from solvers.results import Fit, Floats
 from solvers.spec import SolverSpec
+from solvers.streaming import StreamedCriterion, StreamedProblem
 from solvers.trees.boosting import boost
 from solvers.trees.workspace import Binned
 
@@ -47,7 +49,7 @@ def fit(
     # Overflow is an outcome here, found by looking at the criterion.
     with np.errstate(all="ignore"):
         try:
-            criterion = procedure.criterion(spec, problem, driver.tick)
+            criterion = _criterion(spec, problem, driver.tick)
             context = Context(spec, criterion, seed, warm, quick)
             run = execute(pairing := procedure.pair(context))
             if second := procedure.retry(context, pairing, run):
@@ -59,6 +61,14 @@ def fit(
             raise
         except (FloatingPointError, OverflowError, np.linalg.LinAlgError) as error:
             raise _overflow() from error
+
+
+def _criterion(spec: SolverSpec, problem: Problem, tick: Tick) -> Criterion:
+    criterion_of = partial(SOLVERS[spec.name].criterion, spec, tick=tick)
+    if not isinstance(problem, StreamedProblem):
+        return criterion_of(problem)
+    sample = criterion_of(problem.sample)
+    return StreamedCriterion(problem, sample.loss, sample.terms, sample.penalty, tick, criterion_of)
 
 
 def warm_up() -> None:
@@ -151,11 +161,12 @@ def _margin(criterion: Criterion, point: Iterate) -> float | None:
     else:
         apart: Floats = np.array([np.linalg.norm(normals - own, axis=1) for own in normals])
         nearest = []
-        for rows, block in problem.blocks(criterion.tick):
-            scores = block @ normals.T
-            scores += point.weights[:, 0]
-            distances = margins(scores, problem.y[rows])
-            distances /= apart.take(problem.y[rows], axis=0)
-            nearest.append(distances.min())
+        for part in problem.parts():
+            for rows, block in part.blocks(criterion.tick):
+                scores = block @ normals.T
+                scores += point.weights[:, 0]
+                distances = margins(scores, part.y[rows])
+                distances /= apart.take(part.y[rows], axis=0)
+                nearest.append(distances.min())
         least = np.min(nearest)
     return float(least) if np.isfinite(least) else None

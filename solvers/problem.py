@@ -31,6 +31,7 @@ class Problem:
     y: Integers
     classes: int
     row_weights: Floats | None = None
+    class_counts: Integers | None = None  # of all the rows, where these are only some
     _memo: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -77,6 +78,10 @@ class Problem:
             rows = slice(start, min(start + size, shape.rows))
             yield rows, self.take(rows)
 
+    def parts(self) -> Iterator["Problem"]:
+        """Problems in memory that have all the rows between them."""
+        yield self
+
     def scores(self, weights: Floats, tick: Tick) -> Floats:
         """g(x) for every row, as [n, k], from weights [k, d + 1]."""
         scores = np.empty((self.shape.rows, len(weights)))
@@ -106,7 +111,8 @@ class Problem:
 
     def rounding(self, weights: Floats, tick: Tick) -> float:
         """A margin so small that rounding alone could have made it positive."""
-        longest = self.remember("longest", lambda: self.squared_lengths(tick).max() - 1)
+        lengths = (part.squared_lengths(tick).max() for part in self.parts())
+        longest = self.remember("longest", lambda: max(lengths) - 1)
         reach = np.sqrt(longest) * np.linalg.norm(weights[:, 1:]) + np.abs(weights[:, 0]).max()
         return float(4 * EPSILON * reach)
 
@@ -135,3 +141,10 @@ def augmented(block: Matrix) -> Floats:
     rows[:, 0] = 1.0
     rows[:, 1:] = dense(block)
     return rows
+
+
+def shifted(block: Matrix, offset: Floats) -> Matrix:
+    """Each row less an offset, of which few entries are not zero if the rows are sparse."""
+    if isinstance(block, np.ndarray):
+        return block - offset
+    return block - csr_array(np.ones((block.shape[0], 1))) @ csr_array(offset[None])

@@ -18,6 +18,7 @@ class Shape:
     weighted: bool = False
     exact: bool = True  # False where `features` is only an upper bound
     single: bool = False  # float32, which is twice as quick and suits only loose tolerances
+    streamed: bool = False  # read a part at a time, with nothing held for each row
 
     @property
     def functions(self) -> int:
@@ -37,7 +38,8 @@ class Shape:
 
 def in_sample_space(shape: Shape, *, exact: bool) -> bool:
     """Whether to work in the span of the rows, which has fewer dimensions than the features."""
-    return shape.features > max(shape.rows, 100) and shape.rows <= (MAX_ORDER if exact else 1000)
+    is_wide = shape.features > max(shape.rows, 100) and not shape.streamed
+    return is_wide and shape.rows <= (MAX_ORDER if exact else 1000)
 
 
 def hessian_form(shape: Shape, *, shared: bool) -> Literal["full", "blocks", "diagonal"]:

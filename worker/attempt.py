@@ -13,7 +13,7 @@ from halfspace.errors import HalfspaceError
 from halfspace.limits import Limits
 from halfspace.model.report import Failure
 from halfspace.model.storage import dump_model, load_model
-from halfspace.tables.table import Table
+from halfspace.tables.dataset import Dataset
 from halfspace.training.promotion import judge
 from halfspace.training.spec import JobSpec
 from halfspace.training.train import train
@@ -53,9 +53,11 @@ def _work(store: Store, claim: Claim, lease: Lease) -> str | None:
     spec = msgspec.convert(order.spec, JobSpec)
     limits = Limits(**order.table_limits | {"job_memory_bytes": order.limits.memory_bytes})
 
-    def read(dataset: str) -> Table:
-        datasets = store.datasets
-        return Table.load(_persistently(lambda: datasets.read(datasets.get(dataset), "table")))
+    def read(dataset: str) -> Dataset:
+        entry = _persistently(partial(store.datasets.get, dataset))
+        return Dataset.open(
+            entry.parts, lambda n: _persistently(partial(store.datasets.read, entry, n))
+        )
 
     second = read(spec.method.dataset) if spec.method and spec.method.dataset else None
     model = train(read(spec.dataset), spec, lease.update, second, limits)

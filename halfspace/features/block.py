@@ -5,7 +5,7 @@ blocks of `learnt` make others to stand in their place.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
@@ -32,6 +32,12 @@ class TrainingRows(NamedTuple):
     table: Table
     rows: Indices | None  # None for all
     y: Indices  # their classes
+    # Where those are only a sample: all the rows in turn, with the columns of these names.
+    stream: Callable[[list[str]], Iterable[tuple[Table, Indices | None]]] | None = None
+
+    def parts(self, names: list[str]) -> Iterable[tuple[Table, Indices | None]]:
+        """All the rows, for what a sample would get wrong. They are read only if need be."""
+        return self.stream(names) if self.stream and names else [(self.table, self.rows)]
 
 
 class Extent(NamedTuple):

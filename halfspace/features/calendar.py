@@ -35,7 +35,7 @@ class Calendar(Extras):
         for used in cls.eligible(encoder, data):
             if used.kind == "date" and used.range:
                 span, (column,) = used.range[1] - used.range[0], data.table.find([used.name])
-                has_times = np.nanmax(column.level_numbers(column.notation) % 1) > 0
+                has_times = np.nanmax(column.numbers(column.notation) % 1) > 0
                 found[used.name] = [
                     part
                     for part, days in _CYCLE_DAYS.items()

@@ -1,5 +1,6 @@
 """Categories: a one-hot feature for each level, all zero where the cell is missing or unseen."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Self
 
@@ -29,10 +30,14 @@ class Categories(ColumnBlock):
 
     @classmethod
     def fit(cls, encoder: Encoder, data: TrainingRows) -> Self:
-        learnt = []
-        for column in data.table.find(data.selection.names("category")):
-            counts, decimal = column.counts(data.rows, as_written=True), column.notation.decimal
+        names, learnt = data.selection.names("category"), []
+        totals = [Counter[str]() for _ in names]
+        for table, rows in data.parts(names):
+            for column, counts in zip(table.find(names), totals, strict=True):
+                counts.update(column.counts(rows, as_written=True))
+        for column, counts in zip(data.table.find(names), totals, strict=True):
             levels = tuple(sorted(counts.keys() - rare_spellings(counts).keys()))
+            decimal = column.notation.decimal
             learnt.append(UsedColumn(column.name, "category", levels=levels, decimal=decimal))
         return cls(learnt)
 

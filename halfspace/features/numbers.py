@@ -4,22 +4,19 @@ A learnt basis takes them in their own units instead, and a blank is the median.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import Self
 
 import numpy as np
 
-from halfspace.arrays import Floats, Indices, Matrix
+from halfspace.arrays import Floats, Matrix
 from halfspace.features.block import Cells, ColumnBlock, Extent, Graph, TrainingRows, no_onnx
 from halfspace.features.encoder import Encoder
+from halfspace.features.moments import Moments
 from halfspace.features.selection import Selection
-from halfspace.features.table_cells import read_numbers
 from halfspace.features.used_columns import UsedColumn
-from halfspace.tables.columns import Column
 from halfspace.tables.inference.profiling import ROUNDING
 from halfspace.tables.values.cells import LARGEST
-
-# Short columns are stacked, so that a wide table costs few calls to numpy.
-_GROUP_CELLS = 1 << 17
 
 
 class Numbers(ColumnBlock):
@@ -38,11 +35,7 @@ class Numbers(ColumnBlock):
 
     @classmethod
     def fit(cls, encoder: Encoder, data: TrainingRows) -> Self | None:
-        selection, table, rows, _ = data
-        if selection.indexed:
-            return None
-        columns = table.find(selection.names("number", "date"))
-        return cls([*_learn_numbers(columns, table.rows, rows, selection)])
+        return None if data.selection.indexed else cls([*_learn_numbers(data)])
 
     def save(self, encoder: Encoder) -> Encoder:
         return encoder.with_columns(self.columns)
@@ -94,41 +87,22 @@ class Numbers(ColumnBlock):
         return graph("Div", graph("Sub", filled, self._centre), self._scale)
 
 
-def _learn_numbers(
-    columns: Sequence[Column], count: int, rows: Indices | None, selection: Selection
-) -> Iterator[UsedColumn]:
+def _learn_numbers(data: TrainingRows) -> Iterator[UsedColumn]:
+    selection, names = data.selection, data.selection.names("number", "date")
     standardize = selection.features.standardize and not selection.basis
-    count = count if rows is None else len(rows)
-    step = max(1, _GROUP_CELLS // max(1, count))
-    buffer = np.empty((min(step, len(columns)), count))
-    for start in range(0, len(columns), step):
-        group = columns[start : start + step]
-        block = buffer[: len(group)]
-        for place, column in enumerate(group):
-            block[place] = read_numbers(
-                column, column.notation, slice(None) if rows is None else rows
+    whole = reduce(Moments.merged, (Moments.of(*part, names) for part in data.parts(names)))
+    spreads = np.sqrt(whole.squares / max(1, whole.rows))  # A blank will be at the mean.
+    ranges = np.where(whole.counts > 0, [whole.lows, whole.highs], 0.0).T.tolist()
+    learnt = zip(whole.means.tolist(), spreads.tolist(), ranges, strict=True)
+    for column, (fill, spread, seen) in zip(data.table.find(names), learnt, strict=True):
+        is_constant = spread <= max(ROUNDING * abs(fill), 1 / LARGEST)
+        centre, scale = (fill, 1.0 if is_constant else spread) if standardize else (0.0, 1.0)
+        if selection.basis:
+            numbers = column.numbers(
+                column.notation, slice(None) if data.rows is None else data.rows
             )
-        means = block.sum(axis=1) / max(1, count)
-        if selection.basis or np.isnan(means).any():
-            missing = np.isnan(block)
-            block[missing] = 0.0
-            means = block.sum(axis=1) / np.maximum(1, count - missing.sum(axis=1))
-            if selection.basis:
-                pairs = zip(block, missing, strict=True)
-                means = np.array([0.0 if m.all() else np.median(row[~m]) for row, m in pairs])
-            np.copyto(block, means[:, None], where=missing)
-        ranges = zip(block.min(axis=1).tolist(), block.max(axis=1).tolist(), strict=True)
-        # Centring first keeps the variance exact where the mean dwarfs the spread.
-        block -= means[:, None]
-        spreads = np.sqrt(np.einsum("ij,ij->i", block, block) / max(1, count))
-        for column, mean, spread, seen in zip(
-            group, means.tolist(), spreads.tolist(), ranges, strict=True
-        ):
-            is_constant = spread <= max(ROUNDING * abs(mean), 1 / LARGEST)
-            scale = spread if standardize and not is_constant else 1.0
-            yield UsedColumn.numeric(
-                column, fill=mean, centre=mean if standardize else 0.0, scale=scale, range=seen
-            )
+            fill = float(np.median(known)) if len(known := numbers[numbers == numbers]) else fill
+        yield UsedColumn.numeric(column, fill=fill, centre=centre, scale=scale, range=(*seen,))
 
 
 BLOCK = Numbers

@@ -15,18 +15,18 @@ from halfspace.tables.table import Table
 from halfspace.tables.values.cells import as_index
 
 
-def read_numbers(column: Column, notation: Notation, rows: Indices | slice) -> Floats:
+def read_numbers(table: Table, column: Column, notation: Notation, rows: Indices | slice) -> Floats:
     """The numbers in `rows`, or a refusal of the first cell that holds none."""
     numbers = column.numbers(notation, rows)
-    if (column.levels is not None or notation.kind == "date") and np.isinf(numbers).any():
-        row = int(np.arange(len(column.values))[rows][np.isinf(numbers).argmax()])
-        raise notation.refusal(row, column.name, column.cell(row).strip())
+    if (not column.is_plain or notation.kind == "date") and np.isinf(numbers).any():
+        row = int(np.arange(table.rows)[rows][np.isinf(numbers).argmax()])
+        raise notation.refusal(int(table.origin[row]), column.name, column.cell(row).strip())
     return numbers
 
 
 class TableCells(Cells):
     def __init__(self, table: Table, rows: Indices | None) -> None:
-        self.rows, self.notes = range(table.rows) if rows is None else rows, []
+        self.rows, self.notes = table.origin if rows is None else table.origin_of(rows), []
         self._table, self._all_rows, self._span = table, rows, slice(None)
         # Shared by the chunks.
         self._numeric: dict[str, tuple[Column, Notation]] = {}
@@ -43,7 +43,7 @@ class TableCells(Cells):
         rows = self._span if self._all_rows is None else self._all_rows[self._span]
         numbers = np.empty((len(columns), len(self.rows)))
         for place, used in enumerate(columns):
-            numbers[place] = read_numbers(*self._numeric[used.name], rows)
+            numbers[place] = read_numbers(self._table, *self._numeric[used.name], rows)
         return numbers.T
 
     def levels(self, columns: Sequence[UsedColumn]) -> Indices:
@@ -61,8 +61,8 @@ class TableCells(Cells):
     def indexed(self, indexes: range) -> Sparse:
         table = self._table
         block = _as_block(table, indexes) if table.block is None else table.block
-        if self._all_rows is not None and not np.array_equal(self.rows, np.arange(table.rows)):
-            block = block[self.rows]
+        if self._all_rows is not None and not np.array_equal(self.rows, table.origin):
+            block = block[self._all_rows]
         values, places, pointers = block.data, block.indices, block.indptr
         if len(places) and (places.min() < indexes.start or places.max() >= indexes.stop):
             seen = (places >= indexes.start) & (places < indexes.stop)
@@ -84,7 +84,9 @@ def _as_block(table: Table, indexes: range) -> Sparse:
     values, rows, places = [np.empty(0)], [np.empty(0, np.intp)], [np.empty(0, np.intp)]
     for column in table.columns:
         if (index := as_index(column.name)) is not None:
-            numbers = read_numbers(column, Notation(decimal=column.notation.decimal), slice(None))
+            numbers = read_numbers(
+                table, column, Notation(decimal=column.notation.decimal), slice(None)
+            )
             filled = np.flatnonzero(np.nan_to_num(numbers))
             values.append(numbers[filled])
             rows.append(filled)

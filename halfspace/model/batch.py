@@ -1,25 +1,26 @@
 """Read a file of rows to be scored. The model's types rule, so nothing is typed afresh."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from halfspace.errors import HalfspaceError, counted, listing, quote, suggestion
 from halfspace.features.encoder import Encoded, Encoder
-from halfspace.limits import Limits
 from halfspace.tables.collecting import collect
-from halfspace.tables.columns import Column, Notation
+from halfspace.tables.columns import Notation, as_text
+from halfspace.tables.dataset import Dataset, StoredColumn
 from halfspace.tables.formats.detection import refusing_damage
-from halfspace.tables.inference.cleanup import column_names, is_empty, read_columns
+from halfspace.tables.inference.cleanup import Collected, column_names, empty_places, read_columns
 from halfspace.tables.inference.notation import own_notation
 from halfspace.tables.inference.notes import doubtful_comma
-from halfspace.tables.options import ReadOptions
-from halfspace.tables.profile import Profile
+from halfspace.tables.parts import Storage
 from halfspace.tables.source import Expected, Opener, ReadContext, Source
-from halfspace.tables.table import Table, find_columns
+from halfspace.tables.table import find_columns
 from halfspace.tables.values.cells import as_index, clean
 from halfspace.tables.values.spelling import Spellings, loose
 
@@ -29,52 +30,48 @@ _CHUNK_VALUES = 1 << 22
 @dataclass(frozen=True)
 class Batch:
     notes: tuple[str, ...]
-    echo: dict[str, list[Any]]
-    _table: Table
+    echo: dict[str, Iterable[Any]]  # each echoed column's cells, read as they are asked for
+    _dataset: Dataset
     _encoder: Encoder
 
     @property
     def rows(self) -> int:
-        return self._table.rows
-
-    def encode(self, start: int, stop: int) -> Encoded:
-        return self._encoder.encode_table(self._table, np.arange(start, min(stop, self.rows)))
+        return self._dataset.rows
 
     def chunks(self) -> Iterator[Encoded]:
         step = max(1, _CHUNK_VALUES // self._encoder.row_values)
-        return (self.encode(start, start + step) for start in range(0, self.rows or 1, step))
+        for table in self._dataset.tables():
+            for start in range(0, table.rows, step):
+                rows = np.arange(start, min(start + step, table.rows))
+                yield self._encoder.encode_table(table, None if step >= table.rows else rows)
 
 
 def read_batch(
-    opener: Opener, options: ReadOptions, limits: Limits, encoder: Encoder, echo: Sequence[str]
+    opener: Opener, context: ReadContext, storage: Storage, encoder: Encoder, echo: Sequence[str]
 ) -> Batch:
-    context = ReadContext(options, limits, _expected(encoder))
+    """Only the columns that the model uses, and those to echo, are read into `storage`."""
+    context = replace(context, expected=_expected(encoder, echo))
     with refusing_damage(context):
         source = opener(context)
-        names = _names(source, encoder, context)
+        names = _names(source, encoder, context, storage)
         echoed = {name: _echo_place(name, names) for name in echo}
         used = _used_places(source, encoder, names)
         kinds = {each.name: each.kind for each in encoder.columns}
         verbatim = {place for name, place in used.items() if kinds.get(name) == "category"}
-        if source.originals is None:
-            verbatim.update(echoed.values())
-        columns, decimal = read_columns(source, context, verbatim)
-        cells = {name: _cells(source, columns, place) for name, place in echoed.items()}
-        chosen = tuple(
-            _marked(columns[place], name, decimal, options) for name, place in used.items()
-        )
-    unsettled = {e.name for e in encoder.columns if e.kind == "number" and e.decimal is None}
-    for column in chosen:
-        if column.name in unsettled and (doubt := doubtful_comma(column, source, columns)):
-            raise doubt
-    rows = len(columns[0].values)
-    if source.human_layout and not any(column.cell(rows - 1).strip() for column in columns):
-        source.notes.append("The file ends in a row of empty cells. Each such row gets an answer.")
-    table = Table(Profile(rows, (), source.read_as), chosen, source.block)
-    return Batch(tuple(source.notes), cells, table, encoder)
+        verbatim.update(() if source.originals else echoed.values())
+        source.wanted = {*used.values(), *verbatim}
+        collected = read_columns(source, context, storage, verbatim)
+        chosen = [_marked(collected, name, place, context) for name, place in used.items()]
+        unsettled = {e.name for e in encoder.columns if e.kind == "number" and e.decimal is None}
+        for column in chosen:
+            if column.name in unsettled and (doubt := doubtful_comma(column, source, collected)):
+                raise doubt
+    originals = source.originals or partial(_cells, collected.dataset)
+    cells = {name: originals(place) for name, place in echoed.items()}
+    return Batch(tuple(source.notes), cells, collected.dataset.with_columns(chosen), encoder)
 
 
-def _expected(encoder: Encoder) -> Expected:
+def _expected(encoder: Encoder, echo: Sequence[str]) -> Expected:
     categories = [each for each in encoder.columns if each.kind == "category"]
 
     def is_level(cell: str) -> bool:
@@ -82,13 +79,14 @@ def _expected(encoder: Encoder) -> Expected:
 
     has_commas = any(each.decimal == "," for each in encoder.columns)
     names = frozenset(loose(each.name) for each in encoder.columns)
-    return Expected(names, is_level, "," if has_commas else None)
+    echoed = frozenset(loose(clean(name)) for name in echo)
+    return Expected(names, is_level, "," if has_commas else None, echoed, bool(encoder.indexes))
 
 
-def _names(source: Source, encoder: Encoder, context: ReadContext) -> list[str]:
+def _names(source: Source, encoder: Encoder, context: ReadContext, storage: Storage) -> list[str]:
     """The name of each of the file's columns; "" for one that is only a stray separator."""
     width = len(source.names)
-    if source.block is not None or any(source.names[: width - (source.label is not None)]):
+    if source.indexed or any(source.names[: width - (source.label is not None)]):
         return column_names(source, list(range(width)))
     if source.label is not None:
         return [*_by_position(encoder, width - 1, False), ""]
@@ -96,8 +94,8 @@ def _names(source: Source, encoder: Encoder, context: ReadContext) -> list[str]:
         fits = [_orders(encoder).get(count) for count in (width, width - 1)]
         # A separator at the end of each line, or a last column that is empty throughout?
         if fits[1] and (fits[0] is None or fits[0][:-1] != fits[1]):
-            columns = collect(source, None, set(), context.limits)
-            if is_empty(columns[-1]):
+            source.wanted = {width - 1}
+            if empty_places(collect(source, context, storage, None, set())):
                 if fits[0] is None:
                     return [*fits[1], ""]
                 raise HalfspaceError(
@@ -136,7 +134,7 @@ def _by_position(encoder: Encoder, width: int, may_have_header: bool) -> list[st
 def _used_places(source: Source, encoder: Encoder, names: list[str]) -> dict[str, int]:
     """Where in the file each column is that the model reads."""
     wanted = [each.name for each in encoder.columns]
-    if source.block is not None:
+    if source.indexed:
         find_columns([name for name in wanted if as_index(name) is None], [])
         return {}
     if encoder.indexes is not None:
@@ -160,13 +158,12 @@ def _echo_place(name: str, names: list[str]) -> int:
     return place
 
 
-def _cells(source: Source, columns: list[Column], place: int) -> list[Any]:
-    if source.originals is not None:
-        return source.originals(place)
-    cells: list[Any] = np.array(columns[place].levels, object)[columns[place].values].tolist()
-    return cells
+def _cells(dataset: Dataset, place: int) -> Iterator[str]:
+    for table in dataset.having(lambda column: column.place == place).tables():
+        yield from as_text(pl.Series(table.columns[0].values)).to_list()
 
 
-def _marked(column: Column, name: str, decimal: str | None, options: ReadOptions) -> Column:
-    notation = Notation() if column.levels is None else own_notation(column, decimal, options)
-    return replace(column, name=name, notation=notation)
+def _marked(collected: Collected, name: str, place: int, context: ReadContext) -> StoredColumn:
+    tally = collected.tallies.get(place)
+    notation = own_notation(tally, collected.decimal, context.options) if tally else Notation()
+    return StoredColumn(name, place, not tally, notation)

@@ -24,7 +24,9 @@ from halfspace.model.sample import Sample
 from halfspace.records import Label, to_json
 from halfspace.schemas import parse
 from halfspace.tables.options import ReadOptions
+from halfspace.tables.parts import temporary_storage
 from halfspace.tables.python_data import opener
+from halfspace.tables.source import ReadContext
 from halfspace.tables.values.cells import cell_text
 from halfspace.tables.values.json_text import parse_json
 from solvers.results import History
@@ -64,13 +66,13 @@ class Model:
     def _score_table(self, table: Any, read: dict[str, Any]) -> Floats:
         if getattr(table, "shape", None) and not len(table):
             return np.empty((0, len(self.discriminant.bias)))
-        with opener(table) as source:
-            options, limits = parse(ReadOptions, read), Limits.from_environment()
-            batch = read_batch(source, options, limits, self.encoder, ())
-        notes, scores = [*batch.notes], list[Floats]()
-        for X, more in batch.chunks():
-            scores.append(self.scores(X, sum(map(len, scores))))
-            notes += more
+        context = ReadContext(parse(ReadOptions, read), Limits.from_environment())
+        with opener(table) as source, temporary_storage() as storage:
+            batch = read_batch(source, context, storage, self.encoder, ())
+            notes, scores = [*batch.notes], list[Floats]()
+            for X, more in batch.chunks():
+                scores.append(self.scores(X, sum(map(len, scores))))
+                notes += more
         for note in dict.fromkeys(notes):
             warnings.warn(note, stacklevel=3)
         return np.concatenate(scores)

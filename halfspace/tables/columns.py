@@ -1,26 +1,34 @@
 """One column of cells, and the two ways of seeing it: as numbers and as categories."""
 
 import math
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from halfspace.arrays import Floats, Indices
 from halfspace.errors import HalfspaceError, quote
 from halfspace.tables.values.cells import (
     MISSING_ANYWHERE,
+    SPARE_ZERO,
+    WHITESPACE,
+    are_missing_numbers,
     cell_text,
-    clean,
-    has_spare_zero,
+    clean_all,
     is_missing_number,
+    read_quantities,
     read_quantity,
 )
-from halfspace.tables.values.dates import POSIX_FIRST_YEAR, is_date, read_date
+from halfspace.tables.values.dates import POSIX_FIRST_YEAR, is_date, read_date, read_dates
 from halfspace.tables.values.packing import unpack
+from halfspace.tables.values.shapes import shapes_of
+
+_FEW_CELLS = 100  # Fewer are quicker read one by one.
+_CHUNK_CELLS = 1 << 16
+_MICROSECONDS = 1e6
 
 
 @dataclass(frozen=True)
@@ -40,12 +48,52 @@ class Notation:
             value = read_date(text, self.order, self.first_year)
         else:
             quantity = read_quantity(text, self.decimal)
-            value = quantity[0] if quantity and quantity[1] in ("", self.unit) else None
-            if quantity and quantity[1] == "%" and self.fractions:
-                value = quantity[0] / 100
+            value = quantity and self._in_own_unit(*quantity)
         if value is None:
             return math.nan if is_missing_number(text) else math.inf
         return value
+
+    def read_all(self, cells: pl.Series) -> Floats:
+        """`read` for a column."""
+        if self.kind == "date" and cells.dtype.is_temporal():
+            return np.asarray(cells.dt.epoch("us").to_numpy() / _MICROSECONDS / 86_400)
+        cells = as_text(cells)
+        if len(cells) < _FEW_CELLS:
+            return np.array([*map(self.read, cells.to_list())], np.float64)
+        numbers = np.full(len(cells), np.inf)
+        for start in range(0, len(cells), _CHUNK_CELLS):
+            own = numbers[start : start + _CHUNK_CELLS]
+            for shape in shapes_of(cells.slice(start, len(own)).str.strip_chars(WHITESPACE)):
+                if is_missing_number(shape.text):
+                    own[shape.rows] = np.nan
+                elif self.kind == "date":
+                    days = read_dates(shape, self.order, self.first_year)
+                    own[shape.rows] = np.where(np.isnan(days), np.inf, days)
+                else:
+                    for rows, values, unit in read_quantities(shape, self.decimal):
+                        if (values := self._in_own_unit(values, unit)) is not None:
+                            own[rows] = values
+        return numbers
+
+    def _in_own_unit(self, value: Any, unit: str) -> Any:
+        if unit == "%" and self.fractions:
+            return value / 100
+        return value if unit in ("", self.unit) else None
+
+    def categories(self, cells: pl.Series, as_written: bool = False) -> pl.Series:
+        """Distinct cells as the texts by which they are compared, with "" for missing.
+
+        Numbers are spelt in one way, but `as_written` version 1.10 is not version 1.1.
+        """
+        texts = clean_all(as_text(cells))
+        is_word = self.kind == "word"
+        missing = texts.is_in([*MISSING_ANYWHERE]) if is_word else are_missing_numbers(texts)
+        if self.kind == "number" and not self.unit:
+            numbers = self.read_all(texts)
+            spelt = pl.Series(map(cell_text, numbers.tolist()), dtype=pl.String)
+            kept = pl.Series(np.isinf(numbers)) | (texts.str.contains(SPARE_ZERO) & as_written)
+            texts = texts.zip_with(kept, spelt)
+        return texts.set(missing, "") if missing.any() else texts
 
     def refusal(self, row: int, column: str, cell: object) -> HalfspaceError:
         """Why a cell cannot be read. `row` counts from 0."""
@@ -69,60 +117,59 @@ class Notation:
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Plain numbers (NaN for missing), or cells kept as they came: indices into `levels`."""
+    """Plain numbers (NaN for missing), or cells kept as they came: text, or a frame's dates."""
 
     name: str
-    values: NDArray[Any]
-    levels: Sequence[str] | None = None
+    values: NDArray[Any] | pl.Series
     notation: Notation = Notation()
     divisor: int = 0  # of plain numbers that are packed
-    _read_levels: dict[Notation, Floats] = field(default_factory=dict, init=False, repr=False)
+    _read: dict[Notation, Floats] = field(default_factory=dict, init=False, repr=False)
 
-    def level_numbers(self, notation: Notation) -> Floats:
-        """Each level read as a number, once however many folds ask."""
-        if notation not in self._read_levels:
-            numbers = [notation.read(level) for level in self.levels or ()]
-            self._read_levels[notation] = np.array(numbers, np.float64)
-        return self._read_levels[notation]
+    @property
+    def is_plain(self) -> bool:
+        return isinstance(self.values, np.ndarray)
+
+    def take(self, rows: Indices) -> "Column":
+        if isinstance(self.values, np.ndarray):
+            return Column(self.name, self.values[rows], self.notation, self.divisor)
+        return Column(self.name, compacted(self.values.gather(rows)), self.notation)
 
     def numbers(self, notation: Notation, rows: Indices | slice = slice(None)) -> Floats:
-        """The cells as `Notation.read` gives them."""
-        if self.levels is not None:
-            return self.level_numbers(notation).take(self.values[rows])
-        values = self.plain(rows)
+        """The cells as `Notation.read` gives them. Text is read once, however many folds ask."""
+        if isinstance(self.values, pl.Series):
+            if notation not in self._read:
+                self._read[notation] = notation.read_all(self.values)
+            return self._read[notation][rows]
+        values = unpack(self.values[rows], self.divisor)
         return np.where(np.isnan(values), np.nan, np.inf) if notation.kind == "date" else values
 
-    def plain(self, rows: Indices | slice = slice(None)) -> Floats:
-        return unpack(self.values[rows], self.divisor)
-
     def cell(self, row: int) -> str:
-        if self.levels is None:
-            return cell_text(self.plain(slice(row, row + 1)).item())
-        return self.levels[int(self.values[row])]
+        if isinstance(self.values, pl.Series):
+            return str(as_text(self.values.slice(row, 1)).item())
+        return cell_text(self.numbers(Notation(), slice(row, row + 1)).item())
 
     @cached_property
     def categories(self) -> tuple[Indices, list[str]]:
         """An index for each row into a list of distinct, clean texts. "" stands for missing."""
-        if self.levels is None:
-            distinct = np.unique(self.values)
-            codes = np.searchsorted(distinct, self.values).astype(np.int32)
-            numbers = unpack(distinct, self.divisor)
-            return codes, [cell_text(value) for value in numbers.tolist()]
-        return self._merged(map(self.category, self.levels))
+        if isinstance(self.values, pl.Series):
+            return self._categories(self.values, as_written=False)
+        distinct, codes = _factorised(self.values)
+        return codes, [*map(cell_text, unpack(distinct, self.divisor).tolist())]
 
     @cached_property
     def written_categories(self) -> tuple[Indices, list[str]]:
         """As `categories`, but version 1.10 is not version 1.1."""
-        if self.notation.kind != "number" or not any(map(has_spare_zero, self.levels or ())):
-            return self.categories
-        return self._merged(
-            t.strip() if has_spare_zero(t) else self.category(t) for t in self.levels or ()
-        )
+        if isinstance(self.values, pl.Series) and self.notation.kind == "number":
+            return self._categories(self.values, as_written=True)
+        return self.categories
 
-    def _merged(self, texts: Iterable[str]) -> tuple[Indices, list[str]]:
-        places: dict[str, int] = {}
-        moved = [places.setdefault(text, len(places)) for text in texts]
-        return np.array(moved, np.int32).take(self.values), list(places)
+    def _categories(self, cells: pl.Series, as_written: bool) -> tuple[Indices, list[str]]:
+        levels, codes = _encoded(as_text(cells))
+        texts = self.notation.categories(levels, as_written)
+        if not texts.equals(levels):
+            texts, moved = _encoded(texts)
+            codes = moved.take(codes)
+        return codes, texts.to_list()
 
     def counts(self, rows: Indices | None = None, as_written: bool = False) -> dict[str, int]:
         """How often each category occurs in `rows`, missing cells aside."""
@@ -130,11 +177,24 @@ class Column:
         counts = np.bincount(codes if rows is None else codes[rows], minlength=len(texts))
         return {text: n for text, n in zip(texts, counts.tolist(), strict=True) if n and text}
 
-    def category(self, level: str) -> str:
-        text, notation = clean(level), self.notation
-        if text in MISSING_ANYWHERE or (notation.kind != "word" and is_missing_number(text)):
-            return ""
-        if notation.kind == "number" and not notation.unit:
-            value = notation.read(text)
-            return cell_text(value) if math.isfinite(value) else text
-        return text
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """With "" for null."""
+    cells = cells if cells.dtype == pl.String else cells.cast(pl.String)
+    return cells.fill_null("") if cells.null_count() else cells
+
+
+def compacted(cells: pl.Series) -> pl.Series:
+    """A copy. Cells that were picked from a column of text keep all its bytes alive."""
+    return cells + "" if cells.dtype == pl.String else cells
+
+
+def _encoded(cells: pl.Series) -> tuple[pl.Series, Indices]:
+    """The distinct cells in order of appearance, and each cell's place among them."""
+    levels = cells.unique(maintain_order=True)
+    return levels, cells.cast(pl.Enum(levels)).to_physical().to_numpy().astype(np.int32)
+
+
+def _factorised(values: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
+    distinct = np.unique(values)
+    return distinct, np.searchsorted(distinct, values).astype(np.int32)

@@ -1,22 +1,23 @@
 """A polars frame as a `Source`. Parquet files and users' data frames are both read this way."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from typing import Any
 
 import polars as pl
 
 from halfspace.errors import listing
-from halfspace.limits import Limits
-from halfspace.tables.source import Source
+from halfspace.tables.source import Batch, ReadContext, Source
 from halfspace.tables.values.cells import EXACT_INTEGERS
 
-_BATCH_CELLS = 4 << 20
+_BATCH_CELLS, _BATCH_BYTES = 2 << 20, 64 << 20
+_BYTES_PER_CELL = 2  # The least that it would take in CSV.
 
 
-def frame_source(frame: pl.LazyFrame, form: str, limits: Limits) -> Source:
+def frame_source(frame: pl.LazyFrame, form: str, context: ReadContext, size: int = 0) -> Source:
+    """`size` is about how many bytes it unpacks to, if it is not in memory yet."""
     rows = frame.select(pl.len()).collect().item()
     schema = frame.collect_schema()
-    limits.check_shape(rows, len(schema))
+    context.limits.check_shape(rows, len(schema))
     leaves = [
         leaf for place, item in enumerate(schema.items()) for leaf in _leaves(pl.nth(place), *item)
     ]
@@ -24,22 +25,31 @@ def frame_source(frame: pl.LazyFrame, form: str, limits: Limits) -> Source:
         name for name, _, dtype in leaves if dtype.is_nested() or dtype in (pl.Binary, pl.Object)
     ]
     leaves = [leaf for leaf in leaves if leaf[0] not in unusable]
-    limits.check_shape(rows, len(leaves))
-    step = max(1, _BATCH_CELLS // max(1, len(leaves)))
+    context.limits.check_shape(rows, len(leaves))
+    step = 1 + min(_BATCH_CELLS // max(1, len(leaves)), rows * _BATCH_BYTES // max(1, size))
 
-    def batches(verbatim: Set[int]) -> Iterator[list[pl.Series]]:
-        cells = frame.select(each.alias(str(place)) for place, (_, each, _) in enumerate(leaves))
-        size = 0
-        for start in range(0, rows, step):
-            batch = cells.slice(start, step).collect()
-            size += int(batch.estimated_size())
-            limits.check_unpacked(size)
-            yield [_plain(column, place in verbatim) for place, column in enumerate(batch)]
+    def slices(places: Iterable[int]) -> Iterator[pl.DataFrame]:
+        cells = frame.select(leaves[place][1].alias(str(place)) for place in places)
+        return (cells.slice(start, step).collect() for start in range(0, rows, step))
 
-    def originals(place: int) -> list[Any]:
-        column = frame.select(leaves[place][1]).collect().to_series()
-        is_json = column.dtype.is_integer() or column.dtype.is_float() or column.dtype == pl.Boolean
-        return (column if is_json else column.cast(pl.String)).to_list()
+    def batches(verbatim: Set[int]) -> Iterator[Batch]:
+        places = [*filter(source.wants, range(len(leaves)))]
+        context.check_size(unpacked := _BYTES_PER_CELL * rows * len(places))
+        for batch in slices(places):
+            columns = {
+                n: _plain(cells, n in verbatim) for n, cells in zip(places, batch, strict=True)
+            }
+            # One long text may stand in every row, and is held once until it is written.
+            texts = [cells for cells in columns.values() if cells.dtype == pl.String]
+            unpacked += sum(int(cells.str.len_bytes().cast(pl.Int64).sum()) for cells in texts)
+            context.check_size(unpacked)
+            yield [*map(columns.get, range(len(leaves)))]
+
+    def originals(place: int) -> Iterator[Any]:
+        dtype = leaves[place][2]
+        is_json = dtype.is_integer() or dtype.is_float() or dtype == pl.Boolean
+        for batch in slices([place]):
+            yield from (batch if is_json else batch.cast(pl.String)).to_series().to_list()
 
     source = Source([leaf[0] for leaf in leaves], batches, {"format": form})
     source.originals = originals
@@ -70,6 +80,8 @@ def _plain(column: pl.Series, verbatim: bool) -> pl.Series:
         numbers = column.cast(pl.Float64)
         if column.dtype.is_float() or not (abs(numbers.to_numpy()) >= EXACT_INTEGERS).any():
             return numbers
+    if isinstance(column.dtype, pl.Date | pl.Datetime) and not verbatim:
+        return column
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String)
     return column.cast(pl.String)

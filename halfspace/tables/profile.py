@@ -11,13 +11,14 @@ class ColumnProfile(Record, frozen=True):
     name: str
     type: ColumnType
     missing: int = 0
-    distinct: int | None = None  # None where a column of numbers has too many to count
+    distinct: int | None = None  # estimated where they are very many; None for measurements
     counts: dict[str, int] | None = None  # by value, where the column could be a label
     written: str = "number"  # how its values return as labels: number, text or boolean
     ignore: str | None = None  # why training leaves it out by default
     problem: tuple[str, ...] = ()  # the code and detail of a refusal to use it as typed
     width: int | None = None  # of a sparse block
     note: str | None = None  # what a model that uses the column should say of it
+    text_bytes: int | None = None  # of its cells, unless they are plain numbers
 
     def describe(self) -> dict[str, Any]:
         public: dict[str, Any] = {"name": self.name, "type": self.type, "missing": self.missing}

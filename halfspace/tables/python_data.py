@@ -31,7 +31,7 @@ def opener(data: Any) -> Iterator[Opener]:
             yield file_opener(link)
     elif isinstance(data, pl.DataFrame | pl.LazyFrame):
         frame = data.lazy().collect()
-        yield lambda context: frame_source(frame.lazy(), "frame", context.limits)
+        yield lambda context: frame_source(frame.lazy(), "frame", context)
     elif hasattr(data, "iloc") and hasattr(data, "columns"):
         yield partial(_pandas_source, data)
     else:
@@ -43,7 +43,7 @@ def _pandas_source(data: Any, context: ReadContext) -> Source:
     """Column by column, since polars's own conversion needs pyarrow."""
     columns = [column for _, column in data.items()]
     frame = pl.DataFrame({str(n): _series(column) for n, column in enumerate(columns)})
-    source = frame_source(frame.lazy(), "frame", context.limits)
+    source = frame_source(frame.lazy(), "frame", context)
     source.names = [str(name) for name in data.columns]
     source.categorical = frozenset(n for n, c in enumerate(columns) if c.dtype.name == "category")
     return source

@@ -1,99 +1,108 @@
-"""Read a file or a data frame into a typed table."""
+"""Read a file or a data frame into a typed dataset."""
 
-from dataclasses import replace
+from collections import Counter
 
 import numpy as np
 from msgspec import structs
 
-from halfspace.arrays import Sparse
 from halfspace.errors import counted
 from halfspace.limits import Limits
-from halfspace.tables.columns import Column, Notation
+from halfspace.tables.columns import Notation
+from halfspace.tables.dataset import Dataset, StoredColumn
 from halfspace.tables.formats.detection import refusing_damage
-from halfspace.tables.inference.cleanup import column_names, is_empty, read_columns
+from halfspace.tables.inference.cleanup import Collected, column_names, empty_places, read_columns
 from halfspace.tables.inference.notation import find_notation
 from halfspace.tables.inference.notes import column_note, doubtful_comma
-from halfspace.tables.inference.profiling import profile_column
-from halfspace.tables.options import ReadOptions
+from halfspace.tables.inference.profiling import profile_columns
+from halfspace.tables.parts import Storage
 from halfspace.tables.profile import ColumnProfile, Profile
 from halfspace.tables.source import Opener, ReadContext, Source, no_rows
-from halfspace.tables.table import Table
 
 SPARSE_INPUT = "features"
 _MOST_COLUMN_NOTES = 20
 
 
-def read_table(opener: Opener, options: ReadOptions, limits: Limits) -> Table:
-    context = ReadContext(options, limits)
+def read_dataset(opener: Opener, context: ReadContext, storage: Storage) -> Dataset:
+    """Its parts are written to `storage`, and it reads them from there."""
     with refusing_damage(context):
         source = opener(context)
-        columns, decimal = read_columns(source, context, source.categorical)
-        table = _typed(source, columns, decimal, context)
-    return table if source.block is None else _with_block(table, source.block, limits)
+        collected = read_columns(source, context, storage, source.categorical)
+        dataset = collected.dataset.with_columns(_typed(source, collected, context))
+        profile = _profile(source, collected, dataset, context.limits)
+    if source.indexed:
+        profile = _with_block(profile, dataset, context.limits)
+    return Dataset(profile, dataset.layout, dataset.part)
 
 
-def _typed(source: Source, raw: list[Column], decimal: str | None, context: ReadContext) -> Table:
-    places = _kept_places(source, raw)
-    columns, profiles, notes = [], [], []
-    has_header = source.read_as.get("header", False)
+def _typed(source: Source, collected: Collected, context: ReadContext) -> list[StoredColumn]:
+    places, decimal, columns = _kept_places(source, collected), collected.decimal, []
     for place, name in zip(places, column_names(source, places), strict=True):
-        column = replace(raw[place], name=name)
+        tally = collected.tallies.get(place)
         if place in source.categorical:
-            column = replace(column, notation=Notation("word"))
-        elif column.levels is not None:
-            notation = find_notation(column, decimal, context.options)
-            column = replace(column, notation=notation)
-        elif decimal == ",":
-            column = replace(column, notation=Notation(decimal=decimal))
-        is_index = has_header and place == places[0] and not source.names[place].strip()
-        profile = profile_column(column, context.limits.classes, is_index)
-        if place in source.written:
-            profile = structs.replace(profile, written=source.written[place])
-        if column.levels is not None:
-            doubt = doubtful_comma(column, source, raw)
-            if doubt and profile.type == "number" and not profile.problem:
-                profile = structs.replace(profile, problem=(doubt.code, doubt.detail))
-            if note := column_note(column, profile):
-                notes.append(note)
-        columns.append(column)
+            notation = Notation("word")
+        elif tally:
+            notation = find_notation(tally, decimal, context.options)
+        else:
+            notation = Notation(decimal="," if decimal == "," else None)
+        columns.append(StoredColumn(name, place, not tally, notation))
+    return columns
+
+
+def _profile(source: Source, collected: Collected, dataset: Dataset, limits: Limits) -> Profile:
+    columns, profiles, notes = dataset.layout.columns, [], []
+    first = columns[0].place
+    index = first if source.read_as.get("header") and not source.names[first].strip() else None
+    found = profile_columns(dataset, collected.tallies, limits.classes, index)
+    for column, profile in zip(columns, found, strict=True):
+        if column.place in source.written:
+            profile = structs.replace(profile, written=source.written[column.place])
+        may_doubt = profile.type == "number" and not profile.problem
+        if may_doubt and (doubt := doubtful_comma(column, source, collected)):
+            profile = structs.replace(profile, problem=(doubt.code, doubt.detail))
+        tally = collected.tallies.get(column.place)
+        if tally and (note := column_note(column, tally, profile)):
+            notes.append(note)
         profiles.append(profile)
     if len(notes) > _MOST_COLUMN_NOTES:
         notes[_MOST_COLUMN_NOTES:] = [f"{len(notes) - _MOST_COLUMN_NOTES:,} more such notes."]
-    if decimal == ",":
-        source.read_as["decimal"] = decimal
-    summary = Profile(
-        len(raw[0].values), tuple(profiles), source.read_as, (*source.notes, *notes), source.label
+    if collected.decimal == ",":
+        source.read_as["decimal"] = collected.decimal
+    return Profile(
+        dataset.rows, (*profiles,), source.read_as, (*source.notes, *notes), source.label
     )
-    return Table(summary, tuple(columns))
 
 
-def _kept_places(source: Source, columns: list[Column]) -> list[int]:
+def _kept_places(source: Source, collected: Collected) -> list[int]:
     """All but the empty unnamed columns. With no names at all, inner ones keep their place."""
-    places = [n for n, name in enumerate(source.names) if name.strip() or not is_empty(columns[n])]
-    if not places:
+    names = source.names
+    empty = empty_places(collected.dataset.having(lambda each: not names[each.place].strip()))
+    if not (places := [place for place in range(len(names)) if place not in empty]):
         raise no_rows()
     if not source.human_layout:
-        return list(range(len(columns)))
-    if not any(source.names):
+        return list(range(len(names)))
+    if not any(names):
         places = list(range(places[0], places[-1] + 1))
-    if len(places) < len(columns):
-        source.notes.append(f"Skipped {counted(len(columns) - len(places), 'empty column')}.")
+    if len(places) < len(names):
+        source.notes.append(f"Skipped {counted(len(names) - len(places), 'empty column')}.")
     return places
 
 
-def _with_block(table: Table, block: Sparse, limits: Limits) -> Table:
-    first = int(block.indices.min(initial=1) > 0)
-    width = block.shape[1] - first
+def _with_block(profile: Profile, dataset: Dataset, limits: Limits) -> Profile:
+    first, by_length = 1, Counter[int]()
+    for table in dataset.with_columns(()).tables():
+        assert table.block is not None
+        first = int(table.block.indices.min(initial=first))
+        lengths, rows = np.unique(np.diff(table.block.indptr), return_counts=True)
+        by_length.update(dict(zip(lengths.tolist(), rows.tolist(), strict=True)))
+    width = dataset.layout.block_width - first
     if width > limits.columns:
         inputs = [ColumnProfile(SPARSE_INPUT, "sparse", width=width)]
     else:
         inputs = [ColumnProfile(str(first + place), "number") for place in range(width)]
-    lengths, rows = np.unique(np.diff(block.indptr), return_counts=True)
-    profile = structs.replace(
-        table.profile,
-        columns=(*table.profile.columns, *inputs),
-        nonzeros=int(block.nnz),
-        nonzeros_by_row=tuple(zip(lengths.tolist(), rows.tolist(), strict=True)),
+    return structs.replace(
+        profile,
+        columns=(*profile.columns, *inputs),
+        nonzeros=sum(length * rows for length, rows in by_length.items()),
+        nonzeros_by_row=tuple(sorted(by_length.items())),
         first_index=first,
     )
-    return Table(profile, table.columns, block)

@@ -1,36 +1,20 @@
-"""A typed table and its stored form.
-
-The stored form, version 1, is the 8 bytes `HSTABLE1`, the length of a JSON header as a
-little-endian uint64, the header, and then little-endian arrays: one for each column, and the data,
-indices and row pointers of a LIBSVM file's CSR block. The header holds `profile`, `columns` (name,
-levels, notation) and `block_width`. Each array follows its dtype in 8 bytes, its length, and its
-divisor (see `values/packing.py`), both uint64. All are padded to a multiple of 8 bytes.
-"""
+"""Typed columns in memory: all of a dataset's rows, or some of them."""
 
 import math
-import struct
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
-import msgspec
 import numpy as np
-import orjson
-from numpy.typing import NDArray
+import polars as pl
 from scipy.sparse import csr_array
 
-from halfspace.arrays import Sparse
+from halfspace.arrays import Indices, Sparse
 from halfspace.errors import HalfspaceError, quote, suggestion
-from halfspace.records import to_json
-from halfspace.tables.columns import Column, Notation
+from halfspace.tables.columns import Column
 from halfspace.tables.profile import Profile
 from halfspace.tables.values.cells import as_index, json_number
 from halfspace.tables.values.spelling import match_all
-
-_MAGIC = b"HSTABLE1"
-_PREFIX = 16
-_ARRAY = struct.Struct("<8sQQ")
 
 
 def find_columns(wanted: list[str], present: list[str]) -> list[int]:
@@ -51,13 +35,24 @@ def find_columns(wanted: list[str], present: list[str]) -> list[int]:
 class Table:
     """Typed columns and, for LIBSVM, a CSR block whose column j holds the file's index j."""
 
-    profile: Profile
+    profile: Profile  # of the whole dataset
     columns: tuple[Column, ...]
-    block: Sparse | None = None
+    block: Sparse | None
+    origin: Indices | range  # each row's number in the dataset, from 0
 
     @property
     def rows(self) -> int:
-        return self.profile.rows
+        return len(self.origin)
+
+    def origin_of(self, rows: Indices) -> Indices:
+        if isinstance(self.origin, range):
+            return rows + self.origin.start if self.origin.start else rows
+        return self.origin[rows]
+
+    def take(self, rows: Indices) -> "Table":
+        columns = tuple(column.take(rows) for column in self.columns)
+        block = None if self.block is None else self.block[rows]
+        return Table(self.profile, columns, block, self.origin_of(rows))
 
     def find(self, names: list[str]) -> list[Column]:
         """Columns by name. A LIBSVM index is a column too, and zero wherever it is absent."""
@@ -77,88 +72,25 @@ class Table:
             values[block.indices[span]] = block.data[span]
         return Column(str(index), values)
 
-    def preview(self, start: int, count: int) -> list[dict[str, Any]]:
-        """Rows as JSON objects. A LIBSVM row gives only its non-zero indexes."""
-        rows = range(self.rows)[start : start + count]
-        cells_by_column = (_shown(column, slice(rows.start, rows.stop)) for column in self.columns)
+    def preview(self) -> list[dict[str, Any]]:
+        """The rows as JSON objects. A LIBSVM row gives only its non-zero indexes."""
         headings = [column.name for column in self.columns]
-        shown = [
-            dict(zip(headings, row, strict=True)) for row in zip(*cells_by_column, strict=True)
-        ]
+        rows = zip(*map(_shown, self.columns), strict=True)
+        shown = [dict(zip(headings, row, strict=True)) for row in rows]
         if self.block is not None:
-            for row, cells in zip(rows, shown, strict=True):
+            for row, cells in enumerate(shown):
                 span = slice(self.block.indptr[row], self.block.indptr[row + 1])
                 names = map(str, self.block.indices[span].tolist())
                 cells.update(zip(names, self.block.data[span].tolist(), strict=True))
         return shown
 
-    def dump(self) -> Iterator[bytes | memoryview]:
-        header = to_json(
-            {
-                "profile": self.profile,
-                "columns": [[each.name, each.levels, each.notation] for each in self.columns],
-                "block_width": None if self.block is None else int(self.block.shape[1]),
-            }
-        )
-        header += b" " * (-len(header) % 8)
-        yield _MAGIC + len(header).to_bytes(8, "little") + header
-        for array, divisor in self._stored_arrays():
-            each = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
-            yield _ARRAY.pack(each.dtype.str.encode(), len(each), divisor)
-            yield each.view(np.uint8).data
-            if padding := -each.nbytes % 8:
-                yield bytes(padding)
 
-    def _stored_arrays(self) -> Iterator[tuple[NDArray[Any], int]]:
-        for column in self.columns:
-            if column.levels is None:
-                yield column.values, column.divisor
-            else:
-                yield column.values.astype(np.min_scalar_type(len(column.levels))), 0
-        if self.block is not None:
-            yield from ((a, 0) for a in (self.block.data, self.block.indices, self.block.indptr))
-
-    @classmethod
-    def load(cls, buffer: bytearray | memoryview) -> Self:
-        """The table that `dump` wrote. Its arrays are views of `buffer`."""
-        if bytes(buffer[: len(_MAGIC)]) != _MAGIC:
-            raise HalfspaceError(
-                "unknown_stored_form",
-                "This dataset is stored in a form that this release cannot read. Upgrade "
-                "Halfspace, or upload the file again.",
-            )
-        offset = _PREFIX + int.from_bytes(buffer[len(_MAGIC) : _PREFIX], "little")
-        header = orjson.loads(memoryview(buffer)[_PREFIX:offset])
-        arrays, divisors = [], []
-        while offset < len(buffer):
-            dtype, length, divisor = _ARRAY.unpack_from(buffer, offset)
-            offset += _ARRAY.size
-            arrays.append(np.frombuffer(buffer, dtype.rstrip(b"\0").decode(), length, offset))
-            divisors.append(divisor)
-            offset += arrays[-1].nbytes + -arrays[-1].nbytes % 8
-        profile = msgspec.convert(header["profile"], Profile)
-        columns = tuple(
-            Column(name, arrays[place], levels, Notation(**notation), divisors[place])
-            for place, (name, levels, notation) in enumerate(header["columns"])
-        )
-        if header["block_width"] is None:
-            return cls(profile, columns)
-        shape = profile.rows, header["block_width"]
-        return cls(profile, columns, csr_array(tuple(arrays[-3:]), shape=shape))
-
-
-def _shown(column: Column, rows: slice) -> list[float | str | None]:
-    if column.levels is None and column.notation.kind == "number":
-        return [json_number(v) if v == v else None for v in column.plain(rows).tolist()]
-    return [_shown_cell(column, column.cell(row)) for row in range(rows.start, rows.stop)]
-
-
-def _shown_cell(column: Column, cell: str) -> float | str | None:
-    text = column.category(cell)
-    if (
-        text
-        and column.notation.kind == "number"
-        and math.isfinite(value := column.notation.read(cell))
-    ):
-        return json_number(value)
-    return text or None
+def _shown(column: Column) -> list[float | str | None]:
+    notation, cells = column.notation, column.values
+    texts = notation.categories(cells).to_list() if isinstance(cells, pl.Series) else None
+    if texts and notation.kind != "number":
+        return [text or None for text in texts]
+    return [
+        json_number(number) if math.isfinite(number) else (texts and texts[row]) or None
+        for row, number in enumerate(column.numbers(notation).tolist())
+    ]

@@ -77,7 +77,12 @@ def _cells(table: Table, names: Sequence[str], rows: Indices) -> Iterator[tuple[
 
 
 def _values(column: Column) -> NDArray[np.generic]:
-    return column.values if column.levels is None else column.categories[0]
+    if isinstance(column.values, np.ndarray):
+        return column.values
+    is_value = column.notation.kind in ("number", "date")  # Quicker read than compared as text.
+    if is_value and not np.isinf(numbers := column.numbers(column.notation)).any():
+        return numbers
+    return column.categories[0]
 
 
 def _hash(values: NDArray[np.generic], place: Indices | int) -> Hashes:

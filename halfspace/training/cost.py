@@ -6,9 +6,10 @@ from typing import NamedTuple
 from halfspace.features import BASES
 from halfspace.limits import Limits
 from halfspace.training.budget import FINAL_ROWS
+from halfspace.training.memory import held_rows, least_bytes, needed_bytes, sized_plan
 from halfspace.training.plan import Plan
 from halfspace.training.spec import TrainingSpec
-from solvers.capacity import effort, fit_bytes
+from solvers.capacity import effort
 from solvers.catalog import resolve
 from solvers.shape import Shape
 from solvers.spec import SolverSpec
@@ -30,13 +31,13 @@ class Cost(NamedTuple):
     small: bool  # whether it should take seconds, and little memory
 
 
-def estimate(spec: TrainingSpec, plan: Plan, limits: Limits, table_bytes: int) -> Cost:
+def estimate(spec: TrainingSpec, plan: Plan, limits: Limits) -> Cost:
     """`spec` is one that `defaults.complete` has filled in."""
     solvers = spec.named_solvers or [resolve(SolverSpec("logistic"))]
     learnt = plan.with_basis(BASES) if plan.features.basis == "auto" and plan.may_learn else plan
-    shape = (learnt if spec.named_solvers else plan.with_basis(())).shape(plan.degree)
-    least = table_bytes + max(fit_bytes(solver, shape) for solver in solvers)
-    memory, work = _COPIES * least, sum(_work(solver, shape) for solver in solvers)
+    shape = sized_plan(spec, plan).shape(plan.degree)
+    memory = _COPIES * needed_bytes(spec, plan, held_rows(spec, plan, limits))
+    work = sum(_work(solver, shape) for solver in solvers)
     if learnt.basis and not spec.named_solvers:  # `auto` fits a sample, in single precision.
         sample = replace(learnt.shape(1), rows=min(plan.rows, FINAL_ROWS))
         memory += _LEARNING_BYTES + 4 * sample.rows * sample.features
@@ -46,7 +47,7 @@ def estimate(spec: TrainingSpec, plan: Plan, limits: Limits, table_bytes: int) -
     if spec.method:
         work *= 1 + (spec.method.folds or 1)
     small = work <= _SMALL_WORK and memory <= _SMALL_BYTES
-    return Cost(min(memory, limits.job_memory_bytes), least, small)
+    return Cost(min(memory, limits.job_memory_bytes), least_bytes(spec, plan), small)
 
 
 def _work(solver: SolverSpec, shape: Shape) -> float:

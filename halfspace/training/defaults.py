@@ -1,15 +1,18 @@
 """Fill in a spec's defaults, and refuse whatever is known to fail before any row is read."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import TypeVar
 
 import msgspec
 
 from halfspace.errors import HalfspaceError
-from halfspace.features import BASES
 from halfspace.limits import Limits
+from halfspace.training.memory import held_rows, sized_plan
 from halfspace.training.plan import Plan
 from halfspace.training.spec import TrainingSpec, ValidationSpec
-from solvers.capacity import check, fit_bytes
+from solvers.capacity import check
 from solvers.catalog import resolve
 from solvers.errors import SolverError
 from solvers.spec import SolverSpec
@@ -22,9 +25,7 @@ _MOST_ROWS_FOR_LEARNT_FOLDS = 3000
 _MOST_CELLS_FOR_FOLDS = 2_000_000
 
 
-def complete(
-    spec: Spec, plan: Plan, limits: Limits, table_bytes: int = 0
-) -> tuple[Spec, list[str]]:
+def complete(spec: Spec, plan: Plan, limits: Limits) -> tuple[Spec, list[str]]:
     """The spec with no default left open but what `auto` chooses, and any notes on that."""
     notes, validation = [], spec.method
     if spec.validation == "auto" and _scorable_rows(plan) < _FEWEST_ROWS_TO_VALIDATE:
@@ -36,17 +37,8 @@ def complete(
     _check_validation(spec, validation, plan)
     for name in spec.class_weight if isinstance(spec.class_weight, dict) else ():
         plan.class_index(name)
-    sized = plan
-    if spec.named_solvers and plan.features.basis == "auto" and plan.may_learn:
-        sized = plan.with_basis(BASES)
-    elif validation and not spec.named_solvers:  # `auto` learns from as many rows as fit in memory.
-        sized = plan.with_basis(())
-    try:
+    with _as_refusal():
         solvers = tuple(map(resolve, spec.named_solvers or [SolverSpec("logistic")]))
-        for solver in solvers:
-            _check_solver(solver, sized, spec.class_weight is not None, table_bytes, limits)
-    except SolverError as error:
-        raise HalfspaceError(error.code, error.detail) from None
     basis = plan.features.basis if validation else plan.basis or "linear"
     features = msgspec.structs.replace(spec.features, degree=plan.degree, basis=basis)
     if spec.named_solvers or not validation:
@@ -59,7 +51,9 @@ def complete(
         "validation": validation,
         "features": features,
     }
-    return msgspec.structs.replace(spec, **filled), notes
+    spec = msgspec.structs.replace(spec, **filled)
+    _check_solvers(spec, plan, limits)
+    return spec, notes
 
 
 def _scorable_rows(plan: Plan) -> int:
@@ -97,18 +91,20 @@ def _check_validation(spec: TrainingSpec, validation: ValidationSpec | None, pla
             )
 
 
-def _check_solver(
-    solver: SolverSpec, plan: Plan, weighted: bool, table_bytes: int, limits: Limits
-) -> None:
-    shape, limit = plan.shape(plan.degree, weighted), limits.job_memory_bytes
-    if solver.init and plan.features.basis != "linear":
+def _check_solvers(spec: TrainingSpec, plan: Plan, limits: Limits) -> None:
+    if plan.features.basis != "linear" and any(each.init for each in spec.named_solvers):
         detail = "init gives weights for the plain columns, so it cannot go with features.basis."
         raise HalfspaceError("invalid_solver", detail)
-    if (needed := table_bytes + fit_bytes(solver, shape)) > limit:
-        raise HalfspaceError(
-            "too_large",
-            f"At degree {plan.degree} this is {plan.rows:,} rows by {shape.features:,} features, "
-            f"for which {solver.name} needs about {needed:,} bytes; a job may use {limit:,} "
-            "(HALFSPACE_MAX_JOB_MEMORY_BYTES). Lower features.degree, or use fewer features.",
-        )
-    check(solver, shape)
+    is_streamed = held_rows(spec, plan, limits) < plan.rows
+    shape = sized_plan(spec, plan).shape(plan.degree, spec.class_weight is not None)
+    with _as_refusal():
+        for solver in spec.named_solvers or [SolverSpec("logistic")]:
+            check(solver, replace(shape, streamed=is_streamed))
+
+
+@contextmanager
+def _as_refusal() -> Iterator[None]:
+    try:
+        yield
+    except SolverError as error:
+        raise HalfspaceError(error.code, error.detail) from None

@@ -103,6 +103,13 @@ class Design:
                     out *= mixing
         return matrix
 
+    def features(self, candidate: Candidate, plain: Any) -> NDArray[Any]:
+        """What `problem` holds, for other rows."""
+        parts = self._parts(candidate.basis)
+        matrix = self.matrix(parts, self.read(plain))
+        matrix[:, : _additive(parts)] *= candidate.stretch
+        return matrix
+
     def scores(self, candidate: Candidate, found: Fit) -> Floats:
         """Of the training rows."""
         weights = np.column_stack([found.bias, found.weights])

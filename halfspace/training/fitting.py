@@ -19,6 +19,7 @@ from halfspace.training.budget import most_rows
 from halfspace.training.calibration import Calibration
 from halfspace.training.candidates import Candidate, blend_of
 from halfspace.training.design import Design
+from halfspace.training.problems import as_problem, streamed
 from halfspace.training.progress import Reporter
 from halfspace.training.schemes import date_to_check
 from halfspace.training.task import Task
@@ -26,7 +27,6 @@ from solvers import results
 from solvers.catalog import SOLVERS, options_of
 from solvers.errors import SolverError
 from solvers.fit import fit
-from solvers.problem import Problem
 from solvers.results import Fit, History
 from solvers.spec import SolverSpec
 
@@ -70,17 +70,23 @@ class Trainer:
         self._task, self._progress, self._positions = task, progress, positions
         self.plan = plan = task.plan.with_basis(like.basis)
         examples = task.training if positions is None else task.training.take(positions)
-        self.encoder = examples.fit_encoder(plan)
+        self._stream = stream = task.stream if splits_held is None else None
+        self.encoder = examples.fit_encoder(plan, stream)
         self._shift: Floats | None = None
-        if like.rough and len(examples.y) > (most := most_rows(task, splits_held)):
-            # As in a case-control study, thinning a class only moves its log odds.
+        # As in a case-control study, thinning a class only moves its log odds.
+        if like.rough and stream:
+            chances = splits.balanced_chances(
+                np.array(stream.plan.class_counts), most_rows(task, None)
+            )
+            examples, self._shift = stream.sample(chances, task.spec.seed), -np.log(chances)
+            self._stream = None
+        elif like.rough and len(examples.y) > (most := most_rows(task, splits_held)):
             kept, stands_for = splits.balanced_sample(examples.y, most)
             examples, self._shift = examples.take(kept), np.zeros(len(plan.classes))
             self._shift[examples.y] = np.log(stands_for)
-        weights = None if task.class_weights is None else task.class_weights[examples.y]
         self.examples, self.X = examples, examples.encode(self.encoder).X
-        y = 1 - examples.y if plan.positive == 0 else examples.y  # Solvers take 1 as positive.
-        self._problem, self._rough = Problem(self.X, y, len(plan.classes), weights), like.rough
+        self.rows = task.rows if self._stream else len(examples.y)  # that a fit is to
+        self._problem, self._rough = as_problem(task, self.X, examples.y), like.rough
 
     @cached_property
     def design(self) -> Design:
@@ -149,7 +155,7 @@ class Trainer:
             trained.candidate.spec.name,
             **{name: getattr(result, name) for name in told},
             seconds=result.seconds,
-            rows=len(self.examples.y),
+            rows=self.rows,
             options=options | ({"rate": result.rate} if "rate" in options else {}),
             certificate=self._certificate(result.certificate) or UNSET,
             blend=blend_of(trained.candidate) or UNSET,
@@ -157,6 +163,9 @@ class Trainer:
 
     def _fit(self, candidate: Candidate, **options: Any) -> Fit:
         problem = self.design.problem(candidate) if candidate.basis else self._problem
+        if self._stream:
+            expand = partial(self.design.features, candidate) if candidate.basis else None
+            problem = streamed(self._task, self._stream, self.encoder, problem, expand)
         return fit(self._adapted(candidate.spec), problem, seed=self._task.spec.seed, **options)
 
     def _blend(self, candidate: Candidate) -> Trained:
@@ -186,7 +195,7 @@ class Trainer:
         if proof is None:
             return None
         rivals = UNSET if proof.rivals is None else [self.plan.classes[c] for c in proof.rivals]
-        rows = self.examples.rows[proof.rows] + 1
+        rows = self.examples.table.origin_of(self.examples.rows[proof.rows]) + 1
         return Certificate(rows.tolist(), proof.weights.tolist(), rivals)
 
     def _adapted(self, spec: SolverSpec) -> SolverSpec:
@@ -198,8 +207,8 @@ class Trainer:
             return spec
         start = np.array(spec.init)
         weights, bias = start[:, 1:], start[:, 0]
-        is_split = self._positions is not None
-        whole = self._task.training.fit_encoder(self.plan) if is_split else self.encoder
+        is_split = self._positions is not None or self.rows < self._task.rows
+        whole = self._task.fit_encoder(self.plan) if is_split else self.encoder
         if weights.shape[1] != whole.width:
             detail = f"init: Give the bias and {whole.width} weights, one for each feature."
             raise SolverError("invalid_solver", detail)

@@ -102,13 +102,15 @@ def labelled_rows(
 ) -> Labelled:
     (column,) = table.find([label])
     codes, texts = column.categories
-    counts = column.counts()
+    # Spellings are judged on the whole dataset, of which this may be a part.
+    whole = next(each for each in table.profile.columns if each.name == column.name)
+    counts = column.counts() if whole.counts is None else whole.counts
     exact = exact or spelt_apart(classes)
     matches = match_labels(counts, classes, exact)
     y = np.array([matches.get(text, -1) for text in texts], np.int64).take(codes)
     rows = np.flatnonzero(y >= 0)
-    present = sum(counts.values())
-    notes = label_notes(label, counts, table.rows - present, present - len(rows), exact)
+    present, matched = sum(counts.values()), sum(counts[text] for text in matches)
+    notes = label_notes(label, counts, table.profile.rows - present, present - matched, exact)
     stopped = [
         text
         for text, index in matches.items()

@@ -34,7 +34,8 @@ def outlier_notes(task: Task, encoder: Encoder) -> list[str]:
         numbers = column.numbers(column.notation, rows)
         if len(far := np.flatnonzero(_far_out(numbers, middles[place, 0]))):
             row, more = int(rows[far[0]]), len(far) - 1
-            cell = f"Row {row + 1}, column {quote(column.name)}: {quote(column.cell(row).strip())}"
+            where = f"Row {table.origin[row] + 1}, column {quote(column.name)}"
+            cell = f"{where}: {quote(column.cell(row).strip())}"
             others = f", with {counted(more, 'other cell')}," * bool(more)
             notes.append(
                 f"{cell}{others} lies far from the rest, which hides the column from a linear "

@@ -1,5 +1,6 @@
 """What will be trained on, worked out and checked from the table's profile alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -87,6 +88,13 @@ class Plan(Selection):
         return replace(
             self, features=msgspec.structs.replace(self.features, basis=basis or "linear")
         )
+
+    def with_counts(self, class_counts: Sequence[int]) -> Self:
+        """For a sample of its rows."""
+        rows, by_row = sum(class_counts), self.profile.nonzeros_by_row
+        by_row = tuple((length, -(-count * rows // self.profile.rows)) for length, count in by_row)
+        profile = msgspec.structs.replace(self.profile, nonzeros_by_row=by_row)
+        return replace(self, profile=profile, rows=rows, class_counts=(*class_counts,))
 
     def _at(self, degree: int) -> Self:
         return replace(self, features=msgspec.structs.replace(self.features, degree=degree))

@@ -2,15 +2,19 @@
 
 import math
 
+import numpy as np
+
 from halfspace.errors import HalfspaceError
 from halfspace.model.compatibility import breaks_callers
 from halfspace.model.model import Model
 from halfspace.model.report import Validation
-from halfspace.tables.table import Table
+from halfspace.tables.dataset import Dataset
 from halfspace.training.defaults import needs_validation
-from halfspace.training.labels import Labelled, labelled_rows
+from halfspace.training.labels import labelled_rows
 from halfspace.training.metrics import Predictions, measure, ranks_above_chance, standard_error
 from halfspace.training.spec import JobSpec, PromoteIf
+
+_MOST_SCORES, _CHUNK_VALUES = 4_000_000, 2 << 20
 
 
 def check_guard(spec: JobSpec) -> None:
@@ -34,7 +38,7 @@ def check_guard(spec: JobSpec) -> None:
 
 
 def judge(
-    spec: JobSpec, model: Model, present: Model | None, second: Table | None
+    spec: JobSpec, model: Model, present: Model | None, second: Dataset | None
 ) -> tuple[bool, str]:
     """Whether to move the name, and why. `second` is the validation dataset."""
     passed, reason = True, "The job succeeded."
@@ -46,7 +50,7 @@ def judge(
 
 
 def _guard(
-    guard: PromoteIf, model: Model, present: Model | None, second: Table | None
+    guard: PromoteIf, model: Model, present: Model | None, second: Dataset | None
 ) -> tuple[bool, str]:
     if not (validation := model.report.validation):
         return False, "Validation failed, so there is no figure to judge by."
@@ -63,8 +67,8 @@ def _guard(
         return False, "The present model has other classes, so the two do not compare."
     if present and second and comparable and (guard.max_drop is not None or not guard.metric):
         # A comparison's figure is for the choosing, so the new model is scored afresh as well.
-        rows = labelled_rows(second, model.encoder.label, model.classes)
-        answers = _predictions(model, second, rows), _predictions(present, second, rows)
+        label = model.encoder.label
+        answers = _predictions(model, second, label), _predictions(present, second, label)
     if answers and guard.max_drop is not None:
         ours, theirs = (getattr(_measure(model, each), metric) for each in answers)
         passed &= sign * (theirs - ours) <= guard.max_drop + 1e-12
@@ -113,9 +117,18 @@ def _worse_log_loss(
     return (ours, theirs) if ours - theirs > max(2 * error, theirs / 100) else None
 
 
-def _predictions(model: Model, table: Table, rows: Labelled) -> Predictions:
-    scores = model.scores(model.encoder.encode_table(table, rows.rows).X)
-    return Predictions(rows.y, model.choose(scores), model.discriminant.probabilities(scores))
+def _predictions(model: Model, dataset: Dataset, label: str) -> Predictions:
+    """For its labelled rows or, if they are very many, for the same sample whatever the model."""
+    encoder, rng, found = model.encoder, np.random.default_rng(0), []
+    chance = _MOST_SCORES / (dataset.rows * len(model.classes))
+    for table in dataset.only([label, *encoder.used], encoder.indexes is not None).tables():
+        labelled = labelled_rows(table, label, model.classes)
+        kept = np.flatnonzero(rng.random(len(labelled.y)) < chance)
+        for some in np.array_split(kept, 1 + len(kept) * encoder.row_values // _CHUNK_VALUES):
+            X = encoder.encode_table(table, labelled.rows[some]).X
+            found.append((labelled.y[some], model.scores(X)))
+    y, scores = map(np.concatenate, zip(*found, strict=True))
+    return Predictions(y, model.choose(scores), model.discriminant.probabilities(scores))
 
 
 def _measure(model: Model, answers: Predictions) -> Validation:

@@ -12,7 +12,8 @@ from halfspace.features.roles import is_event_date, is_repeating_identifier, nam
 from halfspace.model.report import Method
 from halfspace.training import splits
 from halfspace.training.copies import but_for_unique_columns, find_copies
-from halfspace.training.task import Examples, Task
+from halfspace.training.examples import Examples
+from halfspace.training.task import Task
 
 _FEWEST_GROUPS = 5
 _MOST_NEAR_COPIES = 12

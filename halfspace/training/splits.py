@@ -101,12 +101,16 @@ def balanced_sample(y: Indices, size: int) -> tuple[Indices, Floats]:
     """Up to about `size` rows, with rare classes kept, and how many rows each stands for."""
     if len(y) <= size:
         return np.arange(len(y)), np.ones(len(y))
-    counts = np.bincount(y)
-    rising = np.sort(counts)  # What the small classes cannot fill goes to the others.
-    quota = np.max((size - rising.cumsum() + rising) / np.arange(len(rising), 0, -1))
-    chances = np.minimum(quota / np.maximum(counts, 1), 1.0)
+    chances = balanced_chances(np.bincount(y), size)
     chosen = np.flatnonzero(np.random.default_rng(0).random(len(y)) < chances[y])
     return chosen, 1 / chances[y[chosen]]
+
+
+def balanced_chances(counts: Indices, size: int) -> Floats:
+    """By class, of a row's being in such a sample."""
+    rising = np.sort(counts)  # What the small classes cannot fill goes to the others.
+    quota = np.max((size - rising.cumsum() + rising) / np.arange(len(rising), 0, -1))
+    return np.asarray(np.minimum(quota / np.maximum(counts, 1), 1.0))
 
 
 def _split(scored: NDArray[np.bool_]) -> Split:

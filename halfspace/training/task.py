@@ -4,64 +4,73 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halfspace.arrays import Floats, Indices
+from halfspace.arrays import Floats
 from halfspace.errors import in_validation_dataset
-from halfspace.features.block import TrainingRows
-from halfspace.features.encoder import Encoded, Encoder
+from halfspace.features.encoder import Encoder
 from halfspace.limits import Limits
-from halfspace.tables.table import Table
+from halfspace.tables.dataset import Dataset
 from halfspace.training.defaults import complete
+from halfspace.training.examples import Examples, Stream
 from halfspace.training.labels import labelled_rows
+from halfspace.training.memory import held_rows, most_scored_rows, needed_columns
 from halfspace.training.plan import Plan, check_compatible, make_plan
 from halfspace.training.spec import TrainingSpec
 
 
 @dataclass(frozen=True)
-class Examples:
-    """Labelled rows of a table. `y` indexes the plan's classes."""
-
-    table: Table
-    rows: Indices
-    y: Indices
-
-    def take(self, positions: Indices) -> "Examples":
-        return Examples(self.table, self.rows[positions], self.y[positions])
-
-    def fit_encoder(self, plan: Plan) -> Encoder:
-        return Encoder.fit(TrainingRows(plan, self.table, self._some_rows, self.y))
-
-    def encode(self, encoder: Encoder) -> Encoded:
-        return encoder.encode_table(self.table, self._some_rows)
-
-    @property
-    def _some_rows(self) -> Indices | None:
-        """None for the whole table, which the encoder then reads without gathering."""
-        return None if len(self.rows) == self.table.rows else self.rows
-
-
-@dataclass(frozen=True)
 class Task:
     spec: TrainingSpec
-    plan: Plan
+    plan: Plan  # for the rows of `training`
     limits: Limits
     training: Examples
+    stream: Stream | None  # all the rows, where `training` is a sample of them
     second: Examples | None  # the validation dataset
     class_weights: Floats | None
     notes: tuple[str, ...]
 
+    @property
+    def rows(self) -> int:
+        """All that there are to train on."""
+        return (self.stream or self).plan.rows
 
-def make_task(table: Table, spec: TrainingSpec, second: Table | None, limits: Limits) -> Task:
-    plan = make_plan(table.profile, spec, limits)
+    def fit_encoder(self, plan: Plan) -> Encoder:
+        return self.training.fit_encoder(plan, self.stream)
+
+
+def make_task(dataset: Dataset, spec: TrainingSpec, second: Dataset | None, limits: Limits) -> Task:
+    whole = plan = make_plan(dataset.profile, spec, limits)
     spec, notes = complete(spec, plan, limits)
     notes += plan.notes
-    labelled, scored = labelled_rows(table, plan.label, plan.classes, plan.exact_labels), None
+    dataset = dataset.only(needed_columns(plan, dataset.profile))
+    if (held := held_rows(spec, plan, limits)) == plan.rows:
+        training, stream = Examples.of(dataset.load(), plan), None
+    else:
+        stream = Stream(dataset, plan)
+        training = stream.even_sample(held, spec.seed)
+        plan = plan.with_counts(np.bincount(training.y, minlength=len(plan.classes)).tolist())
+        validated = f" Validation used a sample of {plan.rows:,}." * bool(
+            spec.method and not second
+        )
+        notes.append(f"The rows do not fit in the job's memory, so they were streamed.{validated}")
+    scored = None
     if second:
-        check_compatible(plan, second.profile)
-        other = labelled_rows(second, plan.label, plan.classes, plan.exact_labels)
-        scored = Examples(second, other.rows, other.y)
-        notes += map(in_validation_dataset, other.notes)
-    training = Examples(table, labelled.rows, labelled.y)
-    return Task(spec, plan, limits, training, scored, _class_weights(spec, plan), tuple(notes))
+        check_compatible(whole, second.profile)
+        scored, more = _scored(second, whole, most_scored_rows(whole, held, limits))
+        notes += map(in_validation_dataset, more)
+    weights = _class_weights(spec, whole)
+    return Task(spec, plan, limits, training, stream, scored, weights, tuple(notes))
+
+
+def _scored(second: Dataset, plan: Plan, most: int) -> tuple[Examples, list[str]]:
+    second, notes = second.only(needed_columns(plan, second.profile), plan.indexed), []
+    if second.rows <= most:
+        table = second.load()
+    else:
+        rng = np.random.default_rng(0)
+        table = second.sample(lambda t: np.flatnonzero(rng.random(t.rows) < most / second.rows))
+        notes.append(f"Its rows do not fit in memory, so a sample of {table.rows:,} was scored.")
+    labelled = labelled_rows(table, plan.label, plan.classes, plan.exact_labels)
+    return Examples(table, labelled.rows, labelled.y), [*labelled.notes, *notes]
 
 
 def _class_weights(spec: TrainingSpec, plan: Plan) -> Floats | None:

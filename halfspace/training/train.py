@@ -8,7 +8,7 @@ from halfspace.limits import Limits
 from halfspace.model.model import Model
 from halfspace.model.report import Failure, Report
 from halfspace.model.sample import draw_sample
-from halfspace.tables.table import Table
+from halfspace.tables.dataset import Dataset
 from halfspace.training.budget import most_rows
 from halfspace.training.calibration import Calibration, fit_temperature
 from halfspace.training.candidates import Candidate, fixed_candidates
@@ -26,14 +26,14 @@ from halfspace.training.validation import Trial, Validator
 
 
 def train(
-    table: Table,
+    dataset: Dataset,
     spec: TrainingSpec,
     progress: Callable[[Progress], object] | None,
-    second: Table | None,
+    second: Dataset | None,
     limits: Limits,
 ) -> Model:
     """`second` is the validation dataset, if the spec names one."""
-    task, reporter = make_task(table, spec, second, limits), Reporter(progress)
+    task, reporter = make_task(dataset, spec, second, limits), Reporter(progress)
     validator = Validator(task, reporter, first_scheme(task)) if task.spec.method else None
     with one_blas_thread(task.plan.may_learn):
         if validator is None:
@@ -107,7 +107,7 @@ def _carried_over(validator: Validator, trial: Trial, rows: int) -> Calibration:
 def _model(task: Task, trainer: Trainer, trained: Trained) -> Model:
     """All that needs the feature matrix. Its temperature and importance are still to be set."""
     notes = list(task.notes)
-    if (used := len(trainer.examples.y)) < task.plan.rows:
+    if (used := trainer.rows) < task.rows:
         notes.append(
             f"The model was fitted to a sample of {used:,} rows, which keeps the rare classes. To "
             "fit them all, name a solver and a features.basis."

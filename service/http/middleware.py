@@ -10,6 +10,7 @@ from time import perf_counter
 from typing import Any
 
 from flask import Flask
+from werkzeug.wsgi import FileWrapper
 
 from service.backend import Backend
 from service.http.access import HEALTH_CHECKS, check_access
@@ -37,7 +38,7 @@ class Middleware:
         self._in_progress = backend.stalls.requests
         self._ids = map(f"req_{secrets.token_hex(4)}_{{:x}}".format, itertools.count())
 
-    def __call__(self, environ: Environ, start_response: Callable[..., Any]) -> list[bytes]:
+    def __call__(self, environ: Environ, start_response: Callable[..., Any]) -> Any:
         started = perf_counter()
         request = environ.get("HTTP_X_REQUEST_ID")
         if not (request and _CALLERS_ID.fullmatch(request)):
@@ -60,7 +61,7 @@ class Middleware:
         if status >= 400 or route not in _UNLOGGED:
             path = environ["PATH_INFO"][:200]
             log.info("request=%s %s %a %d %.1fms", request, method, path, status, seconds * 1000)
-        return [body]
+        return [body] if type(body) is bytes else body
 
     def _dispatch(self, environ: Environ) -> Reply:
         path = environ["PATH_INFO"]
@@ -74,8 +75,10 @@ class Middleware:
                 return inference.handle(self._backend, environ, infer[1])
         with self._flask.request_context(environ):
             response = self._flask.full_dispatch_request()
-            body = b"".join(response.get_app_iter(environ))
-            response.close()
+            body: Any = response.get_app_iter(environ)
+            if not isinstance(body, FileWrapper):
+                body = b"".join(body)
+                response.close()
         if _SHOWS_MODELS.match(path) and response.status_code != 503:
             self._backend.store.names.settle()
         return Reply(response.status_code, response.get_wsgi_headers(environ).to_wsgi_list(), body)

@@ -36,11 +36,12 @@ def for_reply(settings: Settings) -> Allowance:
     )
 
 
-def for_upload(upload: Upload, settings: Settings) -> Allowance | None:
-    """None for a file so plainly small that it needs no child process."""
+def for_upload(upload: Upload, settings: Settings, heavy: bool) -> Allowance | None:
+    """None for a file so plainly small that it needs no child process, unless it is `heavy`."""
     size, packed = upload.path.stat().st_size, is_packed(upload.path)
     start = read_start(upload.path, _START_BYTES)
-    if not packed and size <= (_SMALL_DELIMITED if _is_delimited(start, upload) else _SMALL_OTHER):
+    is_small = size <= (_SMALL_DELIMITED if _is_delimited(start, upload) else _SMALL_OTHER)
+    if is_small and not (packed or heavy):
         return None
     seconds = size / MIB * (_PACKED_SECONDS_PER_MIB if packed else _SECONDS_PER_MIB)
     return Allowance(

@@ -1,8 +1,10 @@
 """/models"""
 
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
+import orjson
 from flask import Response, request
 
 from halfspace.model.json_export import ExportedModel, read_export
@@ -11,12 +13,14 @@ from halfspace.model.storage import dump_model
 from halfspace.schemas import schema_of
 from service.backend import Backend, backend
 from service.http.bodies import parse_object
-from service.http.replies import json_reply
+from service.http.replies import Reply, json_reply
+from service.http.spooling import Spool
 from service.http.uploads import Upload
 from service.routes.base import BINARY, CSV, blueprint, history_response
 from service.schemas.base import PageQuery, page_of
 from service.schemas.results import ExportQuery, History, ModelDetail, ModelSummary, PlotQuery
-from store.encoding import Document
+from service.serving.offloading import in_child
+from store.encoding import Document, to_json
 from store.repository import Entry
 
 routes = blueprint("models", "Trained models. `ref` is an id or a name.")
@@ -24,20 +28,46 @@ routes = blueprint("models", "Trained models. `ref` is an id or a name.")
 PLOTS = ("convergence", "regions", "path", "weights", "confusion")
 _IMAGES = {"svg": "image/svg+xml", "png": "image/png"}
 _EXPORT = schema_of(ExportedModel)
+_LARGE_MODEL_BYTES = 1 << 20
 _IMPORTED = "This model was imported. Its figures are as its file gave them."
 
 
-def _with_weights(record: Entry) -> Document:
-    model = backend().models.get(record.id)[0]
-    published, scaling = model.published, model.encoder.scaling()
-    return record.document | {
-        "features": list(model.encoder.feature_names),
-        "weights": published.weights,
-        "bias": published.bias,
-        "temperature": published.temperature,
-        "ranges": {each.name: each.range for each in model.encoder.columns if each.range},
-        **({"scaling": scaling} if scaling else {}),
-    }
+def _by_size(task: Callable[..., Reply], record: Entry, *arguments: Any) -> Response:
+    """`task(backend, spool, record, *arguments)`: in a child process if the model is large."""
+    if sum(record.parts[name] for name in ("encoder", "discriminant")) > _LARGE_MODEL_BYTES:
+        return in_child(backend(), request.environ, task, record, *arguments).for_flask()
+    return task(backend(), None, record, *arguments).for_flask()
+
+
+def _detail(backend: Backend, _: Spool | None, record: Entry) -> Reply:
+    model = backend.models.get(record.id)[0]
+    published, scaling, names = (
+        model.published,
+        model.encoder.scaling(),
+        model.encoder.feature_names,
+    )
+    # Millions of names take far more memory as strings than as JSON.
+    some = (to_json(names[n : n + 100_000])[1:-1] for n in range(0, len(names), 100_000))
+    return json_reply(
+        ModelDetail().dump(record.document)
+        | {
+            "features": orjson.Fragment(b"[%b]" % b",".join(some)),
+            "weights": published.weights,
+            "bias": published.bias,
+            "temperature": published.temperature,
+            "ranges": {each.name: each.range for each in model.encoder.columns if each.range},
+            **({"scaling": scaling} if scaling else {}),
+        }
+    )
+
+
+def _exported(backend: Backend, _: Spool | None, record: Entry, form: str) -> Reply:
+    model = backend.models.get(record.id)[0]
+    if form == "json":
+        return json_reply(msgspec.to_builtins(ExportedModel.of(model)))
+    from halfspace.model.onnx_export import to_onnx  # Slow to import, and seldom needed.
+
+    return Reply(200, [("Content-Type", "application/octet-stream")], to_onnx(model))
 
 
 def _import_model(backend: Backend, upload: Upload) -> Entry:
@@ -68,14 +98,16 @@ def add() -> Any:
     """Import a model that another instance exported as JSON"""
     with backend().uploads.receive(request.environ) as upload:
         record = backend().process(_import_model, upload)
-    return _with_weights(record), {"Location": f"/models/{record.id}"}
+    response = _by_size(_detail, record)
+    response.status_code, response.location = 201, f"/models/{record.id}"
+    return response
 
 
 @routes.get("/models/<ref>")
 @routes.response(200, ModelDetail)
 def show(ref: str) -> Any:
     """Show a model, with its weights"""
-    return _with_weights(backend().store.model(ref))
+    return _by_size(_detail, backend().store.model(ref))
 
 
 @routes.delete("/models/<ref>")
@@ -104,15 +136,8 @@ def history(ref: str) -> Response:
 @routes.response(200, _EXPORT)
 def export(ref: str, format: str) -> Response:
     """Export a model as self-contained JSON, or as ONNX with its preprocessing"""
-    store = backend().store
-    record = store.model(ref)
-    model = backend().models.get(record.id)[0]
-    if format == "json":
-        response = json_reply(msgspec.to_builtins(ExportedModel.of(model))).for_flask()
-    else:
-        from halfspace.model.onnx_export import to_onnx  # Slow to import, and seldom needed.
-
-        response = Response(to_onnx(model), mimetype="application/octet-stream")
+    record = backend().store.model(ref)
+    response = _by_size(_exported, record, format)
     response.headers["Content-Disposition"] = f"attachment; filename={record.id}.{format}"
     return response
 

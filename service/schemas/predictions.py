@@ -22,6 +22,11 @@ class PredictOptions(Strict):
             "For two classes, the probability from which the label is the positive one."
         ),
     )
+    probabilities = fields.Boolean(metadata=about("false leaves them out, for labels alone."))
+    top = fields.Integer(
+        validate=validate.Range(1),
+        metadata=about("Give this many likeliest classes, in place of every probability."),
+    )
     echo = List(fields.String(), metadata=about("Columns to return as they came."))
 
 
@@ -54,8 +59,16 @@ class Prediction(Schema):
     classes = fields.Raw(required=True, metadata={"type": "array", "items": SCALAR})
     labels = fields.Raw(required=True, metadata={"type": "array", "items": SCALAR})
     probabilities = fields.Raw(
-        required=True, metadata=about("In the order of `classes`.", **MATRIX)
+        metadata=about("In the order of `classes`. Absent with `top`, or if not wanted.", **MATRIX)
     )
+    top_classes = fields.Raw(
+        metadata=about(
+            "With `top`, each row's likeliest.",
+            type="array",
+            items={"type": "array", "items": SCALAR},
+        )
+    )
+    top_probabilities = fields.Raw(metadata=about("Of those classes.", **MATRIX))
     scores = fields.Raw(metadata=about("g(x): one value a row for two classes.", **MATRIX))
     distances = fields.Raw(metadata=about("To the nearest boundary.", **NUMBERS))
     contributions = fields.Raw(

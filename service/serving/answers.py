@@ -1,23 +1,22 @@
-"""Working out a prediction in blocks of rows, and writing it as JSON or CSV."""
+"""Working out a prediction, a block of rows at a time."""
 
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from halfspace.arrays import Floats, Indices, Matrix
 from halfspace.features.encoder import Encoded
 from halfspace.model.model import Model
-from halfspace.tables.values.cells import cell_text
-from halfspace.tables.writing import write_csv
 from service.http.problems import ApiError
-from service.http.replies import Reply, csv_reply, json_reply
 from service.settings import Settings
 from store.encoding import Document
 
+# An answer of more values is made in a child process, in blocks of so many.
+BLOCK_VALUES = 500_000
+
 _MOST_NOTES = 20
-_HEADER_BYTES = 3000
 
 
 @dataclass(slots=True)
@@ -29,82 +28,81 @@ class InputRows:
     """Lazy, so that too many rows are refused before any is encoded."""
     at_once: bool = True
     notes: Sequence[str] = ()
-    echo: dict[str, list[Any]] | None = None
+    echo: Mapping[str, Iterable[Any]] | None = None
 
 
-def answer(model: Model, rows: InputRows, options: Document, settings: Settings) -> Document:
-    """The fields of a prediction, as arrays."""
-    include = options.get("include", ())
-    per_row = len(model.classes) + rows.at_once * model.encoder.row_values
+def row_values(model: Model, options: Document) -> int:
+    """What the answer holds for each row."""
+    classes = len(model.classes)
+    if "top" in options:
+        values: int = 2 * min(options["top"], classes)
+    else:
+        values = classes if options.get("probabilities", True) else 1
+    if include := options.get("include"):
+        functions = len(model.discriminant.bias)
+        values += functions * ("scores" in include and values < classes)
+        # Each contribution is named, so it counts as several.
+        values += 8 * functions * len(model.encoder.inputs) * ("contributions" in include)
+    return values
+
+
+def count_values(model: Model, rows: InputRows, options: Document, settings: Settings) -> int:
+    """How many must be worked out, unless that is too many."""
+    per_row = row_values(model, options) + rows.at_once * model.encoder.row_values
     if basis := model.discriminant.basis:  # Its features are never held, but they take time.
         per_row += rows.at_once * basis.width // 100
-    if "contributions" in include:  # Each is named, so it counts as several.
-        per_row += 8 * len(model.discriminant.bias) * len(model.encoder.inputs)
     if (values := rows.count * per_row) > settings.max_predict_values:
         raise ApiError(
             413,
             "answer_too_large",
             f"These rows need {values:,} values worked out, over the limit of "
-            f"{settings.max_predict_values:,} (HALFSPACE_MAX_PREDICT_VALUES). Send fewer rows.",
+            f"{settings.max_predict_values:,} (HALFSPACE_MAX_PREDICT_VALUES). Send fewer rows, or "
+            "ask for less with top or probabilities.",
         )
-    notes, blocks, explained, start = [*rows.notes], [], [], 0
-    for encoded in rows.blocks:
-        notes += encoded.notes
-        blocks.append(model.scores(encoded.X, start))
-        start += len(blocks[-1])
-        if "contributions" in include:
-            explained.append(model.contributions(encoded.X))
-    scores = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
-    fields: Document = {
-        "model": model.id,
-        "classes": model.classes,
-        "labels": model.choose(scores, options.get("threshold")),
-        "probabilities": model.discriminant.probabilities(scores),
-    }
+    return max(values, rows.count * len(model.classes))
+
+
+def answer_blocks(model: Model, rows: InputRows, options: Document) -> Iterator[Document]:
+    """Each block's fields, as arrays. The notes of `rows` are complete once all are taken."""
+    step, start = 1 + BLOCK_VALUES // max(row_values(model, options), len(model.classes)), 0
+    for X, notes in rows.blocks:
+        if notes or rows.notes:
+            rows.notes = [*dict.fromkeys([*rows.notes, *notes])][:_MOST_NOTES]
+        count = X.shape[0]
+        for first in range(0, count or 1, step):
+            yield _fields(
+                model, X if count <= step else X[first : first + step], start + first, options
+            )
+        start += count
+
+
+def answer(model: Model, rows: InputRows, options: Document) -> Document:
+    """The fields of all the rows."""
+    first, *rest = answer_blocks(model, rows, options)
+    return {n: np.concatenate([b[n] for b in (first, *rest)]) for n in first} if rest else first
+
+
+def _fields(model: Model, X: Matrix, first_row: int, options: Document) -> Document:
+    scores, include = model.scores(X, first_row), options.get("include", ())
+    fields: Document = {"labels": model.choose(scores, options.get("threshold"))}
+    if "top" in options:
+        probabilities = model.discriminant.probabilities(scores)
+        fields["top_classes"] = top = _highest(probabilities, options["top"])
+        fields["top_probabilities"] = np.take_along_axis(probabilities, top, axis=1)
+    elif options.get("probabilities", True):
+        fields["probabilities"] = model.discriminant.probabilities(scores)
     if "scores" in include:
         fields["scores"] = scores
     if "distances" in include:
         fields["distances"] = model.published.distances(scores)
-    if explained:
-        fields["contributions"] = np.concatenate(explained)
-    if rows.echo:
-        fields["echo"] = rows.echo
-    fields["notes"] = notes and [*dict.fromkeys(notes)][:_MOST_NOTES]
+    if "contributions" in include:
+        fields["contributions"] = model.contributions(X)
     return fields
 
 
-def as_json(model: Model, fields: Document) -> Reply:
-    fields["labels"] = model.labels(fields["labels"])
-    if "contributions" in fields:
-        names, bases = model.encoder.used, model.discriminant.bias.tolist()
-        fields["contributions"] = [
-            [
-                {"base": base, "columns": dict(zip(names, parts, strict=True))}
-                for base, parts in zip(bases, row, strict=True)
-            ]
-            for row in fields["contributions"].tolist()
-        ]
-    return json_reply(fields)
-
-
-def as_csv(model: Model, fields: Document) -> Reply:
-    classes = [cell_text(name) for name in model.classes]
-    functions = [f"_{name}" for name in classes] if len(classes) > 2 else [""]
-    ours: dict[str, Any] = {"label": model.labels(fields["labels"])}
-    ours |= {f"p_{name}": fields["probabilities"][:, c] for c, name in enumerate(classes)}
-    if "scores" in fields:
-        ours |= {f"score{name}": fields["scores"][:, f] for f, name in enumerate(functions)}
-    if "distances" in fields:
-        ours["distance"] = fields["distances"]
-    if "contributions" in fields:
-        for f, name in enumerate(functions):
-            ours[f"base{name}"] = np.full(len(ours["label"]), model.discriminant.bias[f])
-            for i, column in enumerate(model.encoder.used):
-                ours[f"contribution{name}:{column}"] = fields["contributions"][:, f, i]
-    echoed = {f"echo:{n}" if n in ours else n: v for n, v in fields.get("echo", {}).items()}
-    reply = csv_reply(write_csv(echoed | ours))
-    notes = fields["notes"]
-    while len(header := json.dumps(notes)) > _HEADER_BYTES:  # Escaped to ASCII, on one line.
-        notes = [*notes[:-2], "There are more notes; ask for JSON to see them all."]
-    reply.headers.extend((("X-Halfspace-Model", model.id), ("X-Halfspace-Notes", header)))
-    return reply
+def _highest(values: Floats, count: int) -> Indices:
+    """The places of each row's highest values, highest first."""
+    if 4 * count >= values.shape[1]:
+        return np.argsort(-values, axis=1, kind="stable")[:, :count]
+    places = np.sort(np.argpartition(-values, count, axis=1)[:, :count], axis=1)
+    return np.take_along_axis(places, _highest(np.take_along_axis(values, places, 1), count), 1)

@@ -1,6 +1,6 @@
 """The Open Inference Protocol v2 over REST. As it requires, unknown fields are passed over."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,9 @@ from service.backend import Backend
 from service.http.bodies import parse_object, read_bytes
 from service.http.problems import ApiError
 from service.http.replies import Environ, Reply, json_reply
-from service.serving.answers import InputRows, answer
+from service.http.spooling import Spool
+from service.serving.answers import BLOCK_VALUES, InputRows, answer, count_values
+from service.serving.offloading import LARGE_BODY_BYTES, in_child
 from service.serving.predict import list_rows, matrix_rows
 from service.serving.tensors import NUMERIC, invalid, parameters, read_tensors, text_bytes
 from store.encoding import Document, to_json
@@ -18,7 +20,16 @@ from store.encoding import Document, to_json
 OUTPUTS = ("labels", "probabilities", "scores")
 
 _HEADER_LENGTH = "Inference-Header-Content-Length"
-_WITH_SCORES = {"include": ("scores",)}
+_WITH_SCORES: Document = {"include": ("scores",)}
+
+
+class _Call(NamedTuple):
+    body: bytes
+    json_bytes: int  # at its start
+    ref: str
+    request_id: str
+    model: Model
+    notes: tuple[str, ...]
 
 
 def find(backend: Backend, ref: str, version: str | None) -> tuple[Model, tuple[str, ...]]:
@@ -58,19 +69,31 @@ def handle(backend: Backend, environ: Environ, ref: str, version: str | None = N
     declared = environ.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH", str(len(body)))
     if not (declared.isdecimal() and len(declared) < 16 and int(declared) <= len(body)):
         raise invalid(f"{_HEADER_LENGTH} must be the length of the JSON that starts the body.")
-    request = parse_object(body[: int(declared)], backend.settings)
     model, notes = find(backend, ref, version)
-    rows = _rows(model, read_tensors(request.get("inputs"), memoryview(body)[int(declared) :]))
+    call = _Call(body, int(declared), ref, environ["halfspace.request"], model, notes)
+    # Numbers in binary take no parsing.
+    is_small = call.json_bytes <= LARGE_BODY_BYTES and len(body) <= 4 * LARGE_BODY_BYTES
+    if is_small and (reply := _infer(backend, None, call)):
+        return reply
+    return in_child(backend, environ, _infer, call)
+
+
+def _infer(backend: Backend, spool: Spool | None, call: _Call) -> Reply | None:
+    """The reply or, outside a child process, None if it would be large."""
+    body, length, ref, request_id, model, notes = call
+    request = parse_object(body[:length], backend.settings)
+    rows = _rows(model, read_tensors(request.get("inputs"), memoryview(body)[length:]))
     rows.notes = notes
     wanted = _wanted(request)
-    fields = answer(model, rows, _WITH_SCORES, backend.settings)
+    options = _WITH_SCORES | {"probabilities": "probabilities" in wanted}
+    if count_values(model, rows, options, backend.settings) > 4 * BLOCK_VALUES and not spool:
+        return None
+    fields = answer(model, rows, options)
 
     document: Document = {"model_name": ref, "model_version": model.id}
-    document["id"] = (
-        request["id"] if isinstance(request.get("id"), str) else environ["halfspace.request"]
-    )
-    if fields["notes"]:
-        document["parameters"] = {"notes": " ".join(fields["notes"])}
+    document["id"] = request["id"] if isinstance(request.get("id"), str) else request_id
+    if rows.notes:
+        document["parameters"] = {"notes": " ".join(rows.notes)}
     outputs = [_output(model, name, fields[name], binary) for name, binary in wanted.items()]
     document["outputs"] = [tensor for tensor, _ in outputs]
     if not any(wanted.values()):

@@ -1,6 +1,7 @@
 """The criterion functions J(a): a loss summed over the rows, plus the penalty."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -84,15 +85,26 @@ class Criterion:
         at = Iterate(weights, value + self.penalty.value(weights), int(errors), cost, least)
         return Evaluation(at, gradient, curvatures)
 
-    def curvature_along(self, direction: Floats, curvatures: Floats) -> float:
+    def parts(self, shuffle: np.random.Generator | None = None) -> Iterator["Criterion"]:
+        """Criteria in memory whose losses sum to this one's. Their penalties do not count."""
+        yield self
+
+    def curved(self, here: Evaluation) -> Iterator[tuple["Criterion", Floats]]:
+        """Each part, with its rows' curvatures at a point."""
+        yield self, here.curvatures
+
+    def curvature_along(self, direction: Floats, here: Evaluation) -> float:
         """vᵀHv, without H."""
-        change = self.problem.scores(direction, self.tick)
-        if len(direction) > 1 and self.loss.multiclass == "softmax":
-            mass = np.maximum(curvatures.sum(axis=1), math.ulp(0))
-            change -= ((curvatures * change).sum(axis=1) / mass)[:, None]
-        elif len(direction) > 1 and self.loss.multiclass == "kesler":
-            change = np.nan_to_num(margins(change, self.terms.y), posinf=0.0)
-        return float(np.vdot(curvatures * change, change)) + 2 * self.penalty.value(direction)
+        total = 2 * self.penalty.value(direction)
+        for part, curvatures in self.curved(here):
+            change = part.problem.scores(direction, self.tick)
+            if len(direction) > 1 and self.loss.multiclass == "softmax":
+                mass = np.maximum(curvatures.sum(axis=1), math.ulp(0))
+                change -= ((curvatures * change).sum(axis=1) / mass)[:, None]
+            elif len(direction) > 1 and self.loss.multiclass == "kesler":
+                change = np.nan_to_num(margins(change, part.terms.y), posinf=0.0)
+            total += float(np.vdot(curvatures * change, change))
+        return total
 
     def on(self, problem: Problem) -> "Criterion":
         """The same criterion in other coordinates."""

@@ -278,7 +278,7 @@ def shuffle(order: Integers, random: NDArray[np.uint64]) -> None:
 
 
 @kernel
-def _open_pass(state: State, visits: int, decay: float, reached: Floats) -> None:
+def open_pass(state: State, visits: int, decay: float, reached: Floats) -> None:
     """Note the weights reached after so many visits, then take the penalty's step."""
     weights, moments = state.weights, state.moments
     for j in range(weights.shape[0]):
@@ -292,7 +292,7 @@ def _open_pass(state: State, visits: int, decay: float, reached: Floats) -> None
 
 
 @kernel
-def _visit_two_classes(
+def visit_two_classes(
     rows: Rows,
     loss: LossTerms,
     state: State,
@@ -317,7 +317,7 @@ def _visit_two_classes(
 
 
 @kernel
-def _visit_machine(
+def visit_machine(
     rows: Rows,
     loss: LossTerms,
     state: State,
@@ -367,11 +367,11 @@ def descend(
         rate = schedule.rate / (done + 1) if schedule.decreasing else schedule.rate
         visits = done * count
         if visits >= begin:
-            _open_pass(state, visits, rate * schedule.l2, reached)
+            open_pass(state, visits, rate * schedule.l2, reached)
             if schedule.shuffle:
                 shuffle(state.order, state.random)
         span = Span(max(begin - visits, 0), min(end - visits, count), visits, rate)
         if len(state.weights) == 1:
-            _visit_two_classes(rows, loss, state, span, reached, tally)
+            visit_two_classes(rows, loss, state, span, reached, tally)
         else:
-            _visit_machine(rows, loss, state, span, reached, tally)
+            visit_machine(rows, loss, state, span, reached, tally)

@@ -4,7 +4,7 @@ Only optimisers that do not depend on the coordinates use them. Plain descent se
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from solvers.problem import EPSILON, Matrix, Problem, Tick, dense
 from solvers.results import Floats, Integers
 from solvers.shape import in_sample_space
+from solvers.streaming import StreamedProblem
 
 _SVD_ENTRIES = 1 << 22
 
@@ -75,7 +76,10 @@ def translated(weights: Floats, origin: Floats) -> Floats:
     return moved
 
 
-def _shift(problem: Problem) -> Shifted | None:
+def _shift(problem: Problem) -> Problem | None:
+    if isinstance(problem, StreamedProblem):
+        found = _shift(problem.sample)
+        return found and replace(problem, offset=found.origin)
     X, shape = problem.X, problem.shape
     columns = _far_columns(problem)
     if not len(columns):

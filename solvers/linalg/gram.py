@@ -1,6 +1,7 @@
 """Weighted Gram matrices Σ q (1, x)(1, x)ᵀ, and how to solve with them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +10,12 @@ from scipy.linalg.lapack import spotrf, spotrs
 
 from solvers.problem import EPSILON, Matrix, Problem, Tick, dense, finite, squared
 from solvers.results import Floats
+from solvers.shape import Shape
 
 # Applies an inverse matrix to each row of its argument.
 Solve = Callable[[Floats], Floats]
+# The parts of a problem, each with amounts for its rows.
+Weighted = Iterable[tuple[Problem, Floats]]
 
 # BLAS reaches its speed on a Gram product only with this many rows.
 BLOCK_ROWS = 1024
@@ -19,9 +23,8 @@ BLOCK_ROWS = 1024
 _SUSPECT = 1e-8
 
 
-def gram(blocks: Iterable[tuple[Matrix, Floats | None]], features: int) -> Floats:
-    """Sum over blocks of rows, each with its weights q, or None for ones."""
-    total = np.zeros((features + 1, features + 1))
+def add_gram(total: Floats, blocks: Iterable[tuple[Matrix, Floats | None]]) -> Floats:
+    """Add up blocks of rows, each with its weights q, or None for ones."""
     for block, amounts in blocks:
         if amounts is None:
             roots = np.ones(block.shape[0])
@@ -74,15 +77,17 @@ def rough_inverse(rows: Matrix, amounts: Floats, ridge: float) -> Solve:
     return _eliminate_bias(mean, mass, solve)
 
 
-def pseudoinverse(problem: Problem, amounts: Floats | None, ridge: float, tick: Tick) -> Solve:
-    """Solve (YᵀQY + ridge on w) a = g for the a of least ‖w‖, the bias left out of the norm."""
+def pseudoinverse(problem: Problem, ridge: float, tick: Tick) -> Solve:
+    """Solve (YᵀQY + ridge on w) a = g for the a of least ‖w‖. Q holds the rows' weights."""
 
-    def accumulate() -> Floats:
-        blocks = problem.blocks(tick, BLOCK_ROWS * min(8, 1 + problem.shape.features // 64))
-        weighted = ((block, None if amounts is None else amounts[rows]) for rows, block in blocks)
-        return gram(weighted, problem.shape.features)
+    width = problem.shape.features + 1
 
-    moments = problem.remember("gram", accumulate) if amounts is None else accumulate()
+    def blocks() -> Iterator[tuple[Matrix, Floats | None]]:
+        for part in problem.parts():
+            for rows, block in part.blocks(tick, BLOCK_ROWS * min(8, 1 + width // 64)):
+                yield block, None if part.row_weights is None else part.row_weights[rows]
+
+    moments = problem.remember("gram", lambda: add_gram(np.zeros((width, width)), blocks()))
     mass = moments[0, 0]
     mean = moments[0, 1:] / mass
     scatter = moments[1:, 1:] - mass * mean[:, None] * mean
@@ -99,25 +104,28 @@ def pseudoinverse(problem: Problem, amounts: Floats | None, ridge: float, tick: 
 
     def remeasure(directions: Floats) -> Floats:
         total = ridge * directions.T @ directions
-        for rows, block in problem.blocks(tick):
+        for block, amounts in blocks():
             images = block @ directions - mean @ directions
-            total += images.T @ (images if amounts is None else images * amounts[rows, None])
+            total += images.T @ (images if amounts is None else images * amounts[:, None])
         return total
 
     whitening = _whitening(scatter, scale, noise, remeasure)
     return _eliminate_bias(mean, mass, lambda rows: rows @ whitening @ whitening.T)
 
 
-def diagonal(problem: Problem, amounts: Floats, ridge: float, tick: Tick) -> Solve:
+def diagonal(weighted: Weighted, shape: Shape, ridge: float, tick: Tick) -> Solve:
     """Invert only the diagonal of each centred Gram matrix, one for each column of amounts."""
-    sums = problem.combine(amounts, tick)
+    sums: Any = 0.0
+    squares: Any = 0.0
+    for part, amounts in weighted:
+        sums += part.combine(amounts, tick)
+        squares += sum(amounts[rows].T @ squared(block) for rows, block in part.blocks(tick))
     mass = np.where(sums[:, 0] > 0, sums[:, 0], 1.0)
     mean = sums[:, 1:] / mass[:, None]
-    squares = sum(amounts[rows].T @ squared(block) for rows, block in problem.blocks(tick))
     spread = finite(np.maximum(squares - mean * sums[:, 1:], 1e-12 * squares))
     used = spread > 0
     typical = float(spread[used].mean()) if used.any() else 1.0
-    if problem.shape.features > problem.shape.rows:
+    if shape.features > shape.rows:
         # Scaling up rare columns would lead out of the span of the rows, where the answer lies.
         spread = np.maximum(spread, 4 * typical)
     elif not ridge:
@@ -126,11 +134,13 @@ def diagonal(problem: Problem, amounts: Floats, ridge: float, tick: Tick) -> Sol
     return _eliminate_bias(mean, mass, lambda rows: rows / spread)
 
 
-def uniform(problem: Problem, amounts: Floats, tick: Tick) -> Solve:
+def uniform(weighted: Weighted, shape: Shape, tick: Tick) -> Solve:
     """Centre but do not scale, so that descent from zero ends at the solution of least ‖w‖."""
-    sums = problem.combine(amounts, tick)[0]
-    squares = float(amounts[:, 0] @ (problem.squared_lengths(tick) - 1))
-    typical = squares / problem.shape.rows or 1.0
+    sums, squares = np.zeros(shape.features + 1), 0.0
+    for part, amounts in weighted:
+        sums += part.combine(amounts, tick)[0]
+        squares += float(amounts[:, 0] @ (part.squared_lengths(tick) - 1))
+    typical = squares / shape.rows or 1.0
     return _eliminate_bias(sums[1:] / sums[0], sums[0], lambda rows: rows / typical)
 
 

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers.criteria.criterion import Criterion
+from solvers.criteria.criterion import Criterion, Evaluation
 from solvers.linalg import gram
 from solvers.linalg.gram import Solve
 from solvers.problem import Matrix, augmented
 from solvers.results import Floats, Integers
 from solvers.shape import hessian_form
+
+_STREAMED_PASSES = 2  # Its rows are read once more, which costs more than what is done with them.
 
 
 class InverseHessian(NamedTuple):
@@ -21,66 +23,76 @@ class InverseHessian(NamedTuple):
     passes: float  # what it cost, in passes over the data
 
 
-def exact_inverse(criterion: Criterion, curvatures: Floats) -> InverseHessian:
+def exact_inverse(criterion: Criterion, here: Evaluation) -> InverseHessian:
     if criterion.loss.quadratic:
-        solve = gram.pseudoinverse(
-            criterion.problem, criterion.factors, criterion.penalty.l2 / 2, criterion.tick
-        )
+        solve = gram.pseudoinverse(criterion.problem, criterion.penalty.l2 / 2, criterion.tick)
         return InverseHessian(lambda gradient: solve(gradient) / 2, True, np.inf)
-    return _full(criterion, curvatures, len(curvatures))
+    return _full(criterion, here, 1.0)
 
 
-def approximate_inverse(criterion: Criterion, curvatures: Floats, effort: int) -> InverseHessian:
+def approximate_inverse(criterion: Criterion, here: Evaluation, effort: int) -> InverseHessian:
     """An approximation for about the price of a few passes. More `effort` samples more rows."""
-    problem, l2, tick = criterion.problem, criterion.penalty.l2, criterion.tick
-    shape = problem.shape
+    l2, tick, shape = criterion.penalty.l2, criterion.tick, criterion.problem.shape
     if shape.single:
-        return _shared(criterion, curvatures)
+        return _shared(criterion, here.curvatures)
     constant = criterion.loss.quadratic
     form = hessian_form(shape, shared=constant)
     if constant and form == "full":
-        return exact_inverse(criterion, curvatures)
-    if constant:
-        if not l2 and shape.features > shape.rows:
-            return InverseHessian(gram.uniform(problem, curvatures[:, :1], tick), False, np.inf)
-        return InverseHessian(gram.diagonal(problem, curvatures[:, :1], l2, tick), False, np.inf)
+        return exact_inverse(criterion, here)
     if form == "diagonal":
-        solve = gram.diagonal(problem, _own_curvatures(criterion, curvatures), l2, tick)
+        weighted = (
+            (part.problem, own[:, :1] if constant else _own_curvatures(part, own))
+            for part, own in criterion.curved(here)
+        )
+        if constant and not l2 and shape.features > shape.rows:
+            return InverseHessian(gram.uniform(weighted, shape, tick), False, np.inf)
+        solve = gram.diagonal(weighted, shape, l2, tick)
+        if constant:
+            return InverseHessian(solve, False, np.inf)
         return InverseHessian(_balanced(solve, criterion), False, 20)
     order = shape.unknowns if form == "full" else shape.features
     # With no penalty, a sample's Hessian may be singular where the true one is not.
-    size = effort * max(1500, 8 * order, shape.rows // 10) if l2 else shape.rows
-    return (_full if form == "full" else _by_class)(criterion, curvatures, size)
+    share = effort * max(1500, 8 * order, shape.rows // 10) / shape.rows if l2 else 1.0
+    return (_full if form == "full" else _by_class)(criterion, here, share)
 
 
-def _full(criterion: Criterion, curvatures: Floats, size: int) -> InverseHessian:
+def _full(criterion: Criterion, here: Evaluation, share: float) -> InverseHessian:
+    """From about this share of the rows."""
     shape = criterion.problem.shape
     functions, width = shape.functions, shape.features + 1
-    if functions == 1:
-        hessian, used = _sampled_gram(criterion, curvatures[:, 0], size)
-        products = used * width**2
-    else:
-        rows, importance = _sample(_own_curvatures(criterion, curvatures).sum(axis=1), size)
-        softmax = criterion.loss.multiclass == "softmax"
+    hessian, products = np.zeros((shape.unknowns, shape.unknowns)), 0
+    softmax = criterion.loss.multiclass == "softmax"
+    for part, curvatures in criterion.curved(here):
+        if functions == 1:
+            products += _add_sampled_gram(hessian, part, curvatures[:, 0], share) * width**2
+            continue
+        size = share * len(curvatures)
+        rows, importance = _sample(_own_curvatures(part, curvatures).sum(axis=1), size)
         assemble = _softmax_hessian if softmax else _kesler_hessian
-        blocks = assemble(criterion, rows, curvatures[rows] * importance[:, None])
-        # J is flat along a shift of all the biases. Curvature there changes no step.
-        blocks[:, 0, :, 0] += blocks[:, 0, :, 0].trace() / functions**2
-        hessian = blocks.reshape(shape.unknowns, shape.unknowns)
-        products = len(rows) * width * shape.unknowns * (functions if softmax else 4)
+        hessian += assemble(part, rows, curvatures[rows] * importance[:, None]).reshape(
+            hessian.shape
+        )
+        products += len(rows) * width * shape.unknowns * (functions if softmax else 4)
+    if functions > 1:  # J is flat along a shift of all the biases. Curvature there changes no step.
+        hessian[::width, ::width] += hessian[::width, ::width].trace() / functions**2
     solve = _factor(hessian, width, criterion.penalty.l2)
     flat = _balanced(lambda g: solve(g.reshape(1, -1)).reshape(g.shape), criterion)
-    return InverseHessian(flat, True, (products + shape.unknowns**3) / (20 * shape.work))
+    passes = (products + shape.unknowns**3) / (20 * shape.work)
+    return InverseHessian(flat, True, passes + _STREAMED_PASSES * shape.streamed)
 
 
-def _by_class(criterion: Criterion, curvatures: Floats, size: int) -> InverseHessian:
+def _by_class(criterion: Criterion, here: Evaluation, share: float) -> InverseHessian:
     """Leave out the blocks that couple one class with another."""
     shape = criterion.problem.shape
-    width, solves, products = shape.features + 1, [], 0
-    for amounts in _own_curvatures(criterion, curvatures).T:
-        hessian, used = _sampled_gram(criterion, amounts, size)
-        solves.append(_factor(hessian, width, criterion.penalty.l2))
-        products += (used + width) * width**2
+    width = shape.features + 1
+    hessians, products = (
+        [np.zeros((width, width)) for _ in here.gradient],
+        shape.unknowns * width**2,
+    )
+    for part, curvatures in criterion.curved(here):
+        for hessian, amounts in zip(hessians, _own_curvatures(part, curvatures).T, strict=True):
+            products += _add_sampled_gram(hessian, part, amounts, share) * width**2
+    solves = [_factor(hessians.pop(0), width, criterion.penalty.l2) for _ in here.gradient]
 
     def solve(gradient: Floats) -> Floats:
         return np.vstack([block(row[None]) for block, row in zip(solves, gradient, strict=True)])
@@ -132,7 +144,7 @@ def _own_curvatures(criterion: Criterion, curvatures: Floats) -> Floats:
     return own
 
 
-def _sample(mass: Floats, size: int) -> tuple[Integers, Floats]:
+def _sample(mass: Floats, size: float) -> tuple[Integers, Floats]:
     """About `size` rows, drawn in proportion to their mass, and the importance weight of each."""
     if np.count_nonzero(mass) <= size:
         rows = np.flatnonzero(mass)
@@ -149,11 +161,12 @@ def _chunks(criterion: Criterion, rows: Integers) -> Iterator[tuple[slice, Matri
         yield part, criterion.problem.take(rows[part])
 
 
-def _sampled_gram(criterion: Criterion, amounts: Floats, size: int) -> tuple[Floats, int]:
-    rows, importance = _sample(amounts, size)
+def _add_sampled_gram(total: Floats, criterion: Criterion, amounts: Floats, share: float) -> int:
+    """Returns the number of rows that it used."""
+    rows, importance = _sample(amounts, share * len(amounts))
     amounts = amounts[rows] * importance
-    blocks = ((block, amounts[part]) for part, block in _chunks(criterion, rows))
-    return gram.gram(blocks, criterion.problem.shape.features), len(rows)
+    gram.add_gram(total, ((block, amounts[part]) for part, block in _chunks(criterion, rows)))
+    return len(rows)
 
 
 def _kronecker(amounts: Floats, rows: Floats) -> Floats:

@@ -49,7 +49,7 @@ def optimal(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
     here, step = criterion.evaluate(start), 0.0
     for k in count():
         yield here.at._replace(step=step, updates=k)
-        curvature = criterion.curvature_along(here.gradient, here.curvatures)
+        curvature = criterion.curvature_along(here.gradient, here)
         steepness = float(np.vdot(here.gradient, here.gradient))
         # Far out, the logistic loss is straight to the last bit.
         step = steepness / curvature if curvature > 1e-100 * steepness else 1.0
@@ -66,6 +66,8 @@ def single(
     if spec.keep == "average":
         state = state._replace(moments=np.zeros_like(start))
     schedule = Schedule(rate, spec.step == "decreasing", bool(spec.shuffle), criterion.penalty.l2)
+    if criterion.problem.shape.streamed:
+        return streamed_passes(criterion, schedule, state, np.random.default_rng(seed))
     return passes(criterion, schedule, state, ahead=True)
 
 
@@ -73,7 +75,7 @@ def initial_state(criterion: Criterion, start: Floats, seed: int) -> State:
     shape, unused = criterion.problem.shape, np.empty((0, 0))
     random = np.array([(int(seed) + 1) * 0x9E3779B97F4A7C15 % 2**64], dtype=np.uint64)
     scratch = np.empty((4, shape.functions))
-    return State(start.copy(), unused, unused, np.arange(shape.rows), random, scratch)
+    return State(start.copy(), unused, unused, np.arange(len(criterion.terms.y)), random, scratch)
 
 
 def passes(
@@ -99,26 +101,67 @@ def passes(
             descend(rows, criterion.terms, schedule, state, begin, stop, path, tallies)
         pace = (time.perf_counter() - began) / batched
         for weights, tally in zip(path, tallies.tolist(), strict=True):
-            value, errors, cost, least, moves = tally
-            value += criterion.penalty.value(weights)
-            step = _step(schedule.rate, schedule.decreasing, done) if done else 0.0
             began += pace
-            yield Iterate(weights, value, int(errors), cost, least, step, updates, clock=began)
-            done, updates = done + 1, updates + int(moves)
+            yield _point(criterion, schedule, weights, tally, done, updates, began)
+            done, updates = done + 1, updates + int(tally[-1])
+
+
+def streamed_passes(
+    criterion: Criterion, schedule: Schedule, state: State, rng: np.random.Generator
+) -> Iterator[Iterate]:
+    """As `passes`. A shuffle mixes the parts, and then the rows within each."""
+    from solvers.criteria import kernels
+
+    visit = kernels.visit_two_classes if len(state.weights) == 1 else kernels.visit_machine
+    visits = updates = 0
+    for done in count():
+        reached, tally = np.empty_like(state.weights), EMPTY_TALLY.copy()
+        rate = _step(schedule.rate, schedule.decreasing, done + 1)
+        kernels.open_pass(state, visits, rate * schedule.l2, reached)
+        for part in criterion.parts(rng if schedule.shuffle else None):
+            criterion.tick()
+            rows = part.problem.shape.rows
+            own = state._replace(
+                order=rng.permutation(rows) if schedule.shuffle else np.arange(rows)
+            )
+            span = kernels.Span(0, rows, visits, rate)
+            visit(_rows(part.problem), part.terms, own, span, reached, tally)
+            visits += rows
+        yield _point(criterion, schedule, reached, tally.tolist(), done, updates, None)
+        updates += int(tally[-1])
+
+
+def _point(
+    criterion: Criterion,
+    schedule: Schedule,
+    weights: Floats,
+    tally: list[float],
+    done: int,
+    updates: int,
+    clock: float | None,
+) -> Iterate:
+    value, errors, cost, least, _ = tally
+    value += criterion.penalty.value(weights)
+    step = _step(schedule.rate, schedule.decreasing, done) if done else 0.0
+    return Iterate(weights, value, int(errors), cost, least, step, updates, clock=clock)
 
 
 def safe_rate(criterion: Criterion, update: str | None) -> float:
     """1/L, where L bounds the curvature along any step: half the rate at which descent diverges."""
     problem, tick = criterion.problem, criterion.tick
-    factors = 1.0 if criterion.factors is None else criterion.factors
     curvature = criterion.loss.curvature_bound(problem.classes, single=update == "single")
+
+    def parts() -> Iterator[tuple[Problem, Floats | float]]:
+        return ((p.problem, 1.0 if p.factors is None else p.factors) for p in criterion.parts())
+
     if update == "single":
-        longest = float((factors * problem.squared_lengths(tick)).max())
+        longest = max(float((f * part.squared_lengths(tick)).max()) for part, f in parts())
         return 1 / max(curvature * longest, criterion.penalty.l2)
     vector = np.random.default_rng(0).normal(size=(1, problem.shape.features + 1))
     for _ in range(20):  # the power method on YᵀY
-        vector /= np.linalg.norm(vector)
-        vector = problem.combine((factors * problem.scores(vector, tick).T).T, tick)
+        unit, vector = vector / np.linalg.norm(vector), np.zeros_like(vector)
+        for part, factors in parts():
+            vector += part.combine((factors * part.scores(unit, tick).T).T, tick)
     return 1 / (curvature * float(np.linalg.norm(vector)) + criterion.penalty.l2)
 
 

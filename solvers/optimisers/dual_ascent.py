@@ -19,7 +19,9 @@ def suits_dual(criterion: Criterion) -> bool:
     shape = criterion.problem.shape
     soft = criterion.loss.kinked if criterion.penalty.l2 else criterion.loss.quadratic
     wide = shape.features > shape.rows and hessian_form(shape, shared=True) == "diagonal"
-    return soft and wide and shape.classes == 2 and shape.nonzeros is not None
+    return (
+        soft and wide and shape.classes == 2 and shape.nonzeros is not None and not shape.streamed
+    )
 
 
 def dual_ascent(criterion: Criterion) -> Iterator[Iterate]:

@@ -15,7 +15,7 @@ def backtrack(
 
     Returns the point and the share of the step taken, or None if rounding hides any fall.
     """
-    value = here.at.criterion
+    value, is_held = here.at.criterion, not criterion.problem.shape.streamed
     slope, length = float(np.vdot(here.gradient, direction)), 1.0
     while -slope * length > EPSILON * value:
         there = criterion.evaluate(here.at.weights + length * direction)
@@ -24,7 +24,7 @@ def backtrack(
             return there, length
         if halve:
             length /= 2
-        elif length == 1 and criterion.loss.kinked and np.isfinite(rise):
+        elif length == 1 and criterion.loss.kinked and np.isfinite(rise) and is_held:
             length = min(_hinge_minimum(criterion, here, direction, slope), 0.99)
         else:  # the minimum of the parabola through both values and the first slope
             vertex = -slope * length / (2 * (rise - slope * length))

@@ -15,7 +15,7 @@ from solvers.results import Floats
 def newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
     """a ← a − H⁻¹∇J, halving the step where J would rise."""
     here, length = criterion.evaluate(start), 0.0
-    inverse = exact_inverse(criterion, here.curvatures)
+    inverse = exact_inverse(criterion, here)
     before = here
     for updates in count():
         direction = -inverse.solve(here.gradient)
@@ -25,7 +25,7 @@ def newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
             return
         before, (here, length) = here, found
         if not criterion.loss.quadratic:
-            inverse = exact_inverse(criterion, here.curvatures)
+            inverse = exact_inverse(criterion, here)
 
 
 def quasi_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
@@ -36,7 +36,7 @@ def quasi_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
     """
     here, length = criterion.evaluate(start), 0.0
     memory, values = Memory(start.size), []
-    inverse = approximate_inverse(criterion, here.curvatures, 1)
+    inverse = approximate_inverse(criterion, here, 1)
     before, age, effort, previous = here, 0, 1, np.inf
     for updates in count():
         direction = memory.direction(inverse, here.gradient)
@@ -47,8 +47,8 @@ def quasi_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
         unconfirmed = ending and (criterion.vanishes or _unstable_hessian(criterion, here))
         if slow or unconfirmed:
             if inverse.whole and (length < 1 or updates > 8):  # the sample was too small
-                effort = min(2 * effort, len(here.curvatures))
-            inverse, age = approximate_inverse(criterion, here.curvatures, effort), 0
+                effort = min(2 * effort, criterion.problem.shape.rows)
+            inverse, age = approximate_inverse(criterion, here, effort), 0
             if inverse.whole:
                 memory.clear()
             direction = memory.direction(inverse, here.gradient)
@@ -67,7 +67,7 @@ def quasi_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
         found = backtrack(criterion, here, direction, halve=False)
         if found is None and (age or len(memory)):
             memory.clear()
-            inverse, age = approximate_inverse(criterion, here.curvatures, effort), 0
+            inverse, age = approximate_inverse(criterion, here, effort), 0
             direction = -inverse.solve(here.gradient)
             found = backtrack(criterion, here, direction, halve=False)
         if found is None:
@@ -90,10 +90,12 @@ def minimise(criterion: Criterion, start: Floats, tol: float, limit: int) -> tup
 def subsample_start(criterion: Criterion) -> Floats:
     """The fit to an eighth of the rows, where they are many enough to land near the optimum."""
     shape = criterion.problem.shape
-    size = shape.rows // 8
+    held = len(criterion.terms.y)
+    stride = max(1, 8 * held // shape.rows)  # Of rows that are streamed, few are held.
+    size = held // stride
     if criterion.loss.quadratic or size < max(1000, 10 * shape.unknowns):
         return criterion.zero()
-    rows = 8 * np.arange(size) + np.random.default_rng(0).integers(8, size=size)
+    rows = stride * np.arange(size) + np.random.default_rng(0).integers(stride, size=size)
     if np.bincount(criterion.terms.y[rows], minlength=shape.classes).min() < 10:
         return criterion.zero()
     part = criterion.subset(rows)
@@ -111,8 +113,10 @@ def _unstable_hessian(criterion: Criterion, here: Evaluation) -> bool:
     """Whether so few margins are violated, or so slightly, that the Hessian turns on each one."""
     if not criterion.loss.kinked:
         return False
-    few = np.count_nonzero(here.curvatures) < 100 + 5 * here.gradient.size
-    return bool(few or here.at.criterion < 0.05 * criterion.terms.margin**2 * here.curvatures.sum())
+    parts = criterion.problem.shape.rows / len(here.curvatures)  # 1 unless they are streamed
+    few = parts * np.count_nonzero(here.curvatures) < 100 + 5 * here.gradient.size
+    mass = parts * here.curvatures.sum()
+    return bool(few or here.at.criterion < 0.05 * criterion.terms.margin**2 * mass)
 
 
 def _safety_factor(criterion: Criterion, before: Evaluation, here: Evaluation) -> float:

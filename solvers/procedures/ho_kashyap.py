@@ -27,6 +27,7 @@ class HoKashyap(Separating):
         "You want a separating hyperplane if there is one, and a usable model if there is none."
     )
     loss = HINGE  # Only the test of separability evaluates it: `iterate` works out J_s itself.
+    streams = False
     defaults = {"rate": 0.5, "keep": "last"} | LIMITS | {"tol": TOLERANCE}
 
     def pair(self, context: Context) -> Pairing:
@@ -59,10 +60,11 @@ def iterate(criterion: Criterion, rate: float) -> Iterator[Iterate]:
     if criterion.factors is not None:
         amounts *= criterion.factors[:, None]
     if binary:
-        solve = pseudoinverse(problem, criterion.factors, 0.0, tick)
+        solve = pseudoinverse(problem, 0.0, tick)
     else:
         amounts[own] = 0.0
-        solve = exact_inverse(criterion, amounts).solve  # of Σ amount · y yᵀ over Kesler's rows y
+        weighted = criterion.evaluate(criterion.zero())._replace(curvatures=amounts)
+        solve = exact_inverse(criterion, weighted).solve  # of Σ amount · y yᵀ over Kesler's rows y
     signs = (2.0 * y - 1.0)[:, None]
     weights, b = criterion.zero(), np.ones_like(amounts)
     for k in count():

@@ -25,7 +25,10 @@ class LeastSquares(Smooth):
 
     def targets(self, spec: SolverSpec, problem: Problem) -> Floats | None:
         if spec.targets == "fisher":  # b = n/n_class gives Fisher's linear discriminant.
-            return np.asarray(len(problem.y) / np.bincount(problem.y)[problem.y])
+            counts = (
+                np.bincount(problem.y) if problem.class_counts is None else problem.class_counts
+            )
+            return np.asarray(counts.sum() / counts[problem.y])
         return np.array(spec.targets) if isinstance(spec.targets, tuple) else None
 
     def second_order_passes(self, spec: SolverSpec, shape: Shape) -> int:

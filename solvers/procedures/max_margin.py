@@ -23,6 +23,7 @@ class MaxMargin(Procedure):
     minimises = "‖w‖ with every a·y ≥ 1"
     choose_when = "You want the widest separating hyperplane, or proof that none exists."
     loss = HINGE
+    streams = False
     defaults = LIMITS | {"tol": TOLERANCE}
     class_weights = False
     has_support_vectors = True

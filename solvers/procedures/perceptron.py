@@ -33,6 +33,7 @@ class Perceptron(Separating):
         # The exact test of separability costs about the cube of the unknowns, and a few passes.
         order = shape.functions * (min(shape.features, shape.rows) + 1)
         testable = spec.max_iter is None and order <= 300 and shape.work <= 2e7
+        testable = testable and not shape.streamed
         most = 1_000_000 if spec.update == "single" else 50_000
         rule = Separation(
             criterion,

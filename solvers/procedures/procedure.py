@@ -60,6 +60,7 @@ class Procedure(ABC):
     defaults: Mapping[str, Any]  # every option that applies
     combinations: tuple[tuple[str, str], ...] = ()  # a spec gets the first that it agrees with
     class_weights = True
+    streams = True  # whether it can do without holding all the rows at once
     gives_probabilities = False  # whether its scores are log odds
     has_support_vectors = False
 

@@ -4,7 +4,7 @@ import io
 import json
 import tempfile
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -21,9 +21,11 @@ from halfspace.limits import Limits
 from halfspace.model.batch import read_batch
 from halfspace.model.json_export import read_encoder
 from halfspace.records import to_json
+from halfspace.tables.dataset import Dataset
 from halfspace.tables.formats.detection import file_opener
 from halfspace.tables.options import ReadOptions
-from halfspace.tables.reading import read_table
+from halfspace.tables.reading import read_dataset
+from halfspace.tables.source import ReadContext
 from halfspace.tables.table import Table
 from halfspace.training.labels import labelled_rows
 from halfspace.training.plan import Plan, make_plan
@@ -42,14 +44,27 @@ def uploaded(content):
         yield path
 
 
-def read(content, limits=LIMITS, **options):
+class Storage(dict):
+    read = dict.__getitem__
+
+    def write(self, name, data):
+        self[name] = bytes(data)
+
+
+def stored(content, limits=LIMITS, storage=None, **options):
+    storage = Storage() if storage is None else storage
     with uploaded(content) as path:
-        table = read_table(file_opener(path), ReadOptions(**options), limits)
-    return Table.load(bytearray(b"".join(table.dump())))
+        context = ReadContext(ReadOptions(**options), limits)
+        read_dataset(file_opener(path), context, storage).save(storage)
+    return Dataset.open(storage, storage.read)
+
+
+def read(content, limits=LIMITS, **options):
+    return stored(content, limits, **options).load()
 
 
 def cells(table):
-    rows = table.preview(0, table.rows)
+    rows = table.preview()
     return {column.name: [row[column.name] for row in rows] for column in table.columns}
 
 
@@ -90,11 +105,13 @@ class Fitted:
 
     def batch(self, content, echo=(), **options):
         with uploaded(content) as path:
-            return read_batch(file_opener(path), ReadOptions(**options), LIMITS, self.encoder, echo)
+            context = ReadContext(ReadOptions(**options), LIMITS)
+            batch = read_batch(file_opener(path), context, Storage(), self.encoder, echo)
+            return replace(batch, echo={name: [*cells] for name, cells in batch.echo.items()})
 
     def file(self, content, **options):
-        batch = self.batch(content, **options)
-        return dense(batch.encode(0, batch.rows).X).tolist()
+        chunks = self.batch(content, **options).chunks()
+        return [row for X, _ in chunks for row in dense(X).tolist()]
 
     def predict(self, *rows):
         """The labels that a least-squares fit gives these rows."""

@@ -90,7 +90,7 @@ def accepted(strategy, attempt):
 
 def train(data):
     table = read(data)
-    orjson.dumps([table.profile.describe(), table.preview(0, 10)])
+    orjson.dumps([table.profile.describe(), table.preview()[:10]])
     fitted = None
     for column in table.columns:
         with suppress(HalfspaceError):
@@ -103,7 +103,7 @@ def train(data):
 
 def score(model, data):
     batch = model.batch(data)
-    matrix = batch.encode(0, batch.rows).X
+    matrix = next(batch.chunks()).X
     assert matrix.shape == (batch.rows, model.encoder.width)
     assert np.isfinite(matrix.sum())
     return batch.rows

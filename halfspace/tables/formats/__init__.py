@@ -9,8 +9,8 @@ read(path, context)     the file as a `Source`
 FORMATS = (
     "parquet",
     "xlsx",
-    "json",
     "jsonl",
+    "json",
     "arff",
     "libsvm",
     "csv",

@@ -1,10 +1,10 @@
 """Weka's ARFF, with dense or sparse rows."""
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
 
 import polars as pl
 
@@ -16,7 +16,9 @@ _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNOREC
 _CELL = re.compile(rf"(?:^|,)\s*+((?:\d++\s++)?(?:{_QUOTED})(?=\s*+(?:,|$))|[^,]*+)")
 _ESCAPE = re.compile(r"\\(.)")
 _WEIGHT = re.compile(r",\s*\{[\d.]+\}$")
-_BATCH_CELLS = 1 << 19
+BLOCK_CHARACTERS = 4 << 20
+_BATCH_CELLS = 4 << 20
+_BYTES_PER_CELL = 16  # of a sparse row, once it is filled in
 _ARFF = re.compile(r"(?:\s*+%[^\n]*+)*+\s*+@(?:relation|attribute)\s", re.IGNORECASE)
 BINARY = False
 
@@ -48,15 +50,41 @@ def read(path: Path, context: ReadContext) -> Source:
 
     def batches(_: Set[int]) -> Iterator[list[pl.Series]]:
         with path.open(encoding="utf-8") as stream:
-            rows = (_row(number, line, zeros) for number, line in _lines(stream) if number > start)
-            while batch := list(islice(rows, _BATCH_CELLS // (len(names) + 1) + 1)):
-                yield text_columns(batch)
+            before, rows = sum(1 for _ in islice(stream, start)), 0
+            while block := stream.read(BLOCK_CHARACTERS) + stream.readline():
+                if columns := _regular(block, len(names)):
+                    rows += len(columns[0])
+                    yield columns
+                else:
+                    lines = [*_lines(block.split("\n"), before)]
+                    context.check_size(_BYTES_PER_CELL * (rows := rows + len(lines)) * len(names))
+                    parsed = (_row(number, line, zeros) for number, line in lines)
+                    while batch := list(islice(parsed, _BATCH_CELLS // (len(names) + 1) + 1)):
+                        yield text_columns(batch)
+                before += block.count("\n")
 
     return Source(names, batches, {"format": "arff"}, decimal=".", categorical=frozenset(nominal))
 
 
-def _lines(stream: TextIO) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(map(str.strip, stream), 1):
+def _regular(block: str, width: int) -> list[pl.Series] | None:
+    """By polars, where the rows are plain CSV in single quotes."""
+    block = block.strip()
+    if width < 2 or any(odd in block for odd in ("{", "\\", "%", '"', ", '", "' ,", "\t'")):
+        return None
+    rows = block.count("\n") + 1
+    if block.count(",") == rows * (width - 1):
+        schema = {str(place): pl.String for place in range(width)}
+        with suppress(pl.exceptions.PolarsError):
+            # The added first line keeps polars from taking a block for compressed data.
+            data = f"\n{block}".encode()
+            frame = pl.read_csv(data, has_header=False, schema=schema, skip_lines=1, quote_char="'")
+            if frame.height == rows and not frame.to_series(-1).null_count():
+                return frame.select(pl.all().str.strip_chars()).get_columns()
+    return None
+
+
+def _lines(lines: Iterable[str], before: int = 0) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(map(str.strip, lines), before + 1):
         if line and not line.startswith("%"):
             yield number, line
 

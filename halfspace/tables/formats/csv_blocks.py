@@ -10,12 +10,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from halfspace.errors import HalfspaceError, counted, quote
 from halfspace.tables.formats.csv_dialect import WHITESPACE
 from halfspace.tables.formats.csv_lines import Lines, read_line
+from halfspace.tables.formats.decoding import count_bytes
 from halfspace.tables.inference.layout import Layout, is_blank, is_comment
 from halfspace.tables.source import text_columns
 from halfspace.tables.values.cells import read_quantity
@@ -23,11 +23,6 @@ from halfspace.tables.values.cells import read_quantity
 BLOCK_BYTES = 8 << 20
 _IRREGULAR_CELLS = 1 << 18
 _MOST_PADDING = 32
-
-
-def _count(block: bytes, character: str) -> int:
-    """Faster than bytes.count, and other threads run meanwhile."""
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
 
 
 def _is_empty(cells: pl.Series) -> pl.Series:
@@ -77,7 +72,7 @@ class CsvBody:
                 block = b"".join((b"\n", block, read_line(stream)))
                 if block.endswith((b"\n\n", b"\n\r\n")) and not stream.peek(1):
                     block = block.rstrip(b"\r\n")
-                breaks = _count(block, "\n") - 1
+                breaks = count_bytes(block, "\n") - 1
                 # Blank and short lines must not each swell into a whole row of nulls.
                 could_be_regular = breaks * len(self.names) < len(block) and not skipped.remark
                 frame = self._regular(block, verbatim) if could_be_regular else None
@@ -112,7 +107,7 @@ class CsvBody:
         quoted = 0
         if texts and has_quotes:
             quoted = int(pl.concat(texts).str.count_matches(self.delimiter, literal=True).sum())
-        if _count(block, self.delimiter) - quoted != frame.height * (frame.width - 1):
+        if count_bytes(block, self.delimiter) - quoted != frame.height * (frame.width - 1):
             return None
         suspects = frame.filter(_is_empty(frame.to_series(0)) & _is_empty(frame.to_series(-1)))
         cells = pl.concat([column.cast(pl.String) for column in suspects.get_columns()])

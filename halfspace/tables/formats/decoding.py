@@ -4,12 +4,12 @@ import codecs
 import gzip
 import shutil
 import zlib
-from collections import deque
-from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from halfspace.errors import HalfspaceError, quote
-from halfspace.limits import Limits
+from halfspace.tables.source import ReadContext
 
 _CHUNK = 1 << 20
 # UTF-32's little-endian mark begins with UTF-16's, so it comes first.
@@ -29,30 +29,23 @@ def read_start(path: Path, size: int) -> bytes:
         return stream.read(size)
 
 
-def gunzip(path: Path, limits: Limits) -> Path:
+def count_bytes(block: bytes, character: str) -> int:
+    """Faster than bytes.count, and other threads run meanwhile."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+
+
+def gunzip(path: Path, context: ReadContext) -> Path:
     target = path.with_name(path.name + ".unpacked")
     try:
-        # One that looks set to pass the limit is measured first: quicker, and it takes no disk.
-        if _likely_size(path) > limits.unpacked_bytes:
-            deque(_unpacked(path, limits), maxlen=0)
-        with target.open("wb") as plain:
-            plain.writelines(_unpacked(path, limits))
+        with gzip.open(path) as packed, target.open("wb") as plain:
+            while chunk := packed.read(_CHUNK):
+                context.check_size(packed.tell())
+                context.require_disk(len(chunk))
+                plain.write(chunk)
     except (gzip.BadGzipFile, EOFError, zlib.error):
         detail = "The gzip file is damaged or cut short. With curl, use --data-binary or -F."
         raise HalfspaceError("unreadable_file", detail) from None
     return target
-
-
-def _unpacked(path: Path, limits: Limits) -> Iterator[bytes]:
-    with gzip.open(path) as packed:
-        while chunk := packed.read(_CHUNK):
-            limits.check_unpacked(packed.tell())
-            yield chunk
-
-
-def _likely_size(path: Path) -> float:
-    start = read_start(path, 1 << 15)
-    return len(zlib.decompressobj(wbits=31).decompress(start)) / len(start) * path.stat().st_size
 
 
 def encoding_of(start: bytes, declared: str | None) -> str:

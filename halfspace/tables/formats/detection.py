@@ -4,6 +4,7 @@ import errno
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -51,6 +52,8 @@ def refusing_damage(context: ReadContext) -> Iterator[None]:
         yield
     except (HalfspaceError, MemoryError):
         raise
+    except context.own_errors:
+        raise
     except UnicodeError:
         raise undecodable(quote(context.options.encoding or "UTF-8")) from None
     except (Exception, PanicException) as error:
@@ -70,9 +73,10 @@ def file_opener(path: Path) -> Opener:
 
 def _open(path: Path, context: ReadContext) -> Source:
     context.options.check()
+    context = replace(context, file_bytes=path.stat().st_size)
     start, extras = read_start(path, _START_BYTES), {}
     if start.startswith(_GZIP):
-        path, extras["compression"] = gunzip(path, context.limits), "gzip"
+        path, extras["compression"] = gunzip(path, context), "gzip"
         start = read_start(path, _START_BYTES)
     form = context.options.format or _recognise(start, binary=True)
     if not form:
@@ -80,6 +84,7 @@ def _open(path: Path, context: ReadContext) -> Source:
     if not (form and _MODULES[form].BINARY):
         encoding = encoding_of(start, context.options.encoding)
         if encoding != "utf-8" or (b"\r" in start and re.search(rb"\r[^\n]", start)):
+            context.require_disk(path.stat().st_size)
             path = rewrite_as_utf8(path, encoding)
             start = read_start(path, _START_BYTES)
         if not encoding.startswith("utf-8"):

@@ -1,18 +1,21 @@
 """LIBSVM: on each line a label, then index:value pairs."""
 
 import re
+from collections.abc import Iterator, Set
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from halfspace.arrays import Indices, Sparse
 from halfspace.errors import HalfspaceError, quote
-from halfspace.limits import Limits
-from halfspace.tables.source import LABEL, ReadContext, Source, no_rows
+from halfspace.tables.formats.decoding import count_bytes
+from halfspace.tables.source import LABEL, IndexedBatch, ReadContext, Source
 from halfspace.tables.values.cells import LARGEST
 
 BLOCK_BYTES = 2 << 20
+_BYTES_PER_INDEX = 64  # A model has a weight for every index up to the highest.
 _COMMENT = re.compile(rb"#[^\n]*")
 _QUERY = re.compile(rb" qid:\d+")
 _SPACES = bytes.maketrans(b"\t\r", b"  ")
@@ -31,42 +34,40 @@ def recognises(start: bytes) -> bool:
 
 
 def read(path: Path, context: ReadContext) -> Source:
-    labels: list[pl.Series] = []
-    data, indices, lengths = bytearray(), bytearray(), bytearray()
-    line = 0
-    with path.open("rb") as stream:
-        while block := stream.read(BLOCK_BYTES) + stream.readline():
-            pairs, block_labels, block_lengths = _parse(block, line, context.limits)
-            data += pairs["value"].to_numpy().data
-            indices += pairs["index"].cast(pl.Int32).to_numpy().data
-            lengths += block_lengths
-            labels.append(block_labels)
-            line += block.count(b"\n")
-            context.limits.check_unpacked(len(data) + len(indices) + len(lengths))
-    if not lengths:
-        raise no_rows()
-    columns = np.frombuffer(indices, np.int32)
-    pointers = np.concatenate([[0], np.frombuffer(lengths, np.int64).cumsum()])
-    matrix = csr_array(
-        (np.frombuffer(data), columns, pointers.astype(np.int32 if len(columns) < 2**31 else int)),
-        shape=(len(pointers) - 1, int(columns.max(initial=0)) + 1),
-    )
+    def batches(_: Set[int]) -> Iterator[IndexedBatch]:
+        line = rows = size = 0
+        with path.open("rb") as stream:
+            while block := stream.read(BLOCK_BYTES) + stream.readline():
+                pairs, labels, lengths = _parse(block, line)
+                highest = int(pairs["index"].to_numpy().max(initial=0))
+                context.limits.check_features(highest, "The indexes go up to")
+                size += 12 * len(pairs) + 8 * len(lengths)
+                context.check_size(size + _BYTES_PER_INDEX * highest)
+                yield IndexedBatch(labels, _matrix(pairs, lengths, highest + 1, rows))
+                line, rows = line + count_bytes(block, "\n"), rows + len(labels)
+
+    return Source([LABEL], batches, {"format": "libsvm"}, label=LABEL, indexed=True)
+
+
+def _matrix(pairs: pl.DataFrame, lengths: Indices, width: int, before: int) -> Sparse:
+    pointers = np.concatenate([[0], lengths.cumsum()]).astype(np.int32)
+    arrays = pairs["value"].to_numpy(writable=True), pairs["index"].to_numpy().astype(np.int32)
+    matrix = csr_array((*arrays, pointers), shape=(len(lengths), width))
     matrix.sort_indices()
     if not matrix.has_canonical_format:
         repeats = np.flatnonzero(np.diff(matrix.indices) == 0) + 1
         place = repeats[~np.isin(repeats, pointers)][0]
-        row = np.searchsorted(pointers, place)
+        row = before + np.searchsorted(pointers, place)
         raise HalfspaceError(
             "bad_cell",
             f"Row {row:,} gives index {matrix.indices[place]} twice. If the file was sent with "
             "curl -d, which strips line breaks, use --data-binary or -F.",
         )
-    batches = [[pl.concat(labels)]]
-    return Source([LABEL], lambda _: batches, {"format": "libsvm"}, label=LABEL, block=matrix)
+    return matrix
 
 
-def _parse(block: bytes, before: int, limits: Limits) -> tuple[pl.DataFrame, pl.Series, bytes]:
-    """A block's pairs, its rows' labels, and their numbers of pairs as int64."""
+def _parse(block: bytes, before: int) -> tuple[pl.DataFrame, pl.Series, Indices]:
+    """A block's pairs, its rows' labels, and their numbers of pairs."""
     block = block.translate(_SPACES)
     if b"#" in block:
         block = _COMMENT.sub(b"", block)
@@ -104,6 +105,5 @@ def _parse(block: bytes, before: int, limits: Limits) -> tuple[pl.DataFrame, pl.
             "as 7:0.5. If this is not a LIBSVM file, name its format with ?format=. With curl, "
             "send it by --data-binary or -F, since -d strips line breaks.",
         )
-    limits.check_features(int(pairs["index"].to_numpy().max(initial=0)), "The indexes go up to")
     labels = tokens["token"].gather(starts).scatter(np.flatnonzero(~labelled), "")
-    return pairs, labels, (np.diff(starts, append=len(lines)) - labelled).tobytes()
+    return pairs, labels, np.diff(starts, append=len(lines)) - labelled

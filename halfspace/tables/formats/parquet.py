@@ -16,6 +16,6 @@ def recognises(start: bytes) -> bool:
 
 
 def read(path: Path, context: ReadContext) -> Source:
-    context.limits.check_unpacked(unpacked_size(path))
+    context.check_size(size := unpacked_size(path))
     frame = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-    return frame_source(frame, "parquet", context.limits)
+    return frame_source(frame, "parquet", context, size)

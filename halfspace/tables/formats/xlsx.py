@@ -1,25 +1,19 @@
 """Excel workbooks."""
 
-import re
-import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import fastexcel
 import polars as pl
 
 from halfspace.errors import HalfspaceError, counted, listing, quote, suggestion
-from halfspace.limits import Limits
 from halfspace.tables.formats.xlsx_percentages import with_percent_signs
+from halfspace.tables.formats.xlsx_size import inspect
 from halfspace.tables.inference.layout import SAMPLE_ROWS, find_layout
 from halfspace.tables.source import ReadContext, Source, no_rows
 from halfspace.tables.values.spelling import Spellings
 
-_CHUNK = 1 << 20
-_FILLED_CELL = re.compile(
-    rb"""<(?:\w{1,20}:)?c\s[^<>]{0,200}?(?<!\w)r=["']([A-Za-z]{1,9})(\d{1,12})[^<>]{0,200}(?<!/)>"""
-)
-# The parser holds every cell of a sheet's bounding box, filled or not.
-_BYTES_PER_CELL = 32
+_BATCH_CELLS = 2 << 20
 BINARY = True
 
 
@@ -28,16 +22,24 @@ def recognises(start: bytes) -> bool:
 
 
 def read(path: Path, context: ReadContext) -> Source:
-    has_errors = _inspect(path, context.limits)
-    book = fastexcel.read_excel(with_percent_signs(path))
-    sheet, notes = _choose_sheet(book, context.options.sheet)
+    has_errors = inspect(path, context)
+    data = with_percent_signs(path)
+    book = fastexcel.read_excel(data)
+    with ThreadPoolExecutor(1) as other:
+
+        def floats(name: str) -> pl.DataFrame:
+            sheet = fastexcel.read_excel(data).load_sheet(name, header_row=None, dtypes="float")
+            return sheet.to_polars()
+
+        # The parser takes as long again to give the same cells as numbers.
+        guess = other.submit(floats, book.sheet_names[0]) if len(book.sheet_names) == 1 else None
+        sheet, notes = _choose_sheet(book, context.options.sheet)
     context.limits.check_shape(sheet.height, sheet.width)
     if not sheet.height:
         raise no_rows(f" The sheet {quote(sheet.name)} is empty; name another with ?sheet=.")
     if has_errors:
         notes.append("The workbook has error cells, such as #DIV/0!. They are missing values.")
-    numbers = book.load_sheet(sheet.name, header_row=None, dtypes="float").to_polars()
-    frame = _exact_text(sheet.to_polars(), numbers)
+    frame = _exact_text(sheet.to_polars(), guess.result() if guess else floats(sheet.name))
     layout = find_layout(frame.head(SAMPLE_ROWS).fill_null("").rows(), context)
     body = frame.slice(layout.start)
     frame = body.filter(pl.any_horizontal(pl.all().str.strip_chars() != ""))
@@ -45,43 +47,13 @@ def read(path: Path, context: ReadContext) -> Source:
         notes.append(f"Skipped {counted(body.height - frame.height, 'blank row')}.")
     return Source(
         layout.header or [""] * frame.width,
-        lambda _: [frame.get_columns()],
+        lambda _: (
+            some.get_columns() for some in frame.iter_slices(_BATCH_CELLS // frame.width + 1)
+        ),
         {"format": "xlsx", "header": layout.header is not None, "sheet": sheet.name},
         notes + layout.notes,
         human_layout=True,
     )
-
-
-def _inspect(path: Path, limits: Limits) -> bool:
-    """Refuse a workbook that would not fit, and say whether it has error cells."""
-    has_errors = False
-    with zipfile.ZipFile(path) as archive:
-        if not any(name.lower().endswith("workbook.xml") for name in archive.namelist()):
-            raise HalfspaceError(
-                "unknown_format",
-                "This zip archive is no xlsx workbook. Send the table itself, plain or gzipped.",
-            )
-        limits.check_unpacked(sum(entry.file_size for entry in archive.infolist()))
-        for entry in archive.infolist():
-            rows, columns, tail = 0, 0, b""
-            with archive.open(entry) as part:
-                while chunk := part.read(_CHUNK):
-                    if cells := _FILLED_CELL.findall(tail + chunk):
-                        letters, numbers = zip(*cells, strict=True)
-                        columns = max(columns, *map(_column_number, set(letters)))
-                        rows = max(rows, *map(int, set(numbers)))
-                    has_errors = has_errors or b' t="e"' in chunk
-                    tail = chunk[-512:]
-            limits.check_columns(columns)
-            limits.check_unpacked(rows * columns * _BYTES_PER_CELL)
-    return has_errors
-
-
-def _column_number(letters: bytes) -> int:
-    number = 0
-    for letter in letters.upper():
-        number = number * 26 + letter - ord("A") + 1
-    return number
 
 
 def _choose_sheet(

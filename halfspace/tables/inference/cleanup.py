@@ -1,87 +1,81 @@
-"""From a source to named columns: the decimal mark, closing rows, blank and repeated names."""
+"""From a source to stored columns: the decimal mark, and blank and repeated names."""
 
-import re
 from collections.abc import Set
-from itertools import chain, islice
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from halfspace.errors import counted, quote
 from halfspace.tables.collecting import collect
-from halfspace.tables.columns import Column, Notation
-from halfspace.tables.source import Expected, ReadContext, Source, no_rows
-from halfspace.tables.values.cells import clean, decimal_mark, is_missing_number, read_quantity
+from halfspace.tables.columns import Column, as_text
+from halfspace.tables.dataset import Dataset
+from halfspace.tables.inference.tally import Tally
+from halfspace.tables.parts import Storage
+from halfspace.tables.source import ReadContext, Source
+from halfspace.tables.values.cells import clean, decimal_mark
 
-_TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
-_MOST_CLOSING_ROWS = 10
 _LEVELS_JUDGED = 2000
 
 
+class Collected(NamedTuple):
+    """A source's wanted columns, unnamed and untyped."""
+
+    dataset: Dataset
+    tallies: dict[int, Tally]  # by place, of those that are not plain numbers
+    decimal: str | None  # where anything shows it
+
+
 def read_columns(
-    source: Source, context: ReadContext, verbatim: Set[int]
-) -> tuple[list[Column], str | None]:
-    """The source's columns, unnamed, and its decimal mark where anything shows it."""
+    source: Source, context: ReadContext, storage: Storage, verbatim: Set[int]
+) -> Collected:
+    def read(decimal: str | None) -> Collected:
+        dataset = collect(source, context, storage, decimal, verbatim)
+        return Collected(dataset, _tallies(dataset, context.limits.classes), decimal)
+
     decimal = context.options.decimal or source.decimal
     if decimal is None and context.expected and source.read_as.get("delimiter", ",") != ",":
         decimal = context.expected.decimal
-    columns = collect(source, decimal, verbatim, context.limits)
-    if not columns or not len(columns[0].values):
-        raise no_rows()
+    found = read(decimal)
     if decimal is None:
-        levels = (islice(column.levels or (), _LEVELS_JUDGED) for column in columns)
+        levels = (_with_marks(tally.texts) for tally in found.tallies.values())
         decimal = decimal_mark(chain.from_iterable(levels))
-        if decimal == ",":
-            columns = collect(source, decimal, verbatim, context.limits)
-    if source.human_layout:
-        columns = _without_closing_rows(columns, decimal, source.notes, context.expected)
-    return columns, decimal
+        found = read(decimal) if decimal == "," else found._replace(decimal=decimal)
+    return found
 
 
-def _without_closing_rows(
-    columns: list[Column], decimal: str | None, notes: list[str], expected: Expected | None
-) -> list[Column]:
-    rows = end = len(columns[0].values)
-    first = ""
-    while end > max(2, rows - _MOST_CLOSING_ROWS) and len(columns) > 1:
-        cells = [column.cell(end - 1).strip() for column in columns]
-        place = next((place for place, cell in enumerate(cells) if cell), 0)
-        column, cell = columns[place], cells[place]
-        if column.levels is None or (column.values == column.values[end - 1]).sum() > 1:
+def _with_marks(levels: pl.Series) -> list[str]:
+    levels = levels.head(_LEVELS_JUDGED)
+    return levels.filter(levels.str.contains(r"[.,，．]\d")).to_list()
+
+
+def _tallies(dataset: Dataset, fewest: int) -> dict[int, Tally]:
+    texts = dataset.having(lambda column: not column.is_plain)
+    places = [column.place for column in texts.layout.columns]
+    tallies = [Tally(len(places), fewest) for _ in places]
+    for table in texts.tables() if places else ():
+        for tally, column in zip(tallies, table.columns, strict=True):
+            tally.add(pl.Series(column.values))
+    return dict(zip(places, tallies, strict=True))
+
+
+def empty_places(dataset: Dataset) -> set[int]:
+    """The places of the columns that have nothing but blanks."""
+    empty = {each.place for each in dataset.layout.columns}
+    for table in dataset.tables() if empty else ():
+        for stored, column in zip(dataset.layout.columns, table.columns, strict=True):
+            if stored.place in empty and not _is_empty(column):
+                empty.remove(stored.place)
+        if not empty:
             break
-        if expected and expected.is_value(cell):  # Such as a rating of "Average".
-            break
-        if _TOTAL.fullmatch(cell):
-            closes = "" in cells or any(_is_sum(each, end - 1, decimal) for each in columns)
-        else:
-            alone = not expected and len(cells) > 2 and not any(cells[1:])
-            closes = alone and read_quantity(cell, decimal) is None and not is_missing_number(cell)
-        if not closes:
-            break
-        end, first = end - 1, cell
-    if end == rows:
-        return columns
-    notes.append(
-        f"Skipped {counted(rows - end, 'closing row')} of totals or remarks: {quote(first)}."
-    )
-    return [_head(column, end) for column in columns]
+    return empty
 
 
-def _is_sum(column: Column, row: int, decimal: str | None) -> bool:
-    numbers = column.numbers(Notation(decimal=decimal))
-    return bool(np.isfinite(numbers[row]) and np.isclose(np.nansum(numbers[:row]), numbers[row]))
-
-
-def _head(column: Column, rows: int) -> Column:
-    if column.levels is None:
-        return Column(column.name, column.values[:rows], divisor=column.divisor)
-    used, codes = np.unique(column.values[:rows], return_inverse=True)
-    return Column(column.name, codes.astype(np.int32), [column.levels[int(n)] for n in used])
-
-
-def is_empty(column: Column) -> bool:
-    if column.levels is None:
-        return not column.cell(0) and bool(np.isnan(column.plain()).all())
-    return not any(map(str.strip, column.levels))
+def _is_empty(column: Column) -> bool:
+    if isinstance(column.values, pl.Series):
+        return (as_text(column.values).str.strip_chars() == "").all()
+    return bool(np.isnan(column.numbers(column.notation)).all())
 
 
 def column_names(source: Source, places: list[int]) -> list[str]:

@@ -5,11 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from halfspace.tables.columns import Column, Notation
+from halfspace.tables.columns import Notation
+from halfspace.tables.inference.tally import Tally
 from halfspace.tables.options import ReadOptions
 from halfspace.tables.values.cells import (
     BOOLEANS,
     CLOCK,
+    CODE,
+    WHITESPACE,
     decimal_mark,
     is_code,
     is_missing_number,
@@ -17,42 +20,50 @@ from halfspace.tables.values.cells import (
 )
 from halfspace.tables.values.dates import date_order, first_year, is_date
 
-_LEVELS_JUDGED = 2000
+_LEVELS_JUDGED = 1000
 _FEW_TIMES = 24
 _WORDS = Notation("word")
 
 
-def own_notation(column: Column, decimal: str | None, options: ReadOptions) -> Notation:
+def own_notation(tally: Tally, decimal: str | None, options: ReadOptions) -> Notation:
     """The marks that the options state, or else that the column's own cells or its file show."""
-    levels, order = column.levels or (), options.dates
-    sample = levels[:: len(levels) // _LEVELS_JUDGED + 1]
+    levels, order = tally.texts, options.dates
+    sample = levels.gather_every(_step(tally)).to_list()
     has_dates = order is None and any(map(is_date, sample[:20]))
     return replace(
         _WORDS,
         decimal=options.decimal or decimal_mark(sample) or decimal,
-        order=date_order(levels) if has_dates else order,
+        order=date_order(levels.str.strip_chars(WHITESPACE)) if has_dates else order,
     )
 
 
-def find_notation(column: Column, decimal: str | None, options: ReadOptions) -> Notation:
-    levels = column.levels or ()
-    frequency = np.bincount(column.values, minlength=len(levels)).tolist()
-    # Judging the commonest levels and an even spread of the rest keeps a million ids cheap.
-    step = len(levels) // _LEVELS_JUDGED + 1
+def _step(tally: Tally) -> int:
+    """Judging the commonest levels and an even spread of the rest keeps a million ids cheap."""
+    return len(tally.counts) // _LEVELS_JUDGED + 1
+
+
+def find_notation(tally: Tally, decimal: str | None, options: ReadOptions) -> Notation:
+    levels, frequency, step = tally.texts.str.strip_chars(WHITESPACE), tally.counts, _step(tally)
+    judged = np.arange(len(levels)) % step == 0
+    # A level of the spread stands for several. One that is judged for being common does not.
+    weights = np.where(judged, frequency * round(step / tally.share), 0)
+    common = np.argsort(-frequency, kind="stable")[: _LEVELS_JUDGED // 2]
+    common = common[frequency[common] >= step / tally.share]
+    weights[common] = frequency[common]
     counts: Counter[str] = Counter()
-    for place, count in enumerate(frequency):
-        if (place % step == 0 or count >= step) and not is_missing_number(levels[place]):
-            counts[levels[place].strip()] += count * (step if count < step else 1)
+    for text, count in zip(levels.filter(weights > 0), weights[weights > 0].tolist(), strict=True):
+        if not is_missing_number(text):
+            counts[text] += count
     if not counts:
         return Notation()
     if all(text.lower() in BOOLEANS for text in counts):
         return Notation("code")  # Unlike words, these leave NA to mean a missing value.
     if not any(character.isdigit() for text in counts for character in text[:24]):
         return _WORDS
-    marks = own_notation(column, decimal, options)
+    marks = own_notation(tally, decimal, options)
     dates = {text for text in counts if is_date(text)}
     if _prevail(dates, counts):
-        return Notation("date", order=marks.order, first_year=first_year(dates, marks.order))
+        return Notation("date", order=marks.order, first_year=first_year(levels, marks.order))
     quantities = {text: found for text in counts if (found := read_quantity(text, marks.decimal))}
     units: Counter[str] = Counter()
     for text, (_, unit) in quantities.items():
@@ -62,7 +73,7 @@ def find_notation(column: Column, decimal: str | None, options: ReadOptions) -> 
     if unit == CLOCK and len(numbers) <= _FEW_TIMES:  # Slots, or ratios such as 16:10.
         return _WORDS
     whole = all(quantities[text][0].is_integer() for text in numbers)
-    if whole and any(is_code(level.strip()) for level in levels):
+    if whole and any(map(is_code, levels.filter(levels.str.contains(CODE)))):
         return Notation("code") if len(numbers) == len(counts) else _WORDS
     return Notation("number", marks.decimal, unit) if _prevail(numbers, counts) else _WORDS
 

@@ -1,11 +1,12 @@
 """What a user should be told about the reading of a column that was kept as text."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from halfspace.errors import HalfspaceError, quote
-from halfspace.tables.columns import Column
+from halfspace.tables.columns import Notation
+from halfspace.tables.dataset import StoredColumn
+from halfspace.tables.inference.cleanup import Collected
+from halfspace.tables.inference.tally import Tally
 from halfspace.tables.profile import ColumnProfile
 from halfspace.tables.source import Source
 from halfspace.tables.values.cells import (
@@ -21,18 +22,21 @@ _LEVELS_JUDGED = 200
 
 
 def doubtful_comma(
-    column: Column, source: Source, others: Sequence[Column]
+    column: StoredColumn, source: Source, collected: Collected
 ) -> HalfspaceError | None:
     """A refusal of `1,234` where nothing in the file shows what its comma means.
 
     A file that is delimited by commas, or has fractions with points, uses them for thousands.
     """
-    if column.notation.decimal or source.read_as.get("delimiter", ",") == ",":
+    if column.is_plain or column.notation.decimal or source.read_as.get("delimiter", ",") == ",":
         return None
-    cells = (level for level in column.levels or () if "," in level)
-    cell = next(filter(reads_both_ways, cells), None)
-    plain = (other.plain() for other in others if other.levels is None)
-    if cell is None or any((values > np.floor(values)).any() for values in plain):
+    levels = collected.tallies[column.place].texts
+    cell = next(filter(reads_both_ways, levels.filter(levels.str.contains(r",\d{3}"))), None)
+    if cell is None:
+        return None
+    tables = collected.dataset.having(lambda other: other.is_plain).tables()
+    plain = (other.numbers(Notation()) for table in tables for other in table.columns)
+    if any((values > np.floor(values)).any() for values in plain):
         return None
     return HalfspaceError(
         "ambiguous_numbers",
@@ -41,9 +45,9 @@ def doubtful_comma(
     )
 
 
-def column_note(column: Column, profile: ColumnProfile) -> str | None:
+def column_note(column: StoredColumn, tally: Tally, profile: ColumnProfile) -> str | None:
     notation, subject = column.notation, f"Column {quote(column.name)}"
-    sample = (column.levels or ())[:_LEVELS_JUDGED]
+    sample = tally.texts.head(_LEVELS_JUDGED).to_list()
     if profile.problem:
         return profile.problem[1]
     if notation.kind == "date":

@@ -1,22 +1,28 @@
 """Sum up a typed column: what is missing, whether it could be a label, whether to use it."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
+import polars as pl
 from msgspec import structs
 
-from halfspace.arrays import Floats
+from halfspace.arrays import Indices
 from halfspace.errors import counted
-from halfspace.tables.columns import Column
+from halfspace.tables.columns import Column, Notation, as_text
+from halfspace.tables.dataset import Dataset, StoredColumn
+from halfspace.tables.inference.summary import MOST_FRACTIONAL_CLASSES, NumberSummary
+from halfspace.tables.inference.tally import Tally
 from halfspace.tables.profile import ColumnProfile, ColumnType
 from halfspace.tables.values.cells import cell_text, is_code, is_plain_number
-from halfspace.tables.values.spelling import joined_note, rare_spellings
+from halfspace.tables.values.spelling import joined_note, may_join, rare_spellings
 
 # Values whose spread is within this share of their size differ only by rounding.
 ROUNDING = 16 * float(np.finfo(np.float64).eps)
 _COUNTER_ROWS = 50
 _FEW_CODES = 20
-_MOST_FRACTIONAL_CLASSES = 20
+_LONGEST_BLANK = 6  # characters, as of #N/A between invisible marks
+_MOST_RESPELT = 2000  # Among more, two ways to write one number are counted as two values.
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _ID_NAME = re.compile(
     r"(?:.* )?(?:id|uuid|guid|identifier)|id .*|index|idx|key|unnamed \d+|index level \d+"
@@ -35,29 +41,78 @@ def names_identifier(name: str) -> bool:
     return _ID_NAME.fullmatch(name_words(name)) is not None
 
 
-def profile_column(column: Column, most_classes: int, is_index: bool) -> ColumnProfile:
-    """`is_index` marks a first column that the header leaves unnamed, as pandas and R do."""
-    if column.notation.kind in ("word", "code"):
-        return _profile_categories(column, most_classes)
-    numbers = column.numbers(column.notation)
-    profile = _profile_numbers(column, numbers, most_classes, is_index)
-    if column.levels is None:
-        return profile
-    counts = column.counts()
-    strays = np.isinf(numbers)
-    is_plain = column.notation.kind == "number" and not column.notation.unit and not strays.any()
+def profile_columns(
+    dataset: Dataset, tallies: Mapping[int, Tally], most_classes: int, index: int | None
+) -> list[ColumnProfile]:
+    """`index` is the place of a first column that the header leaves unnamed, as pandas and R do."""
+    columns = dataset.layout.columns
+    numeric = [each for each in columns if each.notation.kind in ("number", "date")]
+    summaries = {each.place: NumberSummary(Tally(len(numeric), most_classes)) for each in numeric}
+    # A tally of some of the values cannot tell how many cells are blank.
+    blanks = {n: 0 for n, tally in tallies.items() if tally.share < 1 and n not in summaries}
+    unread = dataset.having(lambda each: each.place in summaries or each.place in blanks)
+    for table in unread.tables():
+        for stored, cells in zip(unread.layout.columns, table.columns, strict=True):
+            if stored.place in summaries:
+                summaries[stored.place].add(cells)
+            else:
+                blanks[stored.place] += _count_blanks(cells)
+    profiles = []
+    for column in columns:
+        tally, summary = tallies.get(column.place), summaries.get(column.place)
+        if summary:
+            profile = _profile_numbers(column, summary, most_classes, column.place == index)
+            if tally:
+                profile = _as_written(profile, column.notation, summary, tally, most_classes)
+        else:
+            blank = blanks.get(column.place)
+            profile = _profile_categories(column, tallies[column.place], blank, most_classes)
+        profiles.append(structs.replace(profile, text_bytes=tally.text_bytes if tally else None))
+    return profiles
+
+
+def _count_blanks(column: Column) -> int:
+    cells = as_text(pl.Series(column.values))
+    short = cells.filter(cells.str.strip_chars().str.len_chars() <= _LONGEST_BLANK)
+    return int((column.notation.categories(short) == "").sum())
+
+
+def _category_counts(
+    tally: Tally, notation: Notation, as_written: bool = False
+) -> tuple[pl.Series, Indices]:
+    """The tally's categories and how often each occurs, missing cells aside."""
+    texts, counts = notation.categories(tally.texts, as_written), tally.counts
+    if not texts.equals(tally.texts):
+        frame = pl.DataFrame({"text": texts, "count": counts})
+        texts, summed = frame.group_by("text", maintain_order=True).sum()
+        counts = summed.to_numpy()
+    present = texts != ""
+    return texts.filter(present), counts[present.to_numpy()]
+
+
+def _as_written(
+    profile: ColumnProfile,
+    notation: Notation,
+    summary: NumberSummary,
+    tally: Tally,
+    most_classes: int,
+) -> ColumnProfile:
+    """Add to the profile of a column's numbers what its text shows."""
+    counts, distinct = None, tally.distinct(tally.counts, summary.rows - summary.missing)
+    if tally.share == 1 and distinct <= _MOST_RESPELT + most_classes:
+        distinct = len(_category_counts(tally, notation, as_written=True)[0])
+        texts, frequency = _category_counts(tally, notation)
+        if profile.counts is not None and len(texts) <= most_classes:
+            counts = dict(zip(texts, frequency.tolist(), strict=True))
+    is_plain = notation.kind == "number" and not notation.unit and not summary.strays
     profile = structs.replace(
-        profile,
-        distinct=len(column.counts(as_written=True)),
-        counts=None if profile.counts is None or len(counts) > most_classes else counts,
-        written="number" if is_plain else "text",
+        profile, distinct=distinct, counts=counts, written="number" if is_plain else "text"
     )
-    if not strays.any():
+    if not summary.first_stray:
         return profile
-    row = int(strays.argmax())
-    refusal = column.notation.refusal(row, column.name, column.cell(row).strip())
+    refusal = notation.refusal(summary.first_stray[0], profile.name, summary.first_stray[1])
     detail = (
-        f"{refusal.detail} The column has {counted(int(strays.sum()), 'such cell')}. To train on "
+        f"{refusal.detail} The column has {counted(summary.strays, 'such cell')}. To train on "
         "the file as it is, list the column in features.drop or features.categorical."
     )
     ignore = profile.ignore if profile.ignore == "identifier" else None
@@ -65,70 +120,74 @@ def profile_column(column: Column, most_classes: int, is_index: bool) -> ColumnP
 
 
 def _profile_numbers(
-    column: Column, numbers: Floats, most_classes: int, is_index: bool
+    column: StoredColumn, summary: NumberSummary, most_classes: int, is_index: bool
 ) -> ColumnProfile:
     kind: ColumnType = "date" if column.notation.kind == "date" else "number"
-    present, missing = numbers, 0
-    low, high = numbers.min(), numbers.max()
-    if not np.isfinite(low + high):
-        present, missing = numbers[np.isfinite(numbers)], int(np.isnan(numbers).sum())
-        if not len(present):
-            return ColumnProfile(column.name, kind, missing, 0, {}, ignore="empty")
-        low, high = present.min(), present.max()
-    start = present[:256]
-    whole = bool((start == np.floor(start)).all() and (present == np.floor(present)).all())
+    present, whole = summary.present, summary.whole
+    if not present:
+        return ColumnProfile(column.name, kind, summary.missing, 0, {}, ignore="empty")
     distinct, counts = None, None
-    if whole or len(set(start.tolist())) <= _MOST_FRACTIONAL_CLASSES:
-        values, frequency = np.unique(present, return_counts=True)
-        distinct = len(values)
-        most = most_classes if whole else min(most_classes, _MOST_FRACTIONAL_CLASSES)
-        if distinct <= min(most, max(10 if whole else 2, len(present) // 2)):
-            counts = dict(zip(map(cell_text, values.tolist()), frequency.tolist(), strict=True))
+    if tally := summary.tally:
+        distinct = tally.distinct(tally.counts, present)
+        most = most_classes if whole else min(most_classes, MOST_FRACTIONAL_CLASSES)
+        if distinct <= min(most, max(10 if whole else 2, present // 2)):
+            pairs = sorted(zip(tally.values.to_list(), tally.counts.tolist(), strict=True))
+            counts = {cell_text(value): count for value, count in pairs}
     ignore = None
-    if high - low <= ROUNDING * max(abs(low), abs(high)):
+    if summary.high - summary.low <= ROUNDING * max(abs(summary.low), abs(summary.high)):
         ignore = "constant"
     elif whole and kind == "number":
-        unique = distinct == len(numbers)
-        counts_up = unique and len(numbers) >= _COUNTER_ROWS and (np.diff(numbers) == 1).all()
+        counts_up = summary.counts_up and summary.rows >= _COUNTER_ROWS
         # A musical key or a `has_id` flag has such a name too, but only a few values.
-        varied = (distinct or 0) > min(_FEW_CODES, len(present) / 2)
-        if counts_up or (is_index and unique) or (varied and names_identifier(column.name)):
+        varied = (distinct or 0) > min(_FEW_CODES, present / 2)
+        is_index = is_index and distinct == summary.rows
+        if counts_up or is_index or (varied and names_identifier(column.name)):
             ignore = "identifier"
-    return ColumnProfile(column.name, kind, missing, distinct, counts, ignore=ignore)
+    return ColumnProfile(column.name, kind, summary.missing, distinct, counts, ignore=ignore)
 
 
-def _profile_categories(column: Column, most_classes: int) -> ColumnProfile:
-    counts = column.counts()
-    present = sum(counts.values())
-    missing = len(column.values) - present
-    joined = rare_spellings(counts)
-    distinct = len(counts) - len(joined)
-    could_be_label = distinct <= min(most_classes, max(10, present // 2))
-    numeric = could_be_label and all(is_plain_number(text) and not is_code(text) for text in counts)
-    numeric = numeric and len({float(text) for text in counts}) == len(counts)
+def _profile_categories(
+    column: StoredColumn, tally: Tally, missing: int | None, most_classes: int
+) -> ColumnProfile:
+    texts, frequency = _category_counts(tally, column.notation)
+    missing = tally.rows - int(frequency.sum()) if missing is None else missing
+    present = tally.rows - missing
+    rivals = may_join(texts) if len(texts) > most_classes else np.ones(len(texts), np.bool_)
+    joined = rare_spellings(
+        dict(zip(texts.filter(rivals), frequency[rivals].tolist(), strict=True))
+    )
+    distinct = tally.distinct(frequency, present) - len(joined)
+    counts, numeric = None, False
+    if distinct <= min(most_classes, max(10, present // 2)):
+        counts = dict(zip(texts, frequency.tolist(), strict=True))
+        numeric = all(is_plain_number(text) and not is_code(text) for text in counts)
+        numeric = numeric and len({float(text) for text in counts} - {np.inf, -np.inf}) == len(
+            counts
+        )
+    # What marks an identifier is that a new row would not share a value with any known row,
+    # however many levels there are. The share of values seen once estimates that chance.
+    unseen = np.sum(frequency == 1) * (distinct + len(joined)) / max(1, len(texts) * present)
     return ColumnProfile(
         column.name,
         "category",
         missing,
         distinct,
-        counts if could_be_label else None,
-        "number" if numeric and all(np.isfinite(float(text)) for text in counts) else "text",
-        _reason_to_ignore(column.name, counts, distinct, missing),
+        counts,
+        "number" if numeric else "text",
+        _reason_to_ignore(column.name, texts, float(unseen), distinct, present, missing),
         note=joined_note(column.name, joined) if joined else None,
     )
 
 
-def _reason_to_ignore(name: str, counts: dict[str, int], distinct: int, missing: int) -> str | None:
-    if not counts:
+def _reason_to_ignore(
+    name: str, texts: pl.Series, unseen: float, distinct: int, present: int, missing: int
+) -> str | None:
+    if not present:
         return "empty"
     # One value beside blanks is a tick box, and tells as much as two values do.
     if distinct == 1:
         return None if missing else "constant"
-    present = sum(counts.values())
-    # What marks an identifier is that a new row would not share a value with any known row,
-    # however many levels there are. The share of values seen once estimates that chance.
-    unseen = sum(count == 1 for count in counts.values()) / present
-    sample = list(counts)[:200]
+    sample = texts.head(200).to_list()
     is_prose = sum(text.count(" ") for text in sample) >= 3 * len(sample)
     if is_prose and unseen > 0.5 and present >= 4:
         return "free text"

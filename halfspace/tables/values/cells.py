@@ -1,8 +1,16 @@
-"""The rules for one cell: what is missing, what is a number, and how text is compared."""
+"""The rules for a cell: what is missing, what is a number, and how text is compared."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import orjson
+import polars as pl
+
+from halfspace.arrays import Floats, Indices
+from halfspace.tables.values.shapes import ZERO, Shape
 
 # Squares of anything larger overflow a float64.
 LARGEST = 1e150
@@ -15,8 +23,10 @@ _MISSING_AMONG_NUMBERS = frozenset(
     {"", "?", "na", "n/a", "#n/a", "<na>", "null", "none", "nan", "-nan", "nat", "\\n"}
 )
 
-_PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-_CODE = re.compile(r"0[0-9]+|[0-9]{16,}")
+PLAIN = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_PLAIN = re.compile(PLAIN)
+CODE = r"^(?:0[0-9]+|[0-9]{16,})$"
+_CODE = re.compile(CODE)
 SPARE_ZERO = r"^\s*[0-9]+\.[0-9]*[1-9]0+\s*$"
 _SPARE_ZERO = re.compile(SPARE_ZERO)
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿₫₴₦¢]|(?:USD|EUR|GBP|CHF|JPY|INR|Rs\.?)(?= ))"
@@ -29,10 +39,15 @@ _DRESSED = re.compile(
 # The unit of a time of day, which is read as hours.
 CLOCK = "o'clock"
 _TIME_OF_DAY = re.compile(
-    r"([01]?[0-9]|2[0-4]):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?(?: ?([ap])\.?m\.?)?", re.I
+    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.(?P<fraction>\d{1,18}))?)?"
+    r"(?: ?(?P<half>[ap])\.?m\.?)?",
+    re.ASCII | re.IGNORECASE,
 )
 _SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'"})
-_SPACES = str.maketrans("\u00a0\u202f", "  ", "\ufeff\u200b")
+_SPACES = {"\u00a0": " ", "\u202f": " ", "\ufeff": "", "\u200b": ""}
+_TO_SPACES = str.maketrans(_SPACES)
+WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
+_EXACT_DIGITS = 15
 _LONGEST_DRESSED = 64
 # 192.168.100.200 is no sign that points group thousands.
 _DOTS_IN_AN_ADDRESS = 3
@@ -53,12 +68,25 @@ _TO_PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".'
 def clean(text: str) -> str:
     """Text without what never matters: outer spaces, Unicode form, kinds of space or line end."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text).translate(_SPACES)
+        text = unicodedata.normalize("NFC", text).translate(_TO_SPACES)
     return text.strip().replace("\r\n", "\n")
 
 
 def is_missing_number(text: str) -> bool:
     return text.strip().lower() in _MISSING_AMONG_NUMBERS
+
+
+def clean_all(cells: pl.Series) -> pl.Series:
+    """`clean` for a column."""
+    if not cells.str.contains("[^ -~]|^ | $").any():
+        return cells
+    cells = cells.str.normalize("NFC").str.replace_many(_SPACES).str.strip_chars(WHITESPACE)
+    return cells.str.replace_all("\r\n", "\n", literal=True)
+
+
+def are_missing_numbers(cells: pl.Series) -> pl.Series:
+    """`is_missing_number` for a column."""
+    return cells.str.strip_chars(WHITESPACE).str.to_lowercase().is_in([*_MISSING_AMONG_NUMBERS])
 
 
 def is_plain_number(text: str) -> bool:
@@ -83,27 +111,64 @@ def read_quantity(text: str, decimal: str | None) -> tuple[float, str] | None:
     `decimal` only settles cells such as `1,234` that read both ways; the default is a point.
     """
     text = text.strip()
-    if (decimal != "," or "." not in text) and _PLAIN.fullmatch(text):
-        found: tuple[float, str] | None = float(text), ""
-    elif ":" in text:
-        found = _read_time(text)
-    else:
-        first, second = (",", ".") if decimal == "," else (".", ",")
-        found = _read_dressed(text, first) or _read_dressed(text, second)
-        if found is None and _PLAIN.fullmatch(text):
-            found = float(text), ""
-    return found if found and abs(found[0]) <= LARGEST else None
-
-
-def _read_time(text: str) -> tuple[float, str] | None:
-    if (match := _TIME_OF_DAY.fullmatch(clean(text))) is None:
+    if ":" in text:
+        if (match := _TIME_OF_DAY.fullmatch(clean(text))) is None:
+            return None
+        hours, is_valid = _hours(match, lambda name: int(match[name] or 0))
+        return (hours, CLOCK) if is_valid else None
+    if (found := _plain_form(text, decimal)) is None:
         return None
-    hour, minute, second, half = match.groups()
-    hours = int(hour) % 12 + 12 * (half in "pP") if half else int(hour)
-    return hours + int(minute) / 60 + float(second or 0) / 3600, CLOCK
+    value = float(found[0])
+    return (value, found[1]) if abs(value) <= LARGEST else None
 
 
-def _read_dressed(text: str, decimal: str) -> tuple[float, str] | None:
+def read_quantities(shape: Shape, decimal: str | None) -> Iterator[tuple[Indices, Floats, str]]:
+    """`read_quantity` for stripped cells: rows, their numbers (infinite for none), and the unit."""
+    if match := _TIME_OF_DAY.fullmatch(shape.text):
+        hours, is_valid = _hours(match, lambda name: shape.integers(range(*match.span(name))))
+        yield shape.rows, np.where(is_valid, hours, np.inf), CLOCK
+        return
+    plain, unit = _plain_form(shape.text, decimal) or ("", "")
+    template, places = np.frombuffer(plain.encode(), np.uint8), shape.digit_places
+    slots = np.flatnonzero(template - ZERO < 10)
+    if not plain and (shape.text.isascii() or ":" not in shape.text):
+        return
+    if len(slots) != len(places):  # There are digits in the unit, or of another script.
+        for row, cell in zip(shape.rows[:, None], shape.cells, strict=True):
+            if found := read_quantity(cell.tobytes().decode(), decimal):
+                yield row, np.array(found[:1]), found[1]
+    elif len(slots) <= _EXACT_DIGITS and "e" not in plain.lower():
+        # Both are exact and division rounds correctly, so this is the float nearest to the text.
+        scale = 10.0 ** len(plain.partition(".")[2]) * (-1 if plain[0] == "-" else 1)
+        yield shape.rows, shape.integers(places) / scale, unit
+    else:
+        texts = np.tile(template, (len(shape.rows), 1))
+        texts[:, slots] = shape.cells[:, places]
+        numbers = texts.view(f"S{len(template)}")[:, 0].astype(np.float64)
+        yield shape.rows, np.where(abs(numbers) <= LARGEST, numbers, np.inf), unit
+
+
+def _hours(match: re.Match[str], number: Callable[[str], Any]) -> tuple[Any, Any]:
+    """A time of day and whether it exists. `number` gives a field: of one cell, or of many."""
+    hour, minute, second = map(number, ("hour", "minute", "second"))
+    is_valid = (hour <= 24) & (minute < 60) & (second < 60)
+    if match["half"]:
+        hour = hour % 12 + 12 * (match["half"] in "pP")
+    second = second + number("fraction") / 10 ** len(match["fraction"] or "")
+    return hour + minute / 60 + second / 3600, is_valid
+
+
+def _plain_form(text: str, decimal: str | None) -> tuple[str, str] | None:
+    """The number as a program would write it, with the same digits, and its unit."""
+    is_plain = _PLAIN.fullmatch(text)
+    if is_plain and (decimal != "," or "." not in text):
+        return text, ""
+    first, second = (",", ".") if decimal == "," else (".", ",")
+    found = _read_dressed(text, first) or _read_dressed(text, second)
+    return found or ((text, "") if is_plain else None)
+
+
+def _read_dressed(text: str, decimal: str) -> tuple[str, str] | None:
     if len(text) > _LONGEST_DRESSED:
         return None
     if not text.isascii():
@@ -117,7 +182,7 @@ def _read_dressed(text: str, decimal: str) -> tuple[float, str] | None:
     if len(signs) > 1 or not _PLAIN.fullmatch(plain):
         return None
     unit = (match["before"] or "") + (match["after"] or match["word"] or "")
-    return (-float(plain) if signs == "-" else float(plain)), unit
+    return "-" * (signs == "-") + plain, unit
 
 
 def decimal_mark(texts: Iterable[str], enough: int = 200) -> str | None:
@@ -156,3 +221,7 @@ def cell_text(value: object) -> str:
     if isinstance(value, float):
         return "" if value != value else str(json_number(value))
     return "" if value is None else str(value)
+
+
+def json_cell_text(cell: object) -> str:
+    return orjson.dumps(cell).decode() if isinstance(cell, list | dict) else cell_text(cell)

@@ -1,8 +1,16 @@
 """Dates and times as days since 1970-01-01 UTC."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from halfspace.arrays import Floats
+from halfspace.tables.values.shapes import Shape, shapes_of
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -19,13 +27,15 @@ _ZONES = {
     **{"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
 }
 _TIME = (
-    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
+    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)"
+    r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9})\d*)?)?"
     r" ?(?P<half>[ap]m)? ?"
-    rf"(?:(?P<named>{'|'.join(_ZONES)})|(?:Z|UTC|GMT)?(?P<zone>[+-]\d\d(?::?\d\d)?)?))?"
+    rf"(?:(?P<named>{'|'.join(_ZONES)})|(?:Z|UTC|GMT)?"
+    r"(?:(?P<sign>[+-])(?P<zone_hours>\d\d)(?::?(?P<zone_minutes>\d\d))?)?))?"
 )
 _DAY_FORMS = (
     r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
-    r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",
+    r"(?P<year>\d{4})-(?P<month>\d\d)",
     r"(?P<one>\d\d?)(?P<mark>[-/.])(?P<two>\d\d?)(?P=mark)(?P<year>\d{4})",
     r"(?P<one>\d\d?)/(?P<two>\d\d?)/(?P<year>\d\d)",
     # Unpadded, this form would take in version numbers such as 1.2.10.
@@ -56,14 +66,27 @@ def is_date(text: str) -> bool:
     return _read(text, "dmy") is not None or _read(text, "mdy") is not None
 
 
-def date_order(texts: Iterable[str]) -> str | None:
-    """The order shown by the first cell that reads only one way, such as 13/02/2024."""
-    for text in texts:
-        if not _ISO.fullmatch(text):
-            day_first, month_first = (_read(text, order) is not None for order in ("dmy", "mdy"))
-            if day_first != month_first:
-                return "dmy" if day_first else "mdy"
-    return None
+def read_dates(shape: Shape, order: str | None, start: int = POSIX_FIRST_YEAR) -> Floats:
+    """`read_date` for stripped cells, with NaN for None."""
+    if (match := _match(shape.text)) is None:
+        return np.full(len(shape.rows), np.nan)
+    if order is None and "one" in match.re.groupindex:
+        one, other = (read_dates(shape, each, start) for each in ("dmy", "mdy"))
+        return np.where(abs(one - other) > 0, np.nan, np.fmax(one, other))
+    days, is_valid = _days(match, lambda n: shape.integers(range(*match.span(n))), order, start)
+    return np.where(is_valid, days, np.nan)
+
+
+def date_order(cells: pl.Series) -> str | None:
+    """The order shown by the first stripped cell that reads only one way, such as 13/02/2024."""
+    found = []
+    for shape, match in _date_shapes(cells):
+        if "one" not in match.re.groupindex:
+            continue
+        day_first, month_first = (~np.isnan(read_dates(shape, each)) for each in ("dmy", "mdy"))
+        for place in np.flatnonzero(day_first != month_first)[:1]:
+            found.append((shape.rows[place], "dmy" if day_first[place] else "mdy"))
+    return min(found)[1] if found else None
 
 
 def unknown_zone(text: str) -> str | None:
@@ -72,17 +95,19 @@ def unknown_zone(text: str) -> str | None:
     return word if ":" in moment and is_date(moment) and not is_date(text) else None
 
 
-def first_year(texts: Iterable[str], order: str | None) -> int:
+def first_year(cells: pl.Series, order: str | None) -> int:
     """The hundred years in which a column's dates lie closest together, and then nearest to 2000.
 
     Years from 40 to 99 and on to 01 are 1940 to 2001, where POSIX would put 40 in 2040.
     """
-    read = ((_read(t, order or "dmy", 1900), _read(t, order or "dmy", 2000)) for t in texts)
-    years = {
-        (as_date(early).year, as_date(late).year)
-        for early, late in read
-        if early is not None and late is not None
-    }
+    shapes, years = _date_shapes(cells), set()
+    if all(len(match["year"]) == 4 for _, match in shapes):
+        return POSIX_FIRST_YEAR
+    for shape, _ in shapes:
+        early, late = (read_dates(shape, order or "dmy", start) for start in (1900, 2000))
+        both = np.floor([early, late])[:, ~np.isnan(early + late)].astype(np.int64)
+        early, late = both.astype("datetime64[D]").astype("datetime64[Y]").astype(np.int64) + 1970
+        years |= {divmod(pair, 10_001) for pair in np.unique(early * 10_001 + late).tolist()}
 
     def cost(start: int) -> tuple[int, float]:
         chosen = [early if early >= start else late for early, late in years]
@@ -101,33 +126,57 @@ def as_date(days: float) -> date:
     return date(1970, 1, 1) + timedelta(min(max(days, -719_162), 2_932_896))
 
 
+def _match(text: str) -> re.Match[str] | None:
+    return next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)
+
+
+def _date_shapes(cells: pl.Series) -> list[tuple[Shape, re.Match[str]]]:
+    return [(shape, match) for shape in shapes_of(cells) if (match := _match(shape.text))]
+
+
 def _read(text: str, order: str, start: int = POSIX_FIRST_YEAR) -> float | None:
     text = text.strip()
-    try:
-        if _ISO.fullmatch(text):
+    if _ISO.fullmatch(text):  # The commonest form, ten times as quickly.
+        with suppress(ValueError):
             return datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp() / _SECONDS_A_DAY
-        for form in _FORMS:
-            if match := form.fullmatch(text):
-                return _seconds(match.groupdict(), order, start) / _SECONDS_A_DAY
-    except (ValueError, KeyError):
-        pass  # The shape of a date, but no day of the calendar.
-    return None
+    if (match := _match(text)) is None:
+        return None
+    days, is_valid = _days(match, lambda name: int(match[name] or 0), order, start)
+    return days if is_valid else None
 
 
-def _seconds(parts: dict[str, str], order: str, start: int) -> float:
-    if "one" in parts:
-        parts["day"], parts["month"] = (parts["one"], parts["two"])[:: 1 if order == "dmy" else -1]
-    month = _MONTHS[parts["name"].lower()] if "name" in parts else int(parts["month"])
-    year = int(parts["year"])
-    if len(parts["year"]) == 2:
+def _days(
+    match: re.Match[str], number: Callable[[str], Any], order: str | None, start: int
+) -> tuple[Any, Any]:
+    """A moment and whether the calendar has it. `number` gives a field: of one cell, or of many."""
+    fields, year = match.re.groupindex, number("year")
+    if len(match["year"]) == 2:
         year = start + (year - start) % 100
-    hour = int(parts["hour"] or 0)
-    if parts["half"]:
-        hour = hour % 12 + (12 if parts["half"].lower() == "pm" else 0)
-    day, minute = int(parts.get("day", 1)), int(parts["minute"] or 0)
-    seconds = datetime(year, month, day, hour, minute, tzinfo=UTC).timestamp()
-    seconds -= 3600 * _ZONES.get((parts["named"] or "").upper(), 0)
-    if zone := parts["zone"]:
-        offset = int(zone[1:3]) * 3600 + int(zone[3:].lstrip(":") or 0) * 60
-        seconds -= offset if zone[0] == "+" else -offset
-    return seconds + float((parts["second"] or "0").replace(",", "."))
+    if "one" in fields:
+        day, month = map(number, ("one", "two") if order == "dmy" else ("two", "one"))
+    else:
+        month = _MONTHS.get(match["name"].lower(), 0) if "name" in fields else number("month")
+        day = number("day") if "day" in fields else 1
+    hour, minute, second = map(number, ("hour", "minute", "second"))
+    if match["half"]:
+        hour = hour % 12 + 12 * (match["half"].lower() == "pm")
+    first = _first_day(year, month)
+    is_valid = (month >= 1) & (month <= 12) & (day >= 1) & (year >= 1)
+    is_valid &= first + day <= _first_day(year + month // 12, month % 12 + 1)
+    is_valid &= (hour < 24) & (minute < 60) & (second <= 60)
+    if not {"day", "one", "name"} & {*fields}:  # 1234-05 is likelier a code.
+        is_valid &= (year >= 1900) & (year < 2100)
+    offset = 60 * _ZONES.get((match["named"] or "").upper(), 0)
+    if match["sign"]:
+        offset = int(match["sign"] + "1") * (60 * number("zone_hours") + number("zone_minutes"))
+    seconds = (first + day - 1) * _SECONDS_A_DAY + (60 * hour + minute - offset) * 60 + second
+    if match["fraction"]:
+        seconds = seconds + number("fraction") / 10 ** len(match["fraction"])
+    return seconds / _SECONDS_A_DAY, is_valid
+
+
+def _first_day(year: Any, month: Any) -> Any:
+    """Of a month, in days since 1970. Years are counted from March, which puts leap days last."""
+    year = year - (month <= 2)
+    leap_days = year // 4 - year // 100 + year // 400
+    return 365 * year + leap_days + (153 * ((month + 9) % 12) + 2) // 5 - 719_468

@@ -22,12 +22,12 @@ def parse_json(data: bytes, max_depth: int) -> object:
         value = orjson.loads(data)
     except orjson.JSONDecodeError:
         return _parse_leniently(decode(data), max_depth)
-    _check_depth(data, max_depth)
+    check_depth(data, max_depth)
     return value
 
 
 def _parse_leniently(text: str, max_depth: int) -> object:
-    _check_depth(text.encode(), max_depth)
+    check_depth(text.encode(), max_depth)
     try:
         value = json.loads(text, parse_int=_integer)
         if "\\ud" in text or "\\uD" in text:
@@ -49,7 +49,7 @@ def _integer(digits: str) -> float:
     return int(digits) if fits else float(digits)
 
 
-def _check_depth(data: bytes, max_depth: int) -> None:
+def check_depth(data: bytes, max_depth: int) -> None:
     if b"\\" in data:
         data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
     structure = data.translate(None, _NOT_STRUCTURE)

@@ -15,47 +15,66 @@ _DIVISORS = [10**digits for digits in range(10)]
 _INTEGERS: list[np.dtype[Any]] = [np.dtype(kind) for kind in ("i1", "i2", "i4")]
 _MOST = {kind: int(np.iinfo(kind).max) for kind in _INTEGERS}
 _FLOATS = (np.dtype(np.float64), 0)
-_FEWEST_ROWS = 256  # In smaller batches, as of very wide tables, packing costs more than it saves.
+_FEWEST_ROWS = 256  # In a shorter table, packing costs more than it saves.
 
 
 class Packer:
-    """A growing column: integers and a divisor for as long as that is exact, and then floats.
+    """Packs one column's batches: as integers and a divisor where that is exact, else as floats.
 
-    The least integer of the type stands for a missing value, and a divisor of 0 for floats.
+    The least integer of the type stands for a missing value, and a divisor of 0 for floats. A
+    batch takes the form of the one before it if it can.
     """
 
     def __init__(self) -> None:
-        # A bytearray grows in place, where joining arrays at the end would double the memory.
-        self._buffer = bytearray()
         self._type: np.dtype[Any] = _INTEGERS[0]
-        self.divisor = 1
+        self._divisor, self._rows = 1, 0
 
-    @property
-    def values(self) -> NDArray[Any]:
-        return np.frombuffer(self._buffer, self._type)
-
-    def add(self, numbers: Floats) -> None:
-        worthwhile = self._buffer or len(numbers) >= _FEWEST_ROWS
-        packed = self._pack(numbers) if worthwhile else None
-        if packed is None:
-            numbers = np.concatenate([unpack(self.values, self.divisor), numbers])
-            self._buffer = bytearray()
-            self._type, self.divisor = _form(numbers) if worthwhile else _FLOATS
-            packed = self._pack(numbers)
+    def pack(self, numbers: Floats) -> tuple[NDArray[Any], int]:
+        self._rows += len(numbers)
+        if self._rows == len(numbers) < _FEWEST_ROWS:
+            return numbers, 0
+        if (packed := self._packed(numbers)) is None:
+            self._type, self._divisor = _form(numbers)
+            packed = self._packed(numbers)
         assert packed is not None
-        self._buffer += packed.data
+        return packed, self._divisor
 
-    def _pack(self, numbers: Floats) -> NDArray[Any] | None:
-        if not self.divisor:
+    def _packed(self, numbers: Floats) -> NDArray[Any] | None:
+        if not self._divisor:
             return numbers
-        whole, most = np.rint(numbers * self.divisor), _MOST[self._type]
+        whole, most = numbers * self._divisor, _MOST[self._type]
+        np.rint(whole, out=whole)
         if np.fmax.reduce(whole) > most or np.fmin.reduce(whole) < -most:
             return None
-        if (differs := whole / self.divisor != numbers).any():
+        if (differs := whole / self._divisor != numbers).any():
             if not np.isnan(numbers[differs]).all():
                 return None
             whole[differs] = -most - 1
         return whole.astype(self._type)
+
+
+class Joiner:
+    """Lays packed pieces end to end, and keeps them packed for as long as they have one form."""
+
+    def __init__(self, rows: int) -> None:
+        self._rows, self._filled = rows, 0
+        self.values: NDArray[Any] = np.empty(0)
+        self.divisor = 0
+
+    def add(self, values: NDArray[Any], divisor: int) -> None:
+        start, self._filled = self._filled, self._filled + len(values)
+        if len(values) == self._rows:
+            self.values, self.divisor = values, divisor
+            return
+        if not start:
+            self.values, self.divisor = np.empty(self._rows, values.dtype), divisor
+        elif (values.dtype, divisor) != (self.values.dtype, self.divisor):
+            values = unpack(values, divisor)
+            if self.divisor:
+                earlier = unpack(self.values[:start], self.divisor)
+                self.values, self.divisor = np.empty(self._rows), 0
+                self.values[:start] = earlier
+        self.values[start : self._filled] = values
 
 
 def unpack(values: NDArray[Any], divisor: int) -> Floats:

@@ -4,6 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
 from halfspace.errors import quote
 from halfspace.tables.values.cells import BOOLEANS, cell_text, clean, is_plain_number
 
@@ -96,6 +100,13 @@ def rare_spellings(counts: Mapping[str, int]) -> dict[str, str]:
             if counts[others[0]] <= most or key in _ALWAYS_JOINED:
                 joined.update(dict.fromkeys(others, common))
     return joined
+
+
+def may_join(texts: pl.Series) -> NDArray[np.bool_]:
+    """Which of many distinct texts `rare_spellings` needs to see."""
+    folded = texts.str.to_uppercase()
+    answers = folded.is_in([text.upper() for pair in _TRUTH.items() for text in pair])
+    return (folded.is_duplicated() | answers).to_numpy()
 
 
 def joined_note(column: str, joined: Mapping[str, str]) -> str:

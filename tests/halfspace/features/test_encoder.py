@@ -79,7 +79,7 @@ def test_a_large_offset_does_not_change_the_features():
 )
 def test_small_awkward_tables_are_learnt_whole(text):
     fitted = fit(text)
-    rows = fitted.table.preview(0, 10)
+    rows = fitted.table.preview()[:10]
     assert fitted.predict(*rows) == [row["y"] for row in rows]
 
 
@@ -104,7 +104,7 @@ def test_a_number_finds_its_category_however_it_is_written():
 def test_every_way_of_sending_a_row_gives_the_same_features(degree, sparse):
     fitted = fit(MIXED, degree=degree)
     fitted.encoder = encoder = fitted.encoder.replace(sparse=sparse)
-    objects = fitted.table.preview(0, 4)
+    objects = fitted.table.preview()[:4]
     arrays = [[row[each.name] for each in encoder.inputs] for row in objects]
     columns = {"a": np.array([[1], [3], [5], [7]]), "b": [10, None, "30", 20]}
     columns["c"] = np.array(["red", "blue", "RED", None], object)
@@ -240,7 +240,7 @@ def test_libsvm_indexes_are_zero_if_absent_and_noted_if_unseen():
     assert fitted.file("0 1:1") == fitted.file("0 1:1 7:1") == fitted.file("1:1") == [[0, 1, 0]]
     assert fitted.rows({"1": 1}, {"1": 1, "7": 1}, [0, 1, 0]) == [[0, 1, 0]] * 3
     assert fitted.predict({"1": 1}) == [-1]
-    assert "index 7" in notes(fitted.batch("0 1:1 7:1").encode(0, 1))
+    assert "index 7" in notes(next(fitted.batch("0 1:1 7:1").chunks()))
     assert "index 7" in notes(fitted.encoder.encode_rows([{"7": 1}]))
 
 
@@ -261,8 +261,8 @@ def test_wide_libsvm_is_one_sparse_input():
     for matrix in (
         encoder.encode_rows([{"17": 3, "1000001": 1}]).X,
         encoder.encode_table(fitted.table, np.array([1])).X,
-        fitted.batch("0 17:3").encode(0, 1).X,
-        fitted.batch('[{"17": 3}]').encode(0, 1).X,
+        next(fitted.batch("0 17:3").chunks()).X,
+        next(fitted.batch('[{"17": 3}]').chunks()).X,
     ):
         assert (matrix.indices.tolist(), matrix.data.tolist()) == ([16], [3])
     with refused("bad_degree"):

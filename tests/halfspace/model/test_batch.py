@@ -76,9 +76,8 @@ def test_the_models_types_rule():
 
 def test_a_bad_cell_is_named_by_its_row_in_the_file(fitted):
     batch = fitted.batch("x,c / 1,red / 2,red / oops,red")
-    assert len(batch.encode(0, 2).X) == 2
     with refused("bad_cell", "Row 3", "'x'", "'oops'"):
-        batch.encode(2, 100)
+        next(batch.chunks())
 
 
 @pytest.mark.parametrize(
@@ -102,7 +101,7 @@ def test_a_file_that_does_not_fit_is_refused(fitted, content, code, phrase):
 def test_echoed_cells_return_as_they_came(fitted):
     batch = fitted.batch("id,x,c / 007,3.50,red / NA,6,blue", echo=["id", "x"])
     assert batch.echo == {"id": ["007", "NA"], "x": ["3.50", "6"]}
-    assert batch.encode(0, 2).X.tolist() == ROWS
+    assert next(batch.chunks()).X.tolist() == ROWS
     assert fitted.batch('[{"id": 7, "x": 1, "c": "red"}]', echo=["id"]).echo == {"id": [7]}
     with refused("unknown_column", "'idd'"):
         fitted.batch("id,x,c / 1,2,red", echo=["idd"])

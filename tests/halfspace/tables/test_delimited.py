@@ -204,7 +204,7 @@ def test_thousands_of_digits_in_the_first_row_are_read():
 
 def test_numbers_lined_up_before_a_tab_are_columns():
     table = read('18.0   8   307.0\t"ford torino" / 15.0   6   ?\t"buick 320"')
-    assert table.preview(1, 1) == [{"c1": 15, "c2": 6, "c3": None, "c4": "buick 320"}]
+    assert table.preview()[1:2] == [{"c1": 15, "c2": 6, "c3": None, "c4": "buick 320"}]
 
 
 def test_ip_addresses_say_nothing_of_the_decimal_mark():

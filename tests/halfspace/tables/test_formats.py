@@ -160,7 +160,7 @@ def test_libsvm_lists_each_index_as_an_unscaled_column(block_bytes, monkeypatch)
     assert fitted.encoder.feature_names == ["1", "2", "3"]
     assert fitted.X.tolist() == [[0.5, 0, 2], [0, 4, 0], [0, 0, 0]]
     assert (fitted.plan.classes, fitted.y.tolist()) == ((-1, 1), [1, 0, 0])
-    assert fitted.table.preview(0, 1) == [{"label": 1, "1": 0.5, "3": 2}]
+    assert fitted.table.preview()[:1] == [{"label": 1, "1": 0.5, "3": 2}]
 
 
 @pytest.mark.parametrize("line", ["1 2:x", "1 2", "1 -2:1", "1 2:1e999", "1 2:1 2:3"])

@@ -124,7 +124,7 @@ def test_a_value_far_from_training_gets_a_note_however_it_is_sent(
         for encoded in (
             fitted.encoder.encode_rows([row]),
             fitted.encoder.encode_rows([row, [None, None][: len(row)], row]),
-            fitted.batch(f"n{more} / {value}{more}").encode(0, 1),
+            next(fitted.batch(f"n{more} / {value}{more}").chunks()),
         ):
             assert [phrase in note for note in encoded.notes] == [True] * expected
 

@@ -6,7 +6,7 @@ import halfspace
 from halfspace.schemas import parse
 from halfspace.training.promotion import judge
 from halfspace.training.spec import JobSpec
-from tests.halfspace.support import read, trained
+from tests.halfspace.support import stored, trained
 from tests.halfspace.training.test_honesty import ordinary
 from tests.halfspace.training.test_reports import rare
 
@@ -14,7 +14,7 @@ from tests.halfspace.training.test_reports import rare
 def verdict(guard, model, present, second=None):
     spec = parse(JobSpec, {"dataset": "-", "name": "live", "promote_if": guard})
     return judge(
-        spec, model, present, None if second is None else read(second.write_csv().encode())
+        spec, model, present, None if second is None else stored(second.write_csv().encode())
     )
 
 

@@ -1,0 +1,66 @@
+"""The means, spreads and ranges of columns of numbers, which add up over parts of a table."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from halfspace.arrays import Floats, Indices
+from halfspace.features.table_cells import read_numbers
+from halfspace.tables.table import Table
+
+# Short columns are stacked, so that a wide table costs few calls to numpy.
+_GROUP_CELLS = 1 << 17
+
+
+class Moments(NamedTuple):
+    """Each array has an entry for each column, and leaves its blanks out."""
+
+    rows: int
+    counts: Floats
+    means: Floats
+    squares: Floats  # the sum of squared distances from the mean
+    lows: Floats
+    highs: Floats
+
+    @classmethod
+    def of(cls, table: Table, rows: Indices | None, names: list[str]) -> "Moments":
+        columns, count = table.find(names), table.rows if rows is None else len(rows)
+        step, found = max(1, _GROUP_CELLS // max(1, count)), np.empty((5, len(columns)))
+        buffer = np.empty((min(step, len(columns)), count))
+        for start in range(0, len(columns), step):
+            group = columns[start : start + step]
+            block = buffer[: len(group)]
+            for place, column in enumerate(group):
+                some = slice(None) if rows is None else rows
+                block[place] = read_numbers(table, column, column.notation, some)
+            found[:, start : start + step] = _of_block(block)
+        return cls(count, *found)
+
+    def merged(self, other: "Moments") -> "Moments":
+        """By the update of Chan, Golub and LeVeque, which no large mean can spoil."""
+        counts, gaps = self.counts + other.counts, other.means - self.means
+        shares = other.counts / np.maximum(counts, 1)
+        return Moments(
+            self.rows + other.rows,
+            counts,
+            self.means + gaps * shares,
+            self.squares + other.squares + gaps**2 * self.counts * shares,
+            np.fmin(self.lows, other.lows),
+            np.fmax(self.highs, other.highs),
+        )
+
+
+def _of_block(block: Floats) -> list[Floats]:
+    """From [columns, rows], which is overwritten."""
+    lows, highs = (each.reduce(block, axis=1, initial=np.nan) for each in (np.fmin, np.fmax))
+    counts, sums = np.full(len(block), float(block.shape[1])), block.sum(axis=1)
+    if has_blanks := np.isnan(sums).any():
+        missing = np.isnan(block)
+        block[missing] = 0.0
+        counts, sums = counts - missing.sum(axis=1), block.sum(axis=1)
+    means = sums / np.maximum(counts, 1)
+    # Centring first keeps the variance exact where the mean dwarfs the spread.
+    block -= means[:, None]
+    if has_blanks:
+        block[missing] = 0.0
+    return [counts, means, np.einsum("ij,ij->i", block, block), lows, highs]

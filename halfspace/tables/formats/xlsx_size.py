@@ -1,0 +1,90 @@
+"""What a workbook would take in memory, from its XML and before the parser holds any of it."""
+
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from string import ascii_letters
+
+import numpy as np
+import polars as pl
+
+from halfspace.arrays import Indices
+from halfspace.errors import HalfspaceError
+from halfspace.tables.source import ReadContext
+
+_CHUNK = 4 << 20
+_CELL = r"<(?:\w{1,20}:)?c\s"
+# The start of a cell that is not empty. Programs write `r` first, which is quicker to pick out.
+_FILLED_CELL = rf"""{_CELL}(?:[^<>]*\s)?r=["'][A-Za-z]{{1,9}}\d{{1,12}}["'](?:[^<>]*[^/<>])?>"""
+_SHARED_CELL = r"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>\d{1,9}"""
+_SHARED_TEXT = r"<(?:\w+:)?si[\s/>]"
+# The parser holds every cell of a sheet's bounding box, filled or not, and is run twice.
+_BYTES_PER_CELL = 128
+_LONG_TEXT = 200
+
+
+def inspect(path: Path, context: ReadContext) -> bool:
+    """Refuse a workbook that would not fit, and say whether it has error cells."""
+    has_errors, repeated = False, 0
+    with zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+        if not any(name.lower().endswith("workbook.xml") for name in names):
+            raise HalfspaceError(
+                "unknown_format",
+                "This zip archive is no xlsx workbook. Send the table itself, plain or gzipped.",
+            )
+        context.check_size(sum(entry.file_size for entry in archive.infolist()))
+        shared = [name for name in names if name.lower().endswith("sharedstrings.xml")]
+        lengths = _text_lengths(archive, shared[0]) if shared else np.zeros(1, np.int64)
+        for name in {*names} - {*shared}:
+            rows = columns = 0
+            for data, text in _chunks(archive, name):
+                last_row, last_column = _extent(text)
+                rows, columns = max(rows, last_row), max(columns, last_column)
+                has_errors = has_errors or b' t="e"' in data
+                if lengths.max() > _LONG_TEXT:  # Each cell gets a copy of a text that they share.
+                    places = _matches(text, _SHARED_CELL).str.extract(r"(\d+)$").cast(pl.Int64)
+                    repeated += int(lengths.take(places.to_numpy(), mode="clip").sum())
+                context.limits.check_columns(columns)
+                context.check_size(rows * columns * _BYTES_PER_CELL + 2 * repeated)
+    return has_errors
+
+
+def _chunks(archive: zipfile.ZipFile, name: str) -> Iterator[tuple[bytes, pl.Series]]:
+    """Cut before a cell, so that none is split."""
+    with archive.open(name) as part:
+        rest = b""
+        while data := rest + (more := part.read(_CHUNK)):
+            end = data.rfind(b"<c ", -1000) if more else -1
+            data, rest = (data[:end], data[end:]) if end > 0 else (data, b"")
+            yield data, pl.Series([data.decode("latin-1")])
+
+
+def _matches(text: pl.Series, pattern: str) -> pl.Series:
+    return text.str.extract_all(pattern).explode().drop_nulls()
+
+
+def _extent(text: pl.Series) -> tuple[int, int]:
+    """The last row and the last column that have a value."""
+    cells = _matches(text, _FILLED_CELL)
+    if cells.str.starts_with('<c r="').all():
+        names = cells.str.split_exact('"', 1).struct[1]
+    else:
+        names = cells.str.extract(r"""\sr=["'](\w+)""")
+    letters = names.str.strip_chars_end("0123456789").unique().str.to_uppercase()
+    rows = names.str.strip_chars_start(ascii_letters).cast(pl.Int64).to_numpy()
+    return int(rows.max(initial=0)), max(map(_column_number, letters), default=0)
+
+
+def _column_number(letters: str) -> int:
+    number = 0
+    for letter in letters:
+        number = number * 26 + ord(letter) - ord("A") + 1
+    return number
+
+
+def _text_lengths(archive: zipfile.ZipFile, name: str) -> Indices:
+    """Of each shared text, with its markup."""
+    text = pl.Series([archive.read(name).decode("latin-1")])
+    texts = text.str.replace_all(_SHARED_TEXT, "\0").str.split("\0").explode().slice(1)
+    return np.append(texts.str.len_chars().to_numpy().astype(np.int64), 0)
