@@ -119,7 +119,7 @@ def run() -> None:
     # Celery's warning against root is about pickled messages, and ours carry no data at all.
     warnings.simplefilter("ignore", SecurityWarning)
     warm_up()  # Before the fork, so that a replacement child is ready at once.
-    set_blas_threads(job_threads(1))
+    set_blas_threads(job_threads(small=True))
     gc.freeze()
     worker = app.Worker(
         concurrency=_CAPACITY.slots + 1,  # The spare slot: see `store.scheduling`.

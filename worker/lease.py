@@ -30,9 +30,10 @@ _GRACE_SECONDS = 1
 _CORES = machine.cores()
 
 
-def job_threads(jobs: int) -> int:
-    """For each of so many jobs on this machine."""
-    return int(os.environ.get("HALFSPACE_JOB_THREADS") or max(1, _CORES // max(jobs, 1)))
+def job_threads(small: bool, jobs: int = 1) -> int:
+    """For one of so many jobs on this machine. Threads cost a small job more than they save."""
+    share = 1 if small else max(1, _CORES // max(jobs, 1))
+    return int(os.environ.get("HALFSPACE_JOB_THREADS") or share)
 
 
 class Released(Exception):
@@ -43,7 +44,7 @@ class Lease:
     def __init__(self, claim: Claim, share: Share) -> None:
         self._claim = claim
         self._share = share
-        self._threads, self._threads_due = 0, job_threads(share.budget.jobs())
+        self._threads, self._threads_due = 0, job_threads(claim.order.small, share.budget.jobs())
         self._progress = Progress()
         self._copied: History | None = None
         self._history = b""
@@ -118,7 +119,7 @@ class Lease:
                 self._stop = excess
             with suppress(OSError, ValueError):  # The job may have ended, and its share with it.
                 self._share.resize(max(used, self._share.size))
-                self._threads_due = job_threads(self._share.budget.jobs())
+                self._threads_due = job_threads(self._claim.order.small, self._share.budget.jobs())
         if self._done.wait(_GRACE_SECONDS):
             return
         log.warning("job=%s did not stop in time; replacing its process", self._claim.job)

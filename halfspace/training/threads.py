@@ -35,6 +35,7 @@ def one_blas_thread(wanted: object) -> Iterator[None]:
 
 def set_blas_threads(count: int) -> bool:
     """False, and nothing changes, while `one_blas_thread` is in force."""
-    if not _pins:
-        _blas().limit(limits=count)
+    for library in () if _pins else _blas().lib_controllers:
+        if library.num_threads != count:  # Setting it starts the threads, which spin for a while.
+            library.set_num_threads(count)
     return not _pins
