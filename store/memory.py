@@ -61,10 +61,12 @@ class MemoryBudget:
         That is the banker's algorithm. Without it, requests could each wait for the others' memory.
         """
         held = list(self._held())
-        if kind == "job" and sum(h.size for h in held if h.kind == "job") > for_jobs(self.size):
+        jobs = sum(each.size for each in held if each.kind == "job")
+        if kind == "job" and jobs > for_jobs(self.size):
             return False
-        room = self.size - sum(each.size for each in held if each.kind == "job")
-        free = self.size - sum(each.size for each in held)
+        # Jobs that have outgrown their part must not hold up every upload until they end.
+        room = self.size - min(jobs, for_jobs(self.size))
+        free = room - sum(each.size for each in held if each.kind != "job")
         if free < 0:
             return False
         needs = ((min(h.most, room) - h.size, h.size) for h in held if h.kind != "job")

@@ -33,6 +33,11 @@ def test_long_jobs_leave_a_sixth_for_requests_and_small_jobs(budget, take):
     assert budget.jobs() == 3
 
 
+def test_a_job_that_outgrows_the_budget_holds_up_no_request(take):
+    take("job", 100).resize(900 * MIB)
+    assert take("request", 100, most=500)
+
+
 def test_requests_are_not_let_into_waiting_for_each_other(take):
     first, second = take("request", 100, most=400), take("request", 100, most=400)
     assert first.try_grow(300 * MIB)
