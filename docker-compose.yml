@@ -22,7 +22,9 @@ services:
       HALFSPACE_PUBLIC_URL: ${HALFSPACE_PUBLIC_URL:-}
       HALFSPACE_REDIS_URL: *redis-url
       HALFSPACE_REDIS_FOLDER: /redis
+      HALFSPACE_OBJECT_STORE: /datasets
     volumes:
+      - datasets:/datasets
       - redis:/redis:ro # Only to watch the free disk space.
     ports:
       - "8000:8000"
@@ -42,6 +44,9 @@ services:
     environment:
       HALFSPACE_REDIS_URL: *redis-url
       HALFSPACE_JOB_THREADS: ${HALFSPACE_JOB_THREADS:-1}
+      HALFSPACE_OBJECT_STORE: /datasets
+    volumes:
+      - datasets:/datasets:ro
     healthcheck:
       test: ["CMD", "python", "-m", "worker.health"]
       interval: 30s
@@ -57,6 +62,12 @@ services:
       - sh
       - -c
       - |
+        rm -f temp-rewriteaof-*.aof
+        # A transaction that a crash cut short leaves the log only if it is loaded twice running.
+        if [ -d appendonlydir ] && ! redis-check-aof appendonlydir/*.manifest; then
+          redis-server --port 0 --unixsocket once.sock --pidfile once.pid --appendonly yes --save "" |
+            { grep -qi "ready to accept" && kill "$$(cat once.pid)"; cat; }
+        fi
         exec redis-server - <<END
         port 6379
         dir /data
@@ -79,4 +90,5 @@ services:
       start_period: 2m
 
 volumes:
+  datasets:
   redis:

@@ -1,5 +1,7 @@
 """The `halfspace` command. Each command imports only what it runs, to start quickly."""
 
+import os
+import shlex
 from collections.abc import Callable
 from dataclasses import MISSING, fields
 from functools import wraps
@@ -30,12 +32,18 @@ def _with_settings(run: Callable[[Settings], None]) -> Callable[..., None]:
 
     @wraps(run)
     def command(**given: Any) -> None:
+        from store.errors import StoreError
+
         settings = Settings(**{option: v for option, v in given.items() if v is not None})
         try:
             if name != "serve" and not settings.redis_url:
                 raise SettingsError("Give --redis-url or HALFSPACE_REDIS_URL.")
+            if settings.object_store:
+                from store.objects import open_object_store
+
+                open_object_store(settings.object_store)
             run(settings)
-        except SettingsError as error:
+        except (SettingsError, StoreError) as error:
             raise click.ClickException(str(error)) from None
 
     for setting in reversed(fields(Settings)):
@@ -77,6 +85,36 @@ def worker(settings: Settings) -> None:
     from service.processes.launch import run_worker
 
     run_worker(settings)
+
+
+@main.command()
+@click.argument("target", type=_TYPES[Path])
+@click.option(
+    "--data",
+    envvar=variable("data"),
+    type=_TYPES[Path],
+    default=Settings.data,
+    show_default=True,
+    help="The data folder of `halfspace serve`.",
+)
+@click.option(
+    "--object-store",
+    envvar=variable("object_store"),
+    help="Where its datasets are kept, if not in the data folder.",
+)
+def backup(target: Path, data: Path, object_store: str | None) -> None:
+    """Copy everything to the new folder TARGET, while the service runs or is stopped."""
+    from service.backup import back_up
+    from store.errors import StoreError
+
+    os.umask(0o077)
+    try:
+        lacking = back_up(data, target, object_store)
+    except (SettingsError, StoreError, OSError) as error:
+        raise click.ClickException(str(error)) from None
+    if lacking:
+        raise click.ClickException("\n".join([f"{target} has all but some datasets.", *lacking]))
+    click.echo(f"Copied. To open the copy: halfspace serve --data {shlex.quote(str(target))}")
 
 
 @main.command()

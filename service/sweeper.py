@@ -1,12 +1,12 @@
 """The upkeep that each API process does: overdue jobs, lost messages, retention and the disk."""
 
-import itertools
 import logging
+import threading
 import time
 
 from service.http.scratch import remove_abandoned
 from service.settings import Settings
-from store.errors import UNREACHABLE
+from store.errors import UNREACHABLE, StoreError
 from store.log import compact
 from store.queue import Queue
 from store.quota import Quota
@@ -15,15 +15,16 @@ from store.store import Store
 log = logging.getLogger(__name__)
 
 _PERIOD = 0.5
-_TIDY_EVERY = 10
+_TIDY_SECONDS = 5
 # Workers could not renew their leases while Redis was down, so they get time to do it.
 _GRACE_SECONDS = 2
 
 
 def sweep_for_ever(store: Store, queue: Queue, quota: Quota, settings: Settings) -> None:
+    threading.Thread(target=_tidy_for_ever, args=(store, quota, settings), daemon=True).start()
     queue.wake()  # The first job then finds every connection open.
     short, redis_down = 0, False
-    for turn in itertools.count():
+    while True:
         try:
             if redis_down:
                 store.connection.redis.ping()
@@ -37,11 +38,6 @@ def sweep_for_ever(store: Store, queue: Queue, quota: Quota, settings: Settings)
             earlier, short = short, queue.shortfall()
             for _ in range(min(earlier, short)):
                 queue.wake()
-            if turn % _TIDY_EVERY == 0:
-                remove_abandoned(settings.scratch)
-                if settings.retain_days:
-                    store.expire(settings.retain_days * 86400)
-                compact(store.connection, quota)
         except UNREACHABLE:
             if not redis_down:
                 log.warning("Redis is out of reach")
@@ -49,3 +45,24 @@ def sweep_for_ever(store: Store, queue: Queue, quota: Quota, settings: Settings)
         except Exception:
             log.exception("the sweep failed")
         time.sleep(_PERIOD)
+
+
+def _tidy_for_ever(store: Store, quota: Quota, settings: Settings) -> None:
+    """In a thread of its own, so that overdue jobs never wait for a slow disk or bucket."""
+    while True:
+        began = time.monotonic()
+        try:
+            remove_abandoned(settings.scratch)
+            if settings.retain_days:
+                store.expire(settings.retain_days * 86400)
+            compact(store.connection, quota)
+            for dataset in store.files.sweep() if store.files else ():
+                log.info("dataset=%s had files left behind, which are now erased", dataset)
+        except UNREACHABLE:
+            pass
+        except StoreError as error:
+            log.warning("could not tidy the store: %s", error.detail)
+        except Exception:
+            log.exception("could not tidy the store")
+        # A large log is then being rewritten for a fifth of the time at most.
+        time.sleep(max(_TIDY_SECONDS, 4 * (time.monotonic() - began)))

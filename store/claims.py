@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from store import chunks
 from store.connection import Connection
@@ -96,7 +97,11 @@ class Claim:
         self._run(_FAIL, heartbeat, to_json(error))
 
     def commit(
-        self, heartbeat: Heartbeat, result: JobResult, judge: Callable[[str | None], Verdict]
+        self,
+        heartbeat: Heartbeat,
+        result: JobResult,
+        judge: Callable[[str | None], Verdict],
+        redis_folder: Path | None = None,
     ) -> str | None:
         """Store the model, move the name and end the job, in one step or not at all.
 
@@ -104,7 +109,7 @@ class Claim:
         before the commit. Returns the job's status, or None when it is no longer this worker's.
         """
         model, name = new_id("model"), self.order.spec["name"]
-        quota = Quota(self.order.limits.storage_bytes)
+        quota = Quota(self.order.limits.storage_bytes, redis_folder)
         with chunks.staged(self.connection, quota, model, result.parts) as sizes:
             stored = (model, to_json(result.model), to_json(sizes), to_json(result.job_fields))
             status: str | None = "moved"

@@ -77,10 +77,9 @@ class Bucket:
     @cached_property
     def _client(self) -> Any:
         """Made on first use, since its threads would not survive a fork."""
+        # No `client_options`: they would replace those from variables, such as AWS_ALLOW_HTTP.
         return obstore.store.from_url(
-            self._url,
-            client_options={"timeout": timedelta(minutes=5), "read_timeout": timedelta(minutes=1)},
-            retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=10)},
+            self._url, retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=10)}
         )
 
     def put(self, group: str, name: str, data: Bytes) -> None:
@@ -140,8 +139,11 @@ def _named_errors() -> Iterator[None]:
     except (exceptions.BaseError, OSError, ValueError) as error:
         status = re.search(r"status code: (\d{3})", str(error))
         cause = f"HTTP {status[1]}" if status else type(error).__name__
-        passing = status[1] in ("408", "429") or status[1] >= "500" if status else None
-        if passing or (passing is None and isinstance(error, exceptions.GenericError)):
+        if status:
+            passing = status[1] in ("408", "429") or status[1].startswith("5")
+        else:
+            passing = isinstance(error, exceptions.GenericError)
+        if passing:
             detail = f"The object store is out of reach ({cause}). Try again shortly."
             raise StoreError("object_store_unavailable", detail) from None
         raise StoreError(

@@ -168,6 +168,8 @@ class Repository:
         return data
 
     def _why_unreadable(self, entry: Entry, part: str) -> StoreError:
+        if self._kind == "model":
+            return not_found(self._kind, entry.id)
         if entry.files and not (self._files and self._files.is_place(entry.files["place"])):
             return StoreError(
                 "object_store_mismatch",
@@ -176,7 +178,7 @@ class Repository:
                 "restore, restore the datasets' files too.",
             )
         return StoreError(
-            f"{self._kind}_damaged",
+            "dataset_damaged",
             f"The part {part!r} of {entry.id} is missing or is not as it was written. "
             "Restore it from a backup, or delete it and upload it again.",
         )

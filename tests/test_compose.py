@@ -23,6 +23,13 @@ def test_redis_is_durable_and_private_and_no_secret_is_built_in():
     assert "\nUSER halfspace\n" in (ROOT / "Dockerfile").read_text()
 
 
+def test_the_api_and_the_workers_share_a_volume_that_their_user_owns():
+    for part in ("api", "worker"):
+        folder = SERVICES[part]["environment"]["HALFSPACE_OBJECT_STORE"]
+        assert SERVICES[part]["volumes"][0].split(":")[:2] == ["datasets", folder]
+        assert f"-o halfspace -g halfspace -m 700 {folder}\n" in (ROOT / "Dockerfile").read_text()
+
+
 def test_its_commands_and_health_checks_make_a_working_service(tmp_path):
     port, redis_port = free_port(), free_port()
     # What containers would give each part: its own ports, host names and folders.
@@ -38,7 +45,7 @@ def test_its_commands_and_health_checks_make_a_working_service(tmp_path):
     def here(text):
         text = re.sub(r"\$\{(\w+):(?:\?[^}]*|-([^}]*))\}", lambda m: SECRETS.get(m[1], m[2]), text)
         text = re.sub("|".join(map(re.escape, local)), lambda m: local[m[0]], text)
-        return str(tmp_path) if text == "/redis" else text
+        return {"/redis": str(tmp_path), "/datasets": str(tmp_path / "datasets")}.get(text, text)
 
     def env(part):
         return environment() | {name: here(v) for name, v in SERVICES[part]["environment"].items()}
@@ -51,6 +58,12 @@ def test_its_commands_and_health_checks_make_a_working_service(tmp_path):
             == 0
         )
 
+    # As a power cut leaves it.
+    (logs := tmp_path / "appendonlydir").mkdir()
+    (log := logs / "appendonly.aof.1.incr.aof").write_bytes(
+        b"*1\r\n$5\r\nMULTI\r\n*2\r\n$3\r\nDEL\r\n$7\r\nphantom\r\n*1\r\n$4\r\nEX"
+    )
+    (logs / "appendonly.aof.manifest").write_text(f"file {log.name} seq 1 type i\n")
     with ExitStack() as stack:
         for part in ("redis", "api", "worker"):
             assert not healthy(part)
@@ -64,3 +77,5 @@ def test_its_commands_and_health_checks_make_a_working_service(tmp_path):
         api.await_workers(2)
         model = api.train(api.upload(IRIS), "species")
         assert api.predict(model, [[5.1, 3.5, 1.4, 0.2]])["labels"] == ["setosa"]
+        assert (tmp_path / "datasets" / model["dataset"]).is_dir()
+        assert b"phantom" not in log.read_bytes()

@@ -1,10 +1,12 @@
 """One attempt at a job, which ends in a commit, a failure, or nothing at all."""
 
 import logging
+import os
 import time
 import traceback
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -27,6 +29,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 0.25
+_OBJECT_STORE_PATIENCE_SECONDS = 120
 
 
 def attempt(store: Store, claim: Claim) -> None:
@@ -71,16 +74,28 @@ def _work(store: Store, claim: Claim, lease: Lease) -> str | None:
         except (HalfspaceError, StoreError) as error:
             return Verdict(False, f"The present model could not be scored: {error.detail}")
 
-    return _persistently(partial(claim.commit, lease.last_heartbeat(), result, verdict))
+    heartbeat = lease.last_heartbeat()
+    return _persistently(partial(claim.commit, heartbeat, result, verdict, _redis_folder()))
+
+
+def _redis_folder() -> Path | None:
+    """When it can be seen from here. A model that its disk has no room for would stop Redis."""
+    folder = os.environ.get("HALFSPACE_REDIS_FOLDER")
+    return Path(folder) if folder and Path(folder).is_dir() else None
 
 
 def _persistently(step: Callable[[], T]) -> T:
-    """Outlast a restart of Redis rather than throw the work away."""
+    """Outlast a restart of Redis or the object store rather than throw the work away."""
+    give_up = time.monotonic() + _OBJECT_STORE_PATIENCE_SECONDS
     while True:
         try:
             return step()
         except UNREACHABLE:
-            time.sleep(_RETRY_SECONDS)
+            pass
+        except StoreError as error:
+            if error.code != "object_store_unavailable" or time.monotonic() > give_up:
+                raise
+        time.sleep(_RETRY_SECONDS)
 
 
 def _failure(error: Exception, job: str) -> Failure:

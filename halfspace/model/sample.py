@@ -1,4 +1,4 @@
-"""The training rows that a model keeps, so that it can be drawn after its dataset is gone."""
+"""The training rows that a model keeps to be drawn with. A store erases them with the dataset."""
 
 from typing import NamedTuple
 

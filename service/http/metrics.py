@@ -1,7 +1,9 @@
 """Prometheus metrics. Requests are summed over the API's processes; the rest comes from Redis."""
 
+import os
 from collections.abc import Iterator
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
@@ -15,6 +17,7 @@ from store.quota import Quota
 from store.store import Store
 
 _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"}
+_FILE_BYTES = 512 << 10
 _REQUESTS = Counter("halfspace_requests", "Requests answered.", ("method", "route", "status"))
 _LATENCY = Histogram(
     "halfspace_request_seconds",
@@ -22,6 +25,14 @@ _LATENCY = Histogram(
     ("method", "route"),
     buckets=(0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60),
 )
+
+
+def allocate_files() -> None:
+    """The library would map sparse files, and writing to one on a full disk kills the process."""
+    if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
+        for kind in ("counter", "histogram"):
+            with Path(folder, f"{kind}_{os.getpid()}.db").open("ab") as file:
+                file.write(bytes(max(0, _FILE_BYTES - file.tell())))
 
 
 @cache

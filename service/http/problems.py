@@ -22,7 +22,6 @@ _STORE_STATUS = {
     "job_unfinished": 409,
     "queue_full": 429,
     "dataset_damaged": 500,
-    "model_damaged": 500,
     "object_store_mismatch": 500,
     "object_store_refused": 500,
     "object_store_unavailable": 503,
@@ -50,6 +49,8 @@ def problem_reply(error: Exception, environ: Environ) -> Reply:
         problem = ApiError(
             500, "internal_error", f"Halfspace failed; its log has request {request}."
         )
+    elif problem.status in (500, 507):  # Only the operator can put these right.
+        log.error("request=%s %s: %s", environ["halfspace.request"], problem.code, problem.detail)
     if environ["PATH_INFO"].startswith("/v2"):
         # The Open Inference Protocol has its own shape, and knows bad input as 400.
         status = 400 if problem.status == 422 else problem.status

@@ -39,8 +39,10 @@ class Subject:
         return [caption(cell_text(name), 22) for name in self.record.document["classes"]]
 
     def sample(self) -> Sample:
-        if "sample" not in self.record.parts:
+        if not self.record.document["dataset"]:
             raise unavailable("An imported model has no training rows to draw.")
+        if "sample" not in self.record.parts:
+            raise unavailable("The rows to draw were erased when the model's dataset was deleted.")
         return load_sample(self.model, self.store.models.read(self.record, "sample"))
 
     def sample_remark(self, shown: int) -> str:

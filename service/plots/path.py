@@ -1,6 +1,7 @@
 """The weight vector on its way into the solution region."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
@@ -31,22 +32,12 @@ def path(figure: Figure, subject: Subject) -> None:
     pair = np.sort(np.argsort(-travel, kind="stable")[:2])
     trail = steps[:, pair]
     u, v = np.meshgrid(*(span(values, _GRID, 0.3) for values in trail.T))
-    errors, rows = _errors(subject, final, pair, u, v)
 
-    axes = figure.subplots()
-    shade = axes.imshow(
-        errors,
-        extent=(u.min(), u.max(), v.min(), v.max()),
-        origin="lower",
-        aspect="auto",
-        cmap="Greys",
-        vmin=0,
-        vmax=2.2 * max(1, errors.max()),
-    )
-    bar = figure.colorbar(shade, label="rows misclassified", ticks=MaxNLocator(integer=True))
-    bar.ax.set_ylim(0, max(1, errors.max()))
-    if solved := errors.min() == 0:
-        axes.contourf(u, v, errors, [-0.5, 0.5], colors=[_SOLVED])
+    axes, solved, remark = figure.subplots(), False, ""
+    if "sample" in subject.record.parts:
+        errors, rows = _errors(subject, final, pair, u, v)
+        solved, remark = _shade(figure, axes, errors, u, v), subject.sample_remark(rows)
+        remark = ", over a slice at the others' final values" * (final.size > 2) + remark
     blue, orange = colours(2)
     if len(trail) <= _MOST_ARROWS:
         moves = np.diff(trail, axis=0)
@@ -68,9 +59,26 @@ def path(figure: Figure, subject: Subject) -> None:
         features.append(f"weight of {'standardised ' * (name in scaled)}{caption(name)}")
     owners = [f" for {name}" for name in subject.class_names] if shape[0] > 1 else [""]
     x_label, y_label = (features[place % shape[1]] + owners[place // shape[1]] for place in pair)
-    title = "Path of the weights" + ", over a slice at the others' final values" * (final.size > 2)
-    figure.suptitle(title + subject.sample_remark(rows))
+    figure.suptitle("Path of the weights" + remark)
     axes.set(xlabel=x_label, ylabel=y_label)
+
+
+def _shade(figure: Figure, axes: Axes, errors: Floats, u: Floats, v: Floats) -> bool:
+    """Returns whether there is a solution region."""
+    shade = axes.imshow(
+        errors,
+        extent=(u.min(), u.max(), v.min(), v.max()),
+        origin="lower",
+        aspect="auto",
+        cmap="Greys",
+        vmin=0,
+        vmax=2.2 * max(1, errors.max()),
+    )
+    bar = figure.colorbar(shade, label="rows misclassified", ticks=MaxNLocator(integer=True))
+    bar.ax.set_ylim(0, max(1, errors.max()))
+    if solved := bool(errors.min() == 0):
+        axes.contourf(u, v, errors, [-0.5, 0.5], colors=[_SOLVED])
+    return solved
 
 
 def _errors(

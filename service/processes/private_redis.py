@@ -22,6 +22,9 @@ DURABLE = {
     "save": "",
 }
 
+DATASETS = "datasets"
+UNFINISHED_BACKUP = "unfinished-backup"
+
 _LEFTOVER_SECONDS = 10
 _SOCKETS = Path("/tmp")  # A socket's path has about 100 bytes, too few for a deep data folder.
 
@@ -37,6 +40,8 @@ class PrivateRedis:
 @contextmanager
 def private_redis(folder: Path) -> Iterator[PrivateRedis]:
     server = find_server()
+    if (folder / UNFINISHED_BACKUP).exists():
+        raise SettingsError(f"{folder} is a backup that was not finished. Use another.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         folder.chmod(0o700)

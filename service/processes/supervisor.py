@@ -1,20 +1,21 @@
-"""`halfspace serve`: start Redis, a worker and the API, restart any that dies, and end them all."""
+"""`halfspace serve`: start Redis, a worker and the API, restart what fails, and end them all."""
 
 import os
 import signal
 import socket
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from service.processes.launch import DRAIN_SECONDS, PYTHON, require_free_port, require_known_format
-from service.processes.private_redis import private_redis
+from service.processes.private_redis import DATASETS, private_redis
 from service.processes.reaper import signal_group
+from service.processes.watches import DiskWatch, WorkerWatch, has_room, say
 from service.settings import Settings, SettingsError
 from service.summary import first_steps
 from store import workers
@@ -28,8 +29,11 @@ _RESTART_SECONDS = 1
 class _Child:
     name: str
     start: Callable[[], "subprocess.Popen[bytes]"]
+    prepare: Callable[[], bool]
+    """Called before each start. False when the disk is too full for one."""
     process: "subprocess.Popen[bytes]"
     started: float = field(default_factory=time.monotonic)
+    ended: bool = False
 
 
 class _Supervisor:
@@ -48,7 +52,13 @@ class _Supervisor:
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 signal.signal(number, lambda *_: setattr(self, "stopping", True))
 
-    def add(self, name: str, command: list[str], environment: dict[str, str] | None = None) -> None:
+    def add(
+        self,
+        name: str,
+        command: list[str],
+        prepare: Callable[[], bool],
+        environment: dict[str, str] | None = None,
+    ) -> _Child:
         def start() -> "subprocess.Popen[bytes]":
             # A group of its own: Ctrl-C comes here only, and the children are stopped in order.
             return subprocess.Popen(
@@ -59,8 +69,11 @@ class _Supervisor:
                 pass_fds=self._inherited,
             )
 
-        self._children.append(_Child(name, start, start()))
+        if not prepare():
+            raise SettingsError(f"The disk is too full for the {name} to start. Free some space.")
+        self._children.append(_Child(name, start, prepare, start()))
         self._tell_reaper()
+        return self._children[-1]
 
     def wait_for(self, ready: Callable[[], object], hint: str) -> None:
         """A child that dies this early would only die again."""
@@ -73,33 +86,46 @@ class _Supervisor:
                     raise SettingsError(f"The {child.name} could not start. {hint}")
             time.sleep(0.02)
 
-    def watch(self) -> None:
+    def watch(self, checks: list[Callable[[], None]]) -> None:
         while not self.stopping:
+            for check in checks:
+                check()
             for child in self._children:
                 may_restart = time.monotonic() - child.started > _RESTART_SECONDS
-                if may_restart and (status := child.process.poll()) is not None:
-                    print(f"The {child.name} ended ({status}); restarting it.", file=sys.stderr)
-                    signal_group(child.process.pid, signal.SIGKILL)
-                    child.process, child.started = child.start(), time.monotonic()
-                    self._tell_reaper()
+                if may_restart and child.process.poll() is not None:
+                    self._restart(child)
             time.sleep(0.1)
+
+    def _restart(self, child: _Child) -> None:
+        if not child.ended:
+            signal_group(child.process.pid, signal.SIGKILL)
+        ready = child.prepare()
+        if not child.ended:
+            when = "" if ready else " once its disk, which is full, has room"
+            say(f"The {child.name} ended ({child.process.returncode}); restarting it{when}.")
+        child.ended, child.started = not ready, time.monotonic()
+        if ready:
+            child.process = child.start()
+        self._tell_reaper()
 
     def stop(self) -> None:
         """In reverse order, so that the API drains and jobs are handed back while Redis is up."""
         while self._children:
-            process = self._children[-1].process
-            process.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(DRAIN_SECONDS + 1)
-            signal_group(process.pid, signal.SIGKILL)
-            process.wait()
+            if not self._children[-1].ended:
+                process = self._children[-1].process
+                signal_group(process.pid, signal.SIGCONT)
+                process.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(DRAIN_SECONDS + 1)
+                signal_group(process.pid, signal.SIGKILL)
+                process.wait()
             self._children.pop()
             self._tell_reaper()
         self._reaper.communicate()
 
     def _tell_reaper(self) -> None:
         assert self._reaper.stdin
-        groups = " ".join(str(child.process.pid) for child in self._children)
+        groups = " ".join(str(child.process.pid) for child in self._children if not child.ended)
         with suppress(BrokenPipeError):
             self._reaper.stdin.write(f"{groups}\n".encode())
 
@@ -112,29 +138,42 @@ def supervise(settings: Settings) -> None:
         require_free_port(settings)
         supervisor = _Supervisor((redis.lock,) if redis else ())
         stack.callback(supervisor.stop)
+        checks = []
         if redis:
             settings = replace(
                 settings,
                 redis_url=redis.url,
                 redis_folder=settings.data,
-                object_store=settings.object_store or str(settings.data / "datasets"),
+                object_store=settings.object_store or str(settings.data / DATASETS),
             )
-            supervisor.add("Redis server", redis.command)
+            disk = DiskWatch(settings.data, settings.min_free_disk_bytes)
+            checks.append(disk.check)
+            supervisor.add("Redis server", redis.command, disk.prepare)
             private = Connection(redis.url)
             supervisor.wait_for(private.redis.ping, f"See {settings.data / 'redis.log'}.")
             if supervisor.stopping:
                 return
+            disk.check()
             workers.forget_all(private)
         require_known_format(str(settings.redis_url))
         connection = Connection(str(settings.redis_url))
-        supervisor.add("worker", [*PYTHON, "service", "worker"], settings.environment())
-        supervisor.add("API", [*PYTHON, "service", "api"], settings.environment())
+        command, environment = [*PYTHON, "service"], settings.environment()
+        heartbeats = WorkerWatch(str(settings.redis_url))
+        worker = supervisor.add("worker", [*command, "worker"], heartbeats.prepare, environment)
+        checks.append(partial(_end_if_frozen, worker, heartbeats))
+        supervisor.add("API", [*command, "api"], partial(has_room, settings.scratch), environment)
         supervisor.wait_for(
             lambda: _listening(settings) and workers.alive(connection), "Its message is above."
         )
         if not supervisor.stopping:
             print(_greeting(settings), flush=True)
-        supervisor.watch()
+        supervisor.watch(checks)
+
+
+def _end_if_frozen(worker: _Child, heartbeats: WorkerWatch) -> None:
+    if worker.process.poll() is None and heartbeats.is_frozen(worker.process.pid):
+        say("The worker is frozen; ending it.")
+        signal_group(worker.process.pid, signal.SIGKILL)
 
 
 def _listening(settings: Settings) -> bool:

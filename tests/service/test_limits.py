@@ -115,17 +115,19 @@ def test_the_queue_the_waiters_and_a_jobs_time_are_limited(small):
     assert (error["code"], "HALFSPACE_MAX_JOB_SECONDS" in error["detail"]) == ("time_limit", True)
 
 
-def test_a_full_store_answers_507_and_recovers_when_something_is_deleted(small):
-    api, table, kept = small.api, numbers(*blobs(6000, 40)), []
-    while (response := api.post("/datasets", content=table)).status_code == 201:
-        kept.append(response.json()["id"])
-        assert len(kept) < 10
+def test_the_storage_limit_counts_redis_and_not_the_datasets_files(small):
+    api, table = small.api, numbers(*blobs(6000, 40))
+    kept = [api.upload(table) for _ in range(10)]
+    files = [path for dataset in kept for path in (small.data / "datasets" / dataset).iterdir()]
+    assert sum(path.stat().st_size for path in files) > LIMITS["max_storage_bytes"]
+    small.redis.set("filler", bytes(LIMITS["max_storage_bytes"]))
+    response = api.post("/datasets", content=XOR)
     assert refused(507, response, "HALFSPACE_MAX_STORAGE_BYTES") == "store_full"
-    assert all(small.redis.ttl(key) == -1 for key in small.redis.keys("halfspace:chunks:*"))
     for dataset in kept:
         api.read(f"/datasets/{dataset}/rows")
         expect(204, api.delete(f"/datasets/{dataset}"))
-    expect(204, api.delete(f"/datasets/{api.upload(table)}"))
+    small.redis.delete("filler")
+    api.upload(XOR)
 
 
 def test_a_nearly_full_disk_answers_507_and_retention_expires_what_no_name_holds(tmp_path):
