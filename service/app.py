@@ -11,6 +11,7 @@ from flask.json.provider import JSONProvider
 from flask_smorest import Api
 
 from service.backend import Backend
+from service.http.metrics import allocate_files
 from service.http.middleware import Middleware
 from service.http.problems import problem_reply
 from service.routes import datasets, jobs, models, names, operations, pages, predictions
@@ -86,6 +87,7 @@ def _describe(api: Any) -> str:
 
 
 def create_app(backend: Backend) -> Middleware:
+    allocate_files()
     app, api = _flask()
     app.extensions.update(halfspace=backend, openapi=cache(lambda: _describe(api)))
     return Middleware(backend, app)
