@@ -99,23 +99,27 @@ def copy(data: Path, target: Path) -> None:
         return
 
 
-def reserve(data: Path) -> int:
-    """Keep disk space allocated past the log's end, and return how much.
+def reserve(data: Path, spare_bytes: int) -> None:
+    """Keep disk space allocated past the log's end, but not the disk's last `spare_bytes`.
 
     Redis exits when it cannot append. No other program can take this space, so on a full disk it
     goes on answering, and can still record a delete.
     """
     with suppress(FileNotFoundError):  # A rewrite has just ended.
-        if path := _open_file(data):
+        if sys.platform == "linux" and (path := _open_file(data)):
             status = path.stat()
             held = max(0, status.st_blocks * 512 - status.st_size)
-            if sys.platform == "linux" and held < RESERVE_BYTES * 0.9:
-                wanted = min(RESERVE_BYTES, held + shutil.disk_usage(data).free)
+            wanted = min(RESERVE_BYTES, held + shutil.disk_usage(data).free - spare_bytes)
+            if held < 0.9 * wanted:
                 span = map(ctypes.c_int64, (status.st_size, wanted))
                 with path.open("r+b") as file:  # `os.posix_fallocate` would lengthen the file.
                     ctypes.CDLL(None).fallocate(file.fileno(), _FALLOC_FL_KEEP_SIZE, *span)
-            return held
-    return 0
+
+
+def release(data: Path) -> None:
+    """Give back what `reserve` took. Redis must not be running."""
+    if path := _open_file(data):
+        os.truncate(path, path.stat().st_size)
 
 
 def _open_file(data: Path) -> Path | None:

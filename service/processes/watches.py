@@ -40,12 +40,14 @@ class DiskWatch:
         self._full = False
 
     def prepare(self) -> bool:
-        """Make the log fit to load, and say whether Redis would have room to append to it."""
+        """Make the log fit to load, and say whether Redis has room to start."""
         aof.repair(self._data)
-        return aof.reserve(self._data) >= _ROOM_TO_START or has_room(self._data)
+        if not has_room(self._data):
+            aof.release(self._data)
+        return has_room(self._data)
 
     def check(self) -> None:
-        aof.reserve(self._data)
+        aof.reserve(self._data, 2 * _ROOM_TO_START)
         free = shutil.disk_usage(self._data).free
         was_full, self._full = self._full, free < self._min_free_bytes
         if self._full and not was_full:

@@ -65,14 +65,15 @@ def test_a_completely_full_disk_refuses_writes_and_all_else_goes_on(small_disk, 
                 assert api.get(path).is_success
             assert api.predict("kept", [[0, 1]])["notes"] == []
             expect(204, api.delete(f"/datasets/{dataset}"))
+            eventually(lambda: "is full" in service.output())
             if dataset == datasets[1]:
-                (redis := service.part("redis")).kill()
-                eventually(lambda: not running(redis) and api.get("/readyz").is_success)
-        eventually(lambda: "is full" in service.output())
+                service.stop()
+                fill(filler)
+                service.start()
         filler.unlink()
         api.train(api.upload(XOR))
         eventually(lambda: "has room again" in service.output())
-        assert service.output().count("restarting") == 1
+        assert "restarting" not in service.output()
         assert "Traceback" not in service.output()
 
 
