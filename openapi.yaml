@@ -33,8 +33,8 @@ paths:
           enum:
           - parquet
           - xlsx
-          - json
           - jsonl
+          - json
           - arff
           - libsvm
           - csv
@@ -715,8 +715,8 @@ paths:
           enum:
           - parquet
           - xlsx
-          - json
           - jsonl
+          - json
           - arff
           - libsvm
           - csv
@@ -812,6 +812,19 @@ paths:
           type: number
           minimum: 0.0
           maximum: 1.0
+        required: false
+      - in: query
+        name: probabilities
+        description: false leaves them out, for labels alone.
+        schema:
+          type: boolean
+        required: false
+      - in: query
+        name: top
+        description: Give this many likeliest classes, in place of every probability.
+        schema:
+          type: integer
+          minimum: 1
         required: false
       - in: query
         name: echo
@@ -2570,6 +2583,13 @@ components:
           minimum: 0.0
           maximum: 1.0
           description: For two classes, the probability from which the label is the positive one.
+        probabilities:
+          type: boolean
+          description: false leaves them out, for labels alone.
+        top:
+          type: integer
+          minimum: 1
+          description: Give this many likeliest classes, in place of every probability.
         echo:
           type: array
           description: Columns to return as they came.
@@ -2606,7 +2626,26 @@ components:
             - number
             - boolean
         probabilities:
-          description: In the order of `classes`.
+          description: In the order of `classes`. Absent with `top`, or if not wanted.
+          type: array
+          items:
+            type: array
+            items:
+              type:
+              - number
+              - 'null'
+        top_classes:
+          description: With `top`, each row's likeliest.
+          type: array
+          items:
+            type: array
+            items:
+              type:
+              - string
+              - number
+              - boolean
+        top_probabilities:
+          description: Of those classes.
           type: array
           items:
             type: array
@@ -2654,7 +2693,6 @@ components:
       - labels
       - model
       - notes
-      - probabilities
       additionalProperties: false
     Readiness:
       type: object

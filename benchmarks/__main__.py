@@ -7,7 +7,18 @@ from pathlib import Path
 
 from benchmarks.measuring import describe_machine
 
-SECTIONS = ("accuracy", "fitting", "margins", "serving", "pipeline", "small_jobs", "survey")
+SECTIONS = (
+    "accuracy",
+    "fitting",
+    "margins",
+    "serving",
+    "pipeline",
+    "uploads",
+    "large",
+    "heavy",
+    "small_jobs",
+    "survey",
+)
 
 if __name__ == "__main__":
     chosen = sys.argv[1:] or SECTIONS

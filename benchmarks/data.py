@@ -66,3 +66,20 @@ def customers(rows: int, seed: int = 0) -> pl.DataFrame:
         bins = np.digitize(X[:, 6 + n], np.linspace(-1.5, 1.5, 2 + n))
         columns[f"c{n}"] = np.array(list("abcdefghij"))[bins]
     return pl.DataFrame(columns | {"y": np.array(["no", "yes"])[y]})
+
+
+def orders(rows: int, seed: int = 0) -> pl.DataFrame:
+    """An id, a timestamp and an email that differ in every row, an amount with blanks, a plan."""
+    rng, start = np.random.default_rng(seed), seed * rows
+    amounts, plans = rng.lognormal(4, 1, rows).round(2), rng.integers(4, size=rows)
+    odds = np.log(amounts) - 6 + plans / 2 + rng.logistic(size=rows)
+    return pl.DataFrame(
+        {
+            "id": np.arange(start, start + rows),
+            "created": (rng.integers(1.6e9, 1.7e9, rows) * 1000).astype("datetime64[ms]"),
+            "email": pl.Series(rng.integers(10**12, size=rows)).cast(pl.String) + "@example.com",
+            "amount": np.where(rng.random(rows) < 0.03, np.nan, amounts),
+            "plan": pl.Series(["free", "basic", "pro", "enterprise"]).gather(plans),
+            "y": pl.Series(["no", "yes"]).gather((odds > 0).astype(int)),
+        }
+    ).fill_nan(None)

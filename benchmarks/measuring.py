@@ -4,6 +4,7 @@ import os
 import platform
 import re
 import statistics
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import psutil
 from threadpoolctl import threadpool_info
 
 ROOT = Path(__file__).parent.parent
@@ -54,6 +56,37 @@ def peak_bytes(pid: int) -> int:
     found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
     assert found
     return int(found[1]) * 1024
+
+
+@contextmanager
+def memory_peak(family: Callable[[], list[psutil.Process]]) -> Iterator[list[int]]:
+    """The most that some processes held together during the block, as the list's one item.
+
+    It is their proportional set size, in which a page that several share counts once.
+    """
+    peak, done = [0], threading.Event()
+
+    def size(process: psutil.Process) -> int:
+        try:
+            found = re.search(
+                r"Pss:\s*(\d+)", Path(f"/proc/{process.pid}/smaps_rollup").read_text()
+            )
+        except OSError:
+            return 0
+        return int(found[1]) * 1024 if found else 0
+
+    def watch() -> None:
+        while True:
+            peak[0] = max(peak[0], sum(map(size, family())))
+            if done.wait(0.25):
+                return
+
+    (watcher := threading.Thread(target=watch)).start()
+    try:
+        yield peak
+    finally:
+        done.set()
+        watcher.join()
 
 
 def heading(*titles: str) -> None:

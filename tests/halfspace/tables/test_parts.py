@@ -1,9 +1,7 @@
 """A file is read alike however many parts it falls into, and one that swells is refused."""
 
 import gzip
-import io
 import json
-import zipfile
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -25,8 +23,8 @@ from tests.halfspace.support import (
     refused,
     stored,
     types,
-    workbook,
 )
+from tests.swelling import SWELLING, lines
 
 ROWS = 1500
 
@@ -48,10 +46,6 @@ def orders():
         }
         for n in range(ROWS)
     ]
-
-
-def lines(rows):
-    return "".join(json.dumps(row) + "\n" for row in rows).encode()
 
 
 def as_arff(frame):
@@ -174,30 +168,6 @@ def test_only_the_columns_asked_for_are_loaded():
     found = stored("a,B,c / 1,x,2 / 3,y,4", storage=storage).only(["b", "c"]).load()
     assert types(found).keys() == {"a", "B", "c"}
     assert cells(found) == {"B": ["x", "y"], "c": [2, 4]}
-
-
-def repeated_text():
-    """As Excel saves it, with one copy of a text that many cells show."""
-    source = zipfile.ZipFile(io.BytesIO(workbook(one=[["short text", n] for n in range(12_000)])))
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as changed:
-        for name in source.namelist():
-            changed.writestr(name, source.read(name).replace(b"short text", b"terms " * 5000))
-    return buffer.getvalue()
-
-
-SWELLING = {
-    "keys": lambda: lines({f"k{n % 9000}": 1} for n in range(20_000)),
-    "keys in a list": lambda: json.dumps([{f"k{n % 9000}": 1} for n in range(20_000)]).encode(),
-    "arff": lambda: (
-        b"".join(b"@attribute a%d real\n" % n for n in range(5000))
-        + b"@data\n"
-        + b"{7 1}\n" * 20_000
-    ),
-    "stray cell": lambda: workbook(one={"A1": "x", "A2": 1, "ZZ100000": 1}),
-    "repeated text": repeated_text,
-    "index": lambda: b"0 1:1 16000000:1\n1 2:1\n",
-    "parquet": lambda: parquet(pl.select(pl.repeat("x" * 10_000, 50_000))),
-}
 
 
 @pytest.mark.parametrize("kind", SWELLING)
