@@ -65,7 +65,7 @@ def test_a_completely_full_disk_refuses_writes_and_all_else_goes_on(small_disk, 
                 assert api.get(path).is_success
             assert api.predict("kept", [[0, 1]])["notes"] == []
             expect(204, api.delete(f"/datasets/{dataset}"))
-            eventually(lambda: "is full" in service.output())
+            eventually(lambda: "is full" in service.output().rpartition("is ready")[2])
             if dataset == datasets[1]:
                 service.stop()
                 fill(filler)
