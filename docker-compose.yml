@@ -23,8 +23,10 @@ services:
       HALFSPACE_REDIS_URL: *redis-url
       HALFSPACE_REDIS_FOLDER: /redis
       HALFSPACE_OBJECT_STORE: /datasets
+      HALFSPACE_SCRATCH: /scratch
     volumes:
       - datasets:/datasets
+      - scratch:/scratch # Through it they share one memory budget.
       - redis:/redis:ro # Only to watch the free disk space.
     ports:
       - "8000:8000"
@@ -43,10 +45,11 @@ services:
     command: ["halfspace", "worker", "--workers", "1"]
     environment:
       HALFSPACE_REDIS_URL: *redis-url
-      HALFSPACE_JOB_THREADS: ${HALFSPACE_JOB_THREADS:-1}
       HALFSPACE_OBJECT_STORE: /datasets
+      HALFSPACE_SCRATCH: /scratch
     volumes:
       - datasets:/datasets:ro
+      - scratch:/scratch # Through it they share one memory budget.
     healthcheck:
       test: ["CMD", "python", "-m", "worker.health"]
       interval: 30s
@@ -91,4 +94,5 @@ services:
 
 volumes:
   datasets:
+  scratch:
   redis:

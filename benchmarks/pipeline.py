@@ -26,7 +26,7 @@ def upload(service: Service, file: Path) -> str:
 
 def peak(service: Service, part: str) -> int:
     """Of the busiest child, with the processes that it has started."""
-    families = ([child, *child.children()] for child in service.children(part))
+    families = ([child, *child.children(recursive=True)] for child in service.children(part))
     return max(sum(peak_bytes(process.pid) for process in family) for family in families)
 
 

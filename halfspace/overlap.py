@@ -1,11 +1,16 @@
-"""Overlap the making of one item with the use of the one before it."""
+"""Two ways to overlap work on threads."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import islice
 from typing import TypeVar
 
+from halfspace.machine import cores
+
 T = TypeVar("T")
+
+_cores = cache(cores)
 
 
 def read_ahead(items: Iterable[T]) -> Iterator[T]:
@@ -19,3 +24,14 @@ def read_ahead(items: Iterable[T]) -> Iterator[T]:
             following = maker.submit(lambda: [*islice(rest, 1)])
             yield ready.pop()
             ready = following.result()
+
+
+def in_threads(calls: Sequence[Callable[[], object]], worthwhile: bool) -> None:
+    """Make calls that do not depend on one another, and that mostly release the GIL."""
+    if not worthwhile or len(calls) < 2:
+        for call in calls:
+            call()
+        return
+    with ThreadPoolExecutor(min(_cores(), len(calls))) as pool:
+        for future in [*map(pool.submit, calls)]:
+            future.result()

@@ -64,13 +64,16 @@ class Backend:
             upload.client.require()
         return task(self, upload, *arguments)
 
+    def warm_up(self) -> None:
+        """polars is slow the first time."""
+        with scratch.folder(self.settings.scratch) as folder, temporary_storage() as storage:
+            (sample := folder / "sample").write_text("x,y\n0.5,a\n1,b\n")
+            read_dataset(file_opener(sample), ReadContext(ReadOptions(), self.limits), storage)
+
     def start(self) -> None:
         self._forker.start()
         self.readers.prepare()
-        with scratch.folder(self.settings.scratch) as folder:  # polars is slow the first time.
-            (sample := folder / "sample").write_text("x,y\n0.5,a\n1,b\n")
-            with temporary_storage() as storage:
-                read_dataset(file_opener(sample), ReadContext(ReadOptions(), self.limits), storage)
+        self.warm_up()
         sweep = partial(sweep_for_ever, self.store, self.queue, self.quota, self.settings)
         for task in (sweep, self.waiting.listen, self.stalls.watch):
             threading.Thread(target=task, daemon=True).start()

@@ -143,7 +143,7 @@ class JobRequest:
     spec: Document
     notes: list[str]
     limits: JobLimits
-    table_limits: dict[str, int]
+    table_limits: Document
     request: str
     # As `halfspace.training.cost` estimates them. Without `memory`, the whole limit is reserved.
     memory: int | None = None

@@ -13,12 +13,11 @@ def lines(rows):
     return "".join(json.dumps(row) + "\n" for row in rows).encode()
 
 
-def repeated_text():
-    """As Excel saves it, with one copy of a text that many cells show."""
-    source = zipfile.ZipFile(io.BytesIO(workbook(one=[["short text", n] for n in range(12_000)])))
+def edited(sheet, old, new):
+    source = zipfile.ZipFile(io.BytesIO(workbook(one=sheet)))
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as changed:
         for name in source.namelist():
-            changed.writestr(name, source.read(name).replace(b"short text", b"terms " * 5000))
+            changed.writestr(name, source.read(name).replace(old, new))
     return buffer.getvalue()
 
 
@@ -33,7 +32,12 @@ SWELLING = {
         + b"{7 1}\n" * 20_000
     ),
     "xlsx with a stray cell": lambda: workbook(one={"A1": "x", "A2": 1, "ZZ100000": 1}),
-    "xlsx with one long text repeated": repeated_text,
+    "xlsx with one long text repeated": lambda: edited(
+        [["short text", n] for n in range(12_000)], b"short text", b"terms " * 5000
+    ),
+    "xlsx with a stray cell that it does not declare": lambda: edited(
+        {"A1": "x", "B2": 1, "Z900000": 1}, b"A1:Z900000", b"A1:B2"
+    ),
     "LIBSVM with a high index": lambda: b"0 1:1 16000000:1\n1 2:1\n",
     "Parquet with one long text repeated": lambda: parquet(
         pl.select(pl.repeat("x" * 10_000, 50_000))

@@ -45,7 +45,13 @@ def test_its_commands_and_health_checks_make_a_working_service(tmp_path):
     def here(text):
         text = re.sub(r"\$\{(\w+):(?:\?[^}]*|-([^}]*))\}", lambda m: SECRETS.get(m[1], m[2]), text)
         text = re.sub("|".join(map(re.escape, local)), lambda m: local[m[0]], text)
-        return {"/redis": str(tmp_path), "/datasets": str(tmp_path / "datasets")}.get(text, text)
+        return str(
+            {
+                "/redis": tmp_path,
+                "/datasets": tmp_path / "datasets",
+                "/scratch": tmp_path / "scratch",
+            }.get(text, text)
+        )
 
     def env(part):
         return environment() | {name: here(v) for name, v in SERVICES[part]["environment"].items()}

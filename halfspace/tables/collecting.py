@@ -22,6 +22,8 @@ from halfspace.tables.source import Batch, IndexedBatch, ReadContext, Source, ba
 from halfspace.tables.values.cells import EXACT_INTEGERS, LARGEST, SPARE_ZERO, are_missing_numbers
 from halfspace.tables.values.packing import Packer
 
+_FIRST_ROWS = 512
+
 
 def collect(
     source: Source, context: ReadContext, storage: Storage, decimal: str | None, verbatim: Set[int]
@@ -54,6 +56,10 @@ def _one_pass(
         context.limits.check_shape(rows := rows + part.rows, len(source.wanted or batch))
         given = {n: cells for n, cells in enumerate(batch) if cells is not None and source.wants(n)}
         texts |= {place for place, cells in given.items() if cells.dtype.is_temporal()}
+        if not part_rows and part.rows > 8 * _FIRST_ROWS:  # They spare most text a whole parse.
+            firsts = {place: cells.head(_FIRST_ROWS) for place, cells in given.items()}
+            found = _plain_numbers(firsts, given.keys() - texts, decimal)
+            texts |= {place for place, numbers in found if numbers is None}
         columns = {}
         for place, numbers in _plain_numbers(given, given.keys() - texts, decimal):
             if numbers is None:
@@ -109,10 +115,10 @@ def _parse(cells: pl.Series, width: int, decimal: str | None) -> tuple[Floats, N
     # Only columns of whole numbers can be codes, which spares most cells the pattern.
     whole = ~unusable & ~(numbers > np.floor(numbers)).any(axis=1)
     if whole.any():
-        candidates = cells.filter(np.repeat(whole, numbers.shape[1]))
-        coded = candidates.str.contains("^0[0-9]").fill_null(False).to_numpy()
-        coded = coded.reshape(-1, numbers.shape[1]) | (numbers[whole] >= EXACT_INTEGERS)
-        unusable[whole] = coded.any(axis=1)
+        zeros = cells.str.starts_with("0").fill_null(False).to_numpy()
+        coded = zeros.reshape(width, -1) & whole[:, None]
+        coded[coded] = cells.filter(coded.ravel()).str.contains("^0[0-9]").to_numpy()
+        unusable |= coded.any(axis=1) | whole & (np.fmax.reduce(numbers, axis=1) >= EXACT_INTEGERS)
     for place in np.flatnonzero(~unusable & ~whole & _recur(numbers)).tolist():
         unusable[place] = _are_versions(cells.slice(place * numbers.shape[1], numbers.shape[1]))
     return numbers, unusable

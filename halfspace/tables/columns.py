@@ -14,7 +14,6 @@ from halfspace.errors import HalfspaceError, quote
 from halfspace.tables.values.cells import (
     MISSING_ANYWHERE,
     SPARE_ZERO,
-    WHITESPACE,
     are_missing_numbers,
     cell_text,
     clean_all,
@@ -63,7 +62,7 @@ class Notation:
         numbers = np.full(len(cells), np.inf)
         for start in range(0, len(cells), _CHUNK_CELLS):
             own = numbers[start : start + _CHUNK_CELLS]
-            for shape in shapes_of(cells.slice(start, len(own)).str.strip_chars(WHITESPACE)):
+            for shape in shapes_of(cells.slice(start, len(own))):
                 if is_missing_number(shape.text):
                     own[shape.rows] = np.nan
                 elif self.kind == "date":

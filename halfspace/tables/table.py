@@ -44,6 +44,11 @@ class Table:
     def rows(self) -> int:
         return len(self.origin)
 
+    @property
+    def is_long(self) -> bool:
+        """Whether work on a column outweighs handing it to a thread."""
+        return self.rows >= 50_000
+
     def origin_of(self, rows: Indices) -> Indices:
         if isinstance(self.origin, range):
             return rows + self.origin.start if self.origin.start else rows

@@ -36,7 +36,7 @@ def for_reply(settings: Settings) -> Allowance:
     )
 
 
-def for_upload(upload: Upload, settings: Settings, heavy: bool) -> Allowance | None:
+def for_upload(upload: Upload, settings: Settings, heavy: bool = False) -> Allowance | None:
     """None for a file so plainly small that it needs no child process, unless it is `heavy`."""
     size, packed = upload.path.stat().st_size, is_packed(upload.path)
     start = read_start(upload.path, _START_BYTES)

@@ -168,6 +168,8 @@ def _serve(settings: Settings, pipe: Connection) -> None:
     from service.backend import Backend
 
     backend = Backend(settings)
+    with suppress(OSError):  # The disk may be full.
+        backend.warm_up()
     gc.freeze()
     while True:
         pipe.send(_call(backend, *pipe.recv()))

@@ -13,6 +13,7 @@ from halfspace.model.storage import dump_model
 from halfspace.schemas import schema_of
 from service.backend import Backend, backend
 from service.http.bodies import parse_object
+from service.http.clients import Client
 from service.http.replies import Reply, json_reply
 from service.http.spooling import Spool
 from service.http.uploads import Upload
@@ -149,5 +150,7 @@ def export(ref: str, format: str) -> Response:
 def plot(options: Document, ref: str, plot: str, format: str) -> Response:
     """Draw a model"""
     with backend().drawings.take():
-        image = backend().plotters.run(_draw, ref, plot, format, options)
+        image = backend().plotters.run(
+            _draw, ref, plot, format, options, client=Client(request.environ)
+        )
     return Response(image, mimetype=_IMAGES[format])

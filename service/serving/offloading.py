@@ -6,6 +6,7 @@ from typing import Any
 
 from service.backend import Backend
 from service.http import scratch
+from service.http.clients import Client
 from service.http.replies import Environ, Reply
 from service.http.spooling import Spool, opened
 
@@ -18,7 +19,9 @@ def in_child(
 ) -> Reply:
     """`task(backend, spool, *arguments)`."""
     with scratch.folder(backend.settings.scratch) as folder:
-        return opened(backend.readers.run(_spooled, folder, task, arguments))
+        return opened(
+            backend.readers.run(_spooled, folder, task, arguments, client=Client(environ))
+        )
 
 
 def _spooled(backend: Backend, folder: Path, task: Callable[..., Reply], arguments: Any) -> Reply:

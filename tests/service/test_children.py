@@ -116,7 +116,7 @@ def test_an_allowance_follows_the_format_and_the_size(tmp_path, start, size, opt
 def test_a_file_that_needs_more_memory_than_it_may_have_is_refused_by_the_limits_name(capped):
     with xlsxwriter.Workbook(file := io.BytesIO()) as book:
         sheet, text = book.add_worksheet(), "word " * 6000
-        for row in range(10_000):
+        for row in range(3000):
             sheet.write_row(row, 0, [text, row % 2])
     response = capped.api.post("/datasets", content=file.getvalue())
     assert refused(413, response, "HALFSPACE_MAX_READ_MEMORY_BYTES") == "memory_limit"

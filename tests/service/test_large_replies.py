@@ -55,7 +55,7 @@ def test_a_bad_row_late_in_a_large_body_is_a_refusal_and_no_partial_answer(
 
 def test_labels_alone_or_the_top_classes(api):
     model = api.train(api.upload(numbers(*blobs(400, classes=20))), solver="logistic")
-    rows = np.random.default_rng(0).normal(size=(30, 2)).tolist()
+    rows = np.random.default_rng(0).normal(size=(30, 3)).tolist()
     full = api.predict(model, rows)
     alone = api.predict(model, rows, probabilities=False)
     assert alone == {name: full[name] for name in ("model", "classes", "labels", "notes")}

@@ -57,7 +57,13 @@ def test_a_second_machine_takes_what_the_first_cannot_and_judges_by_its_own_memo
     wide |= {"solver": "least_squares", "features": {"degree": 5}, "validation": None}
     refused(422, api.post("/jobs", json=wide), f"{110 * MIB:,}", "HALFSPACE_MAX_JOB_MEMORY_BYTES")
     url = f"unix://{(tight.data / 'redis.sock').resolve()}"
-    env = environment(redis_url=url, workers=1, scratch=tmp_path, memory_bytes=1200 * MIB)
+    env = environment(
+        redis_url=url,
+        workers=1,
+        scratch=tmp_path,
+        memory_bytes=1200 * MIB,
+        object_store=tight.data / "datasets",
+    )
     with Process([HALFSPACE, "worker"], tmp_path / "worker.log", env) as other:
         api.await_workers(3)
         done = api.train(**wide)["job"]

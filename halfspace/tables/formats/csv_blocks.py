@@ -28,7 +28,7 @@ _MOST_PADDING = 32
 def _is_empty(cells: pl.Series) -> pl.Series:
     if cells.dtype != pl.String:
         return cells.is_null()
-    return cells.str.strip_chars().fill_null("") == ""
+    return cells.is_null() | (cells.str.strip_chars_start().str.len_bytes() == 0)
 
 
 @dataclass

@@ -113,9 +113,11 @@ def _regular(
         return None
     found = dict(_values(frame, ""))
     columns = {name: cells for name, cells in found.items() if name in table.places}
-    short, nulls, first = _absences(block, [*columns.values()])
-    counted = sum(cells.count() for cells in found.values()), nulls
-    if not frame.height or not (table.is_closed or counted == _count_keys(block)):
+    given, keys_written = sum(cells.count() for cells in found.values()), _count_keys(block)
+    short, nulls, first = 0, frame.height * len(found) - given, None
+    if keys_written != (given, nulls):
+        short, nulls, first = _absences(block, [*columns.values()])
+    if not frame.height or not (table.is_closed or keys_written == (given, nulls)):
         return None
     batch: list[pl.Series | None] = [None] * len(table.names)
     for name, cells in columns.items():
@@ -154,12 +156,13 @@ def _values(frame: pl.DataFrame, prefix: str) -> Iterator[tuple[str, pl.Series]]
 
 
 def _count_keys(block: bytes) -> tuple[int, int]:
-    """Those with a value, and those with null. Text that looks like a key only adds to them."""
-    data = np.frombuffer(block + b"  ", np.uint8)
-    colons = np.flatnonzero(data == ord(":"))
-    before = data[colons - 1]
-    colons = colons[(before == ord('"')) | (before == ord(" ")) & (data[colons - 2] == ord('"'))]
-    starts = data[colons + 1 + (data[colons + 1] == ord(" "))]
+    """Those with a value, and those with null."""
+    data = np.frombuffer(block, np.uint8)
+    after = np.flatnonzero((data[:-2] == ord('"')) & (data[1:-1] == ord(":"))) + 2
+    after = after[data[after - 3] != ord("\\")]
+    starts = data[after]
+    if (spaced := starts == ord(" ")).any():
+        starts = data.take(after + spaced, mode="clip")
     nulls = int(np.count_nonzero(starts == ord("n")))
     return len(starts) - nulls, nulls
 
@@ -167,7 +170,7 @@ def _count_keys(block: bytes) -> tuple[int, int]:
 def _is_as_before(cells: pl.Series, kinds: set[type], block: bytes) -> bool:
     if cells.dtype == pl.Float64:
         return float in kinds or not (abs(cells.to_numpy()) >= EXACT_INTEGERS).any()
-    if cells.dtype == pl.String and b"\\u" in block and cells.str.contains("\0").any():
+    if cells.dtype == pl.String and b"\\" in block and cells.str.contains("\0").any():
         return False  # What polars makes of half a surrogate pair.
     return bool(kinds) or not cells.count()
 

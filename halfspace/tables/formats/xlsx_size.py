@@ -1,7 +1,9 @@
 """What a workbook would take in memory, from its XML and before the parser holds any of it."""
 
+import re
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from string import ascii_letters
 
@@ -9,12 +11,13 @@ import numpy as np
 import polars as pl
 
 from halfspace.arrays import Indices
-from halfspace.errors import HalfspaceError
+from halfspace.errors import HalfspaceError, LimitError
 from halfspace.tables.source import ReadContext
 
 _CHUNK = 4 << 20
+_DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 _CELL = r"<(?:\w{1,20}:)?c\s"
-# The start of a cell that is not empty. Programs write `r` first, which is quicker to pick out.
+# The start of a cell that is not empty.
 _FILLED_CELL = rf"""{_CELL}(?:[^<>]*\s)?r=["'][A-Za-z]{{1,9}}\d{{1,12}}["'](?:[^<>]*[^/<>])?>"""
 _SHARED_CELL = r"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>\d{1,9}"""
 _SHARED_TEXT = r"<(?:\w+:)?si[\s/>]"
@@ -37,17 +40,32 @@ def inspect(path: Path, context: ReadContext) -> bool:
         shared = [name for name in names if name.lower().endswith("sharedstrings.xml")]
         lengths = _text_lengths(archive, shared[0]) if shared else np.zeros(1, np.int64)
         for name in {*names} - {*shared}:
-            rows = columns = 0
+            rows, columns = _declared_extent(archive, name, context)
             for data, text in _chunks(archive, name):
-                last_row, last_column = _extent(text)
-                rows, columns = max(rows, last_row), max(columns, last_column)
+                if not rows or text.str.contains(_beyond(rows, columns)).any():
+                    last_row, last_column = _extent(text)
+                    rows, columns = max(rows, last_row), max(columns, last_column)
                 has_errors = has_errors or b' t="e"' in data
                 if lengths.max() > _LONG_TEXT:  # Each cell gets a copy of a text that they share.
                     places = _matches(text, _SHARED_CELL).str.extract(r"(\d+)$").cast(pl.Int64)
                     repeated += int(lengths.take(places.to_numpy(), mode="clip").sum())
-                context.limits.check_columns(columns)
-                context.check_size(rows * columns * _BYTES_PER_CELL + 2 * repeated)
+                _check(rows, columns, 2 * repeated, context)
     return has_errors
+
+
+def _check(rows: int, columns: int, text_bytes: int, context: ReadContext) -> None:
+    context.limits.check_columns(columns)
+    context.check_size(rows * columns * _BYTES_PER_CELL + text_bytes)
+
+
+def _declared_extent(archive: zipfile.ZipFile, name: str, context: ReadContext) -> tuple[int, int]:
+    """Zeros if it is too large: unlike the parser, it counts cells that have only a format."""
+    with archive.open(name) as part, suppress(LimitError):
+        if found := _DIMENSION.search(part.read(4096)):
+            rows, columns = int(found[2]), _column_number(found[1].decode())
+            _check(rows, columns, 0, context)
+            return rows, columns
+    return 0, 0
 
 
 def _chunks(archive: zipfile.ZipFile, name: str) -> Iterator[tuple[bytes, pl.Series]]:
@@ -74,6 +92,16 @@ def _extent(text: pl.Series) -> tuple[int, int]:
     letters = names.str.strip_chars_end("0123456789").unique().str.to_uppercase()
     rows = names.str.strip_chars_start(ascii_letters).cast(pl.Int64).to_numpy()
     return int(rows.max(initial=0)), max(map(_column_number, letters), default=0)
+
+
+def _beyond(rows: int, columns: int) -> str:
+    """A pattern for the name of a cell that may be outside twice these bounds. It is quick."""
+    letters = 1 + (columns > 26) + (columns > 702)
+    last = min((columns - 1 - (0, 26, 702)[letters - 1]) // 26 ** (letters - 1), 25)
+    wider = rf"[A-Z]{{{letters + 1}}}|[A-Z--A-{chr(ord('A') + last)}][A-Z]{{{letters - 1}}}"
+    first, *rest = str(rows)
+    longer = rf"[A-Z]+(?:\d{{{len(rest) + 2}}}|[0-9--0-{first}]\d{{{len(rest)}}})"
+    return rf"""r=["'](?i-u:(?:{wider})\w*\d|{longer})"""
 
 
 def _column_number(letters: str) -> int:

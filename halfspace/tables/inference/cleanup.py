@@ -1,6 +1,7 @@
 """From a source to stored columns: the decimal mark, and blank and repeated names."""
 
 from collections.abc import Set
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from halfspace.errors import counted, quote
+from halfspace.overlap import in_threads
 from halfspace.tables.collecting import collect
 from halfspace.tables.columns import Column, as_text
 from halfspace.tables.dataset import Dataset
@@ -55,8 +57,8 @@ def _tallies(dataset: Dataset, fewest: int) -> dict[int, Tally]:
     places = [column.place for column in texts.layout.columns]
     tallies = [Tally(len(places), fewest) for _ in places]
     for table in texts.tables() if places else ():
-        for tally, column in zip(tallies, table.columns, strict=True):
-            tally.add(pl.Series(column.values))
+        pairs = zip(tallies, table.columns, strict=True)
+        in_threads([partial(t.add, pl.Series(column.values)) for t, column in pairs], table.is_long)
     return dict(zip(places, tallies, strict=True))
 
 

@@ -33,7 +33,7 @@ def own_notation(tally: Tally, decimal: str | None, options: ReadOptions) -> Not
     return replace(
         _WORDS,
         decimal=options.decimal or decimal_mark(sample) or decimal,
-        order=date_order(levels.str.strip_chars(WHITESPACE)) if has_dates else order,
+        order=date_order(levels) if has_dates else order,
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ from msgspec import structs
 
 from halfspace.arrays import Indices
 from halfspace.errors import counted
+from halfspace.overlap import in_threads
 from halfspace.tables.columns import Column, Notation, as_text
 from halfspace.tables.dataset import Dataset, StoredColumn
 from halfspace.tables.inference.summary import MOST_FRACTIONAL_CLASSES, NumberSummary
@@ -21,7 +23,7 @@ from halfspace.tables.values.spelling import joined_note, may_join, rare_spellin
 ROUNDING = 16 * float(np.finfo(np.float64).eps)
 _COUNTER_ROWS = 50
 _FEW_CODES = 20
-_LONGEST_BLANK = 6  # characters, as of #N/A between invisible marks
+_MAY_BE_BLANK = r"(?i)^[^0-9a-z]*(?:n.?a.?|n|null|none)?[^0-9a-z]*$"
 _MOST_RESPELT = 2000  # Among more, two ways to write one number are counted as two values.
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _ID_NAME = re.compile(
@@ -51,12 +53,16 @@ def profile_columns(
     # A tally of some of the values cannot tell how many cells are blank.
     blanks = {n: 0 for n, tally in tallies.items() if tally.share < 1 and n not in summaries}
     unread = dataset.having(lambda each: each.place in summaries or each.place in blanks)
+
+    def add(place: int, cells: Column) -> None:
+        if place in summaries:
+            summaries[place].add(cells)
+        else:
+            blanks[place] += _count_blanks(cells)
+
     for table in unread.tables():
-        for stored, cells in zip(unread.layout.columns, table.columns, strict=True):
-            if stored.place in summaries:
-                summaries[stored.place].add(cells)
-            else:
-                blanks[stored.place] += _count_blanks(cells)
+        pairs = zip(unread.layout.columns, table.columns, strict=True)
+        in_threads([partial(add, stored.place, cells) for stored, cells in pairs], table.is_long)
     profiles = []
     for column in columns:
         tally, summary = tallies.get(column.place), summaries.get(column.place)
@@ -73,7 +79,7 @@ def profile_columns(
 
 def _count_blanks(column: Column) -> int:
     cells = as_text(pl.Series(column.values))
-    short = cells.filter(cells.str.strip_chars().str.len_chars() <= _LONGEST_BLANK)
+    short = cells.filter(cells.str.contains(_MAY_BE_BLANK))
     return int((column.notation.categories(short) == "").sum())
 
 

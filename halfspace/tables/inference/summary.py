@@ -8,6 +8,7 @@ import polars as pl
 from halfspace.arrays import Floats
 from halfspace.tables.columns import Column
 from halfspace.tables.inference.tally import Tally
+from halfspace.tables.values.packing import unpack
 
 MOST_FRACTIONAL_CLASSES = 20
 
@@ -26,6 +27,8 @@ class NumberSummary:
         return self.rows - self.missing - self.strays
 
     def add(self, column: Column) -> None:
+        if self._is_measured(column):
+            return
         numbers = present = column.numbers(column.notation)
         low, high = numbers.min(), numbers.max()
         if not np.isfinite(low + high):
@@ -46,6 +49,17 @@ class NumberSummary:
         if self.tally:
             self.tally.add(pl.Series(present + 0.0))  # Which turns −0 into 0.
         self.rows, self._last = self.rows + len(numbers), numbers[-1]
+
+    def _is_measured(self, column: Column) -> bool:
+        """Add packed measurements with no blanks, of which the range is all that is wanted."""
+        if self.tally or not column.divisor:
+            return False
+        values = np.asarray(column.values)
+        low, high = unpack(np.array([values.min(), values.max()]), column.divisor).tolist()
+        if not math.isnan(low):
+            self.low, self.high = min(self.low, low), max(self.high, high)
+            self.rows += len(values)
+        return not math.isnan(low)
 
 
 def _are_whole(numbers: Floats) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,7 @@ from halfspace.tables.columns import as_text, compacted
 
 _MOST_VALUES, _MOST_BYTES = 100_000, 32 << 20  # for one column
 _COLUMNS_IN_FULL = 16  # More columns share what so many may hold.
+_SAMPLE_FACTOR = 3  # A sample need not be as large as what is counted exactly.
 _HASHES = 2**64
 
 
@@ -30,22 +32,24 @@ class Tally:
     def add(self, cells: pl.Series) -> None:
         self.rows += len(cells)
         self.text_bytes += int(cells.estimated_size())
-        cells = self._sampled(cells.to_frame("value"))["value"]
-        counts = cells.unique_counts().cast(pl.Int64)
-        piece = {"value": compacted(cells.unique(maintain_order=True)), "count": counts}
-        self._pieces.append(pl.DataFrame(piece))
+        piece = self._sampled(cells.to_frame("value"))
+        if (excess := self._excess([piece])) > 1:  # Most of them may never need counting.
+            self._shrink(0.95 * excess * cast(int, piece["value"].approx_n_unique()) / len(piece))
+            piece = self._sampled(piece)
+        self._pieces.append(_compacted(_counted(piece)))
         if self._excess(self._pieces) > 1 + (len(self._pieces) > 1) or len(self._pieces) > 64:
-            whole = self._merged()
-            if (excess := self._excess([whole])) > 1:
-                self.share /= 1.5 * excess
-                whole = self._sampled(whole)
-                whole = whole.with_columns(value=compacted(whole["value"]))
-            self._pieces = [whole]
+            self._shrink(self._excess([whole := self._merged()]))
+            self._pieces = [_compacted(self._sampled(whole))]
+
+    def _shrink(self, excess: float) -> None:
+        if excess > 1:
+            factor = _SAMPLE_FACTOR if self.share == 1 else 1
+            self._room, self.share = self._room / factor, self.share / (1.5 * excess * factor)
 
     def _sampled(self, frame: pl.DataFrame) -> pl.DataFrame:
         if self.share == 1:
             return frame
-        return frame.filter(frame["value"].hash() < int(self.share * _HASHES))
+        return frame[np.flatnonzero(frame["value"].hash().to_numpy() < int(self.share * _HASHES))]
 
     def _excess(self, pieces: list[pl.DataFrame]) -> float:
         values, size = sum(map(len, pieces)), sum(piece.estimated_size() for piece in pieces)
@@ -54,8 +58,8 @@ class Tally:
 
     def _merged(self) -> pl.DataFrame:
         if len(self._pieces) == 1:
-            return self._pieces[0]
-        return pl.concat(self._pieces).group_by("value", maintain_order=True).sum()
+            return self._sampled(self._pieces[0])
+        return self._sampled(pl.concat(self._pieces)).group_by("value", maintain_order=True).sum()
 
     @cached_property
     def _whole(self) -> pl.DataFrame:
@@ -82,3 +86,11 @@ class Tally:
         by_share, by_rows = len(counts) / self.share, present * len(counts) / counts.sum()
         agree = abs(by_rows / by_share - 1) < 4 / math.sqrt(len(counts))
         return min(round(by_rows if agree else by_share), present)
+
+
+def _counted(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.group_by("value", maintain_order=True).agg(count=pl.len().cast(pl.Int64))
+
+
+def _compacted(frame: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([compacted(cells) for cells in frame.get_columns()])

@@ -123,7 +123,7 @@ def read_quantity(text: str, decimal: str | None) -> tuple[float, str] | None:
 
 
 def read_quantities(shape: Shape, decimal: str | None) -> Iterator[tuple[Indices, Floats, str]]:
-    """`read_quantity` for stripped cells: rows, their numbers (infinite for none), and the unit."""
+    """`read_quantity` for one shape: rows, their numbers (infinite for none), and the unit."""
     if match := _TIME_OF_DAY.fullmatch(shape.text):
         hours, is_valid = _hours(match, lambda name: shape.integers(range(*match.span(name))))
         yield shape.rows, np.where(is_valid, hours, np.inf), CLOCK

@@ -67,7 +67,7 @@ def is_date(text: str) -> bool:
 
 
 def read_dates(shape: Shape, order: str | None, start: int = POSIX_FIRST_YEAR) -> Floats:
-    """`read_date` for stripped cells, with NaN for None."""
+    """`read_date` for cells of one shape, with NaN for None."""
     if (match := _match(shape.text)) is None:
         return np.full(len(shape.rows), np.nan)
     if order is None and "one" in match.re.groupindex:
@@ -78,7 +78,7 @@ def read_dates(shape: Shape, order: str | None, start: int = POSIX_FIRST_YEAR) -
 
 
 def date_order(cells: pl.Series) -> str | None:
-    """The order shown by the first stripped cell that reads only one way, such as 13/02/2024."""
+    """The order shown by the first cell that reads only one way, such as 13/02/2024."""
     found = []
     for shape, match in _date_shapes(cells):
         if "one" not in match.re.groupindex:
@@ -169,7 +169,7 @@ def _days(
     offset = 60 * _ZONES.get((match["named"] or "").upper(), 0)
     if match["sign"]:
         offset = int(match["sign"] + "1") * (60 * number("zone_hours") + number("zone_minutes"))
-    seconds = (first + day - 1) * _SECONDS_A_DAY + (60 * hour + minute - offset) * 60 + second
+    seconds = (first + day - 1.0) * _SECONDS_A_DAY + ((60 * hour + minute - offset) * 60 + second)
     if match["fraction"]:
         seconds = seconds + number("fraction") / 10 ** len(match["fraction"])
     return seconds / _SECONDS_A_DAY, is_valid

@@ -19,16 +19,16 @@ ZERO = np.uint8(ord("0"))
 
 class Shape(NamedTuple):
     rows: Indices
-    text: str  # of its first cell
+    text: str  # of its first cell. Like them all, it is without outer spaces.
     cells: NDArray[np.uint8]  # [rows, bytes]
 
     @property
     def digit_places(self) -> Indices:
         return np.flatnonzero(self.cells[0] - ZERO < 10)
 
-    def integers(self, places: Indices | range) -> NDArray[np.int64]:
+    def integers(self, places: Indices | range) -> Indices:
         """The digits at these bytes of each cell, read as one number."""
-        total = np.zeros(len(self.rows), np.int64)
+        total = np.zeros(len(self.rows), np.int32 if len(places) < 8 else np.int64)
         for place in places:
             total *= 10
             total += self.cells[:, place] - ZERO
@@ -54,7 +54,9 @@ def shapes_of(cells: pl.Series) -> Iterator[Shape]:
             keys += matrix[np.arange(len(alike)), is_digit.argmax(axis=1)] == ZERO
         for rows in _groups(keys):
             own = matrix if len(rows) == len(matrix) else matrix[rows]
-            yield Shape(alike[rows], own[0].tobytes().decode(), own)
+            text = own[0].tobytes().decode()
+            start, stripped = length - len(text.lstrip().encode()), text.strip()
+            yield Shape(alike[rows], stripped, own[:, start : start + len(stripped.encode())])
 
 
 def _groups(keys: NDArray[np.generic]) -> list[Indices]:

@@ -106,13 +106,13 @@ def test_cleaning(cells):
 
 @pytest.mark.parametrize(("distinct", "commonest"), [(60_000, 0), (20_000, 0), (30_000, 0.5)])
 def test_a_tally_stays_small_and_its_estimate_near(monkeypatch, distinct, commonest):
-    monkeypatch.setattr(tally, "_MOST_VALUES", 5000)
+    monkeypatch.setattr(tally, "_MOST_VALUES", 9000)
     values = np.random.default_rng(0).permutation(60_000) % distinct
     values[: int(commonest * len(values))] = -1
     counted = Tally(1, 10)
     for piece in np.array_split(values, 12):
         counted.add(pl.Series(piece).cast(pl.String))
-    assert 2000 < len(counted.counts) <= 10_000
+    assert 1000 < len(counted.counts) <= 9000
     truth = dict(zip(*np.unique(values, return_counts=True), strict=True))
     assert [truth[int(text)] for text in counted.texts] == counted.counts.tolist()
     estimate = counted.distinct(counted.counts, len(values))

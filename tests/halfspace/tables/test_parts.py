@@ -106,7 +106,7 @@ def test_columns_with_too_many_values_to_count_are_typed_as_others_are(monkeypat
         described(whole), described(read(content, Limits(classes=30))), strict=True
     ):
         assert structs.replace(sampled, distinct=exact.distinct) == exact
-        assert sampled.distinct == pytest.approx(exact.distinct, rel=0.1)
+        assert (sampled.distinct or 0) == pytest.approx(exact.distinct or 0, rel=0.1)
 
 
 @pytest.mark.parametrize(
