@@ -47,6 +47,7 @@ def run(_: Path) -> None:
         cases += [
             ("max_margin", "sonar, raw", X, y),
             ("max_margin", "sonar, standardised", standardised(X), y),
+            ("perceptron", "sonar, raw", X, y),
             ("perceptron", "sonar, standardised", standardised(X), y),
         ]
     heading("Solver", "Data", "Time", "Outcome")

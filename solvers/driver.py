@@ -87,7 +87,7 @@ class Driver:
                 if not point.criterion < _BLOWN_UP:
                     stop = "diverged"
                     break
-                iteration, last = iteration + 1, point
+                iteration, last = iteration + point.passes, point
         except _OutOfTime:
             stop = "max_seconds"
         self._deadline = math.inf

@@ -1,6 +1,7 @@
 """Fit a linear machine: the entry point of the package."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import partial
 
 import numpy as np
@@ -18,6 +19,7 @@ from solvers.procedures.procedure import Context, Pairing
 from solvers.results import Fit, Floats
 from solvers.spec import SolverSpec
 from solvers.streaming import StreamedCriterion, StreamedProblem
+from solvers.threads import one_blas_thread
 from solvers.trees.boosting import boost
 from solvers.trees.workspace import Binned
 
@@ -47,7 +49,8 @@ def fit(
         return driver.run(pairing.optimiser, pairing.rule, recorder)
 
     # Overflow is an outcome here, found by looking at the criterion.
-    with np.errstate(all="ignore"):
+    is_tiny = problem.shape.work < 50_000  # BLAS would use one thread anyway.
+    with np.errstate(all="ignore"), nullcontext() if is_tiny else one_blas_thread():
         try:
             criterion = _criterion(spec, problem, driver.tick)
             context = Context(spec, criterion, seed, warm, quick)

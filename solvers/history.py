@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from solvers.criteria.criterion import Iterate
-from solvers.results import Floats, History
+from solvers.results import Floats, History, Integers
 
 MAX_POINTS = 2000
 # The most weights for which the path is kept.
@@ -47,3 +48,9 @@ class HistoryRecorder:
     def _entry(self, iteration: int, point: Iterate, seconds: float) -> _Entry:
         numbers = iteration, point.criterion, point.errors, point.step, seconds
         return numbers, self._to_original(point.weights) if self._to_original else None
+
+
+def may_be_recorded(iterations: Integers) -> NDArray[np.bool_]:
+    """A stride is a power of two, and at least the iteration over MAX_POINTS."""
+    strides = 2 ** np.log2(np.maximum(iterations // (2 * MAX_POINTS), 1)).astype(np.int64)
+    return np.asarray(iterations % strides == 0)

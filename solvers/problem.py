@@ -1,8 +1,11 @@
 """The training data, read in blocks so that it is never copied whole."""
 
+import math
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -10,6 +13,7 @@ from scipy.sparse import csr_array
 
 from solvers.results import Floats, Integers
 from solvers.shape import Shape
+from solvers.threads import ordered_map
 
 # A C-ordered array of floats, or a csr_array. scipy has no type hints to say so with.
 Matrix = Any
@@ -20,7 +24,7 @@ Value = TypeVar("Value")
 EPSILON = float(np.finfo(np.float64).eps)
 # A dense block stays in the processor's cache between its scores and its gradient.
 _DENSE_BLOCK = 1 << 17
-_SPARSE_BLOCK = 1 << 24
+_SPARSE_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,26 +61,48 @@ class Problem:
         return values.astype(np.float32) if self.shape.single else values
 
     def take(self, rows: slice | Integers) -> Matrix:
-        return self.X[rows]
+        X = self.X
+        if not isinstance(rows, slice):
+            return X.take(rows, axis=0) if self.shape.nonzeros is None else X[rows]
+        if self.shape.nonzeros is None:
+            return X[rows]
+        start, stop, _ = rows.indices(X.shape[0])
+        return X if stop - start == X.shape[0] else _sparse_view(X, start, stop)
 
-    def blocks(self, tick: Tick, at_least: int = 16) -> Iterator[tuple[slice, Matrix]]:
+    def blocks(
+        self, tick: Tick, at_least: int = 16, within: slice | None = None
+    ) -> Iterator[tuple[slice, Matrix]]:
         """Yield each block's rows and their part of X."""
+        start, stop, _ = (within or slice(None)).indices(self.shape.rows)
+        size = self._block_rows(at_least)
+        for first in range(start, stop, size):
+            tick()
+            rows = slice(first, min(first + size, stop))
+            yield rows, self.take(rows)
+
+    def in_runs(
+        self,
+        work: Callable[[Iterator[tuple[slice, Matrix]]], Value],
+        tick: Tick,
+        at_least: int = 16,
+    ) -> Iterator[Value]:
+        """What `work` makes of each run of blocks. Several threads may be at it."""
+        rows, size = self.shape.rows, self._block_rows(at_least)
+        if rows <= (1 if self.shape.nonzeros else 2) * size:
+            return iter([work(self.blocks(tick, at_least))])
+        runs = 2 * math.ceil(rows / size / (2 if self.shape.nonzeros else 16))
+        edges = [rows * run // runs for run in range(runs + 1)]
+        blocks = (self.blocks(int, at_least, slice(*ends)) for ends in pairwise(edges))
+        return ordered_map(work, blocks, tick)
+
+    def _block_rows(self, at_least: int) -> int:
         shape = self.shape
         if shape.nonzeros is None:
-            size = max(
-                at_least, (_DENSE_BLOCK << shape.single) // max(shape.features, shape.functions)
-            )
-        else:
+            size = (_DENSE_BLOCK << shape.single) // max(shape.features, shape.functions)
+        else:  # Each block's gradient is as long as the weights.
             load = (shape.nonzeros + shape.rows) * shape.functions
-            size = max(at_least, shape.rows * _SPARSE_BLOCK // load)
-            if size >= shape.rows:  # slicing a sparse matrix copies it
-                tick()
-                yield slice(0, shape.rows), self.X
-                return
-        for start in range(0, shape.rows, size):
-            tick()
-            rows = slice(start, min(start + size, shape.rows))
-            yield rows, self.take(rows)
+            size = shape.rows * max(_SPARSE_BLOCK, 6 * shape.unknowns) // load + 1
+        return max(at_least, size)
 
     def parts(self) -> Iterator["Problem"]:
         """Problems in memory that have all the rows between them."""
@@ -86,8 +112,12 @@ class Problem:
         """g(x) for every row, as [n, k], from weights [k, d + 1]."""
         scores = np.empty((self.shape.rows, len(weights)))
         normals = self.alike(weights[:, 1:].T)
-        for rows, block in self.blocks(tick):
-            scores[rows] = block @ normals
+
+        def fill(blocks: Iterator[tuple[slice, Matrix]]) -> None:
+            for rows, block in blocks:
+                scores[rows] = product(block, normals)
+
+        deque(self.in_runs(fill, tick), maxlen=0)
         scores += weights[:, 0]
         return scores
 
@@ -115,6 +145,20 @@ class Problem:
         longest = self.remember("longest", lambda: max(lengths) - 1)
         reach = np.sqrt(longest) * np.linalg.norm(weights[:, 1:]) + np.abs(weights[:, 0]).max()
         return float(4 * EPSILON * reach)
+
+
+def _sparse_view(X: Matrix, start: int, stop: int) -> Matrix:
+    """Some rows, without the copy that slicing or scipy's constructor would make."""
+    view, entries = csr_array((stop - start, X.shape[1])), slice(X.indptr[start], X.indptr[stop])
+    view.data, view.indices = X.data[entries], X.indices[entries]
+    view.indptr = X.indptr[start : stop + 1] - X.indptr[start]
+    return view
+
+
+def product(left: Matrix, right: Matrix) -> Any:
+    """left @ right. For a short result, `@` would keep the GIL from the other threads."""
+    both_dense = isinstance(left, np.ndarray) and isinstance(right, np.ndarray)
+    return np.dot(left, right) if both_dense else left @ right
 
 
 def finite(values: Floats) -> Floats:

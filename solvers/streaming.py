@@ -41,7 +41,9 @@ class StreamedProblem(Problem):
     def take(self, rows: slice | Integers) -> Matrix:
         return self.X[rows] if self.offset is None else shifted(self.X[rows], self.offset)
 
-    def blocks(self, tick: Tick, at_least: int = 16) -> Iterator[tuple[slice, Matrix]]:
+    def blocks(
+        self, tick: Tick, at_least: int = 16, within: slice | None = None
+    ) -> Iterator[tuple[slice, Matrix]]:
         raise TypeError("a streamed problem is read through its parts")
 
     def parts(self) -> Iterator[Problem]:

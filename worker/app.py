@@ -16,7 +16,6 @@ from celery import signals
 from celery.exceptions import SecurityWarning
 from redis import RedisError
 
-from halfspace.training.threads import set_blas_threads
 from solvers.fit import warm_up
 from store import workers
 from store.memory import MemoryBudget
@@ -25,7 +24,6 @@ from store.scheduling import Capacity
 from store.store import Store
 from worker.admission import admit
 from worker.attempt import attempt
-from worker.lease import job_threads
 from worker.watchdog import Watchdog
 
 log = logging.getLogger(__name__)
@@ -119,7 +117,6 @@ def run() -> None:
     # Celery's warning against root is about pickled messages, and ours carry no data at all.
     warnings.simplefilter("ignore", SecurityWarning)
     warm_up()  # Before the fork, so that a replacement child is ready at once.
-    set_blas_threads(job_threads(small=True))
     gc.freeze()
     worker = app.Worker(
         concurrency=_CAPACITY.slots + 1,  # The spare slot: see `store.scheduling`.

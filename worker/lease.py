@@ -14,7 +14,7 @@ from halfspace import machine
 from halfspace.errors import HalfspaceError
 from halfspace.model.storage import dump_history
 from halfspace.training.progress import Progress
-from halfspace.training.threads import set_blas_threads
+from solvers import threads
 from solvers.results import History
 from store.claims import Claim, Heartbeat
 from store.encoding import to_json
@@ -30,10 +30,11 @@ _GRACE_SECONDS = 1
 _CORES = machine.cores()
 
 
-def job_threads(small: bool, jobs: int = 1) -> int:
-    """For one of so many jobs on this machine. Threads cost a small job more than they save."""
-    share = 1 if small else max(1, _CORES // max(jobs, 1))
-    return int(os.environ.get("HALFSPACE_JOB_THREADS") or share)
+def _set_threads(jobs: int) -> None:
+    """With so many jobs running on this machine."""
+    threads.set_count(
+        int(os.environ.get("HALFSPACE_JOB_THREADS") or max(1, _CORES // max(1, jobs)))
+    )
 
 
 class Released(Exception):
@@ -44,7 +45,6 @@ class Lease:
     def __init__(self, claim: Claim, share: Share) -> None:
         self._claim = claim
         self._share = share
-        self._threads, self._threads_due = 0, job_threads(claim.order.small, share.budget.jobs())
         self._progress = Progress()
         self._copied: History | None = None
         self._history = b""
@@ -56,7 +56,7 @@ class Lease:
         self._started = time.monotonic()
         self._process = psutil.Process()
         self._memory_at_start = machine.own_memory(self._process)
-        self._set_threads()
+        _set_threads(self._share.budget.jobs())
         for task in (self._renew, self._watch):
             threading.Thread(target=task, daemon=True).start()
         return self
@@ -69,8 +69,6 @@ class Lease:
         if self._stop:
             raise self._stop
         self._progress = progress
-        if self._threads != self._threads_due:
-            self._set_threads()
         if self._history_due:  # Copying the history costs more than most iterations.
             self._history_due = False
             self._copy_history()
@@ -78,11 +76,6 @@ class Lease:
     def last_heartbeat(self) -> Heartbeat:
         self._copy_history()
         return self._heartbeat()
-
-    def _set_threads(self) -> None:
-        """On the job's own thread, since BLAS must not be changed in the middle of a call."""
-        if set_blas_threads(due := self._threads_due):
-            self._threads = due
 
     def _copy_history(self) -> None:
         history = self._progress.history and self._progress.history()
@@ -119,7 +112,7 @@ class Lease:
                 self._stop = excess
             with suppress(OSError, ValueError):  # The job may have ended, and its share with it.
                 self._share.resize(max(used, self._share.size))
-                self._threads_due = job_threads(self._claim.order.small, self._share.budget.jobs())
+                _set_threads(self._share.budget.jobs())
         if self._done.wait(_GRACE_SECONDS):
             return
         log.warning("job=%s did not stop in time; replacing its process", self._claim.job)

@@ -21,8 +21,8 @@ from halfspace.training.schemes import first_scheme
 from halfspace.training.search import search
 from halfspace.training.spec import TrainingSpec
 from halfspace.training.task import Task, make_task
-from halfspace.training.threads import one_blas_thread
 from halfspace.training.validation import Trial, Validator
+from solvers.threads import one_blas_thread
 
 
 def train(
@@ -35,7 +35,7 @@ def train(
     """`second` is the validation dataset, if the spec names one."""
     task, reporter = make_task(dataset, spec, second, limits), Reporter(progress)
     validator = Validator(task, reporter, first_scheme(task)) if task.spec.method else None
-    with one_blas_thread(task.plan.may_learn):
+    with one_blas_thread():
         if validator is None:
             model = _unvalidated(task, *_fit(task, reporter, _only_candidate(task)))
         elif task.spec.compares:

@@ -80,7 +80,7 @@ def run_worker(settings: Settings) -> None:
     """Become the worker, which the API's package may not import."""
     require_known_format(str(settings.redis_url))
     threads = str(settings.job_threads or machine.cores())
-    limits = dict.fromkeys((*_THREAD_VARIABLES, "POLARS_MAX_THREADS"), threads)
+    limits = dict.fromkeys(_THREAD_VARIABLES, "1") | {"POLARS_MAX_THREADS": threads}
     settings = replace(settings, max_job_memory_bytes=settings.limits.job_memory_bytes)
     os.execve(sys.executable, [*PYTHON, "worker"], settings.environment() | limits)
 

@@ -11,7 +11,7 @@ import numpy as np
 from solvers.criteria.arguments import EMPTY_TALLY, LossTerms, frozen
 from solvers.criteria.kesler import margins
 from solvers.criteria.losses import Loss, Penalty
-from solvers.problem import Problem, Tick
+from solvers.problem import Matrix, Problem, Tick, product
 from solvers.results import Floats, Integers
 
 
@@ -28,6 +28,7 @@ class Iterate(NamedTuple):
     gap: float | None = None  # the optimiser's estimate of J − min J
     safety_factor: float = 1.0  # how many times larger the gap may really be
     clock: float | None = None  # when it was reached, if not just now
+    passes: int = 1  # since the point before it, where those between were of no interest
 
 
 class Evaluation(NamedTuple):
@@ -69,21 +70,29 @@ class Criterion:
         """J, ∇J, the curvatures and the errors, in one reading of X."""
         from solvers.criteria.kernels import assess
 
-        gradient = self.penalty.gradient(weights)
-        curvatures = np.empty((self.problem.shape.rows, len(weights)))
-        tally = EMPTY_TALLY.copy()
-        normals, normals_gradient = self.problem.alike(weights[:, 1:].T), gradient[:, 1:]
+        problem = self.problem
+        curvatures = np.empty((problem.shape.rows, len(weights)))
+        normals = problem.alike(weights[:, 1:].T)
         moved = normals.any()
-        for rows, block in self.problem.blocks(self.tick):
-            slopes = np.empty((rows.stop - rows.start, len(weights)))
-            products = np.asarray(block @ normals, float) if moved else np.zeros_like(slopes)
-            assess(
-                self.terms, rows.start, products, weights, slopes, curvatures[rows], gradient, tally
-            )
-            normals_gradient += self.problem.alike(slopes.T) @ block
-        value, errors, cost, least, _ = tally.tolist()
-        at = Iterate(weights, value + self.penalty.value(weights), int(errors), cost, least)
-        return Evaluation(at, gradient, curvatures)
+
+        def add_up(blocks: Iterator[tuple[slice, Matrix]]) -> tuple[Floats, list[float]]:
+            gradient, tally = np.zeros(weights.shape), EMPTY_TALLY.copy()
+            for rows, block in blocks:
+                slopes, own = np.empty((rows.stop - rows.start, len(weights))), curvatures[rows]
+                products = (
+                    np.asarray(product(block, normals), float) if moved else np.zeros_like(slopes)
+                )
+                assess(self.terms, rows.start, products, weights, slopes, own, gradient, tally)
+                gradient[:, 1:] += product(problem.alike(slopes.T), block)
+            return gradient, tally.tolist()
+
+        gradient, value = self.penalty.gradient(weights), self.penalty.value(weights)
+        errors, cost, least = 0, 0.0, math.inf
+        for part, tally in problem.in_runs(add_up, self.tick):
+            gradient += part
+            value, errors, cost = value + tally[0], errors + int(tally[1]), cost + tally[2]
+            least = min(least, tally[3])
+        return Evaluation(Iterate(weights, value, errors, cost, least), gradient, curvatures)
 
     def parts(self, shuffle: np.random.Generator | None = None) -> Iterator["Criterion"]:
         """Criteria in memory whose losses sum to this one's. Their penalties do not count."""

@@ -25,8 +25,12 @@ CRITERION, ERRORS, COST, LEAST, UPDATES = range(5)  # the columns of a tally
 # numba would compile a function once more for each of the literals True and False.
 EVERY_RIVAL, WORST_RIVAL = np.True_, np.False_
 
+_CACHED_VALUES = 100_000  # Fewer stay in the cache, and need no prefetching.
 _BIAS = np.uint64(1)  # The weights of the features come after it.
 _LINE, _MOST_AHEAD = np.uint64(8), np.uint64(512)  # In numbers: a cache line, and 4 KiB.
+# Taylor's coefficients, highest first. The terms that are left out are below rounding.
+_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(13, -1, -1))
+_ATANH_SERIES = tuple(1 / n for n in range(31, 0, -2))
 
 
 class Span(NamedTuple):
@@ -38,6 +42,48 @@ class Span(NamedTuple):
     rate: float
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _power_of_two(typing_context: Any, exponent: Any) -> Any:
+    """2^k for a whole k from −1022 to 1023, made from its bits."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word = ir.IntType(64)
+        biased = builder.add(builder.sext(arguments[0], word), word(1023))
+        return builder.bitcast(builder.shl(biased, word(52)), ir.DoubleType())
+
+    return numba.float64(numba.int32), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _polynomial(typing_context: Any, coefficients: Any, x: Any) -> Any:
+    """Horner's rule, written out without a loop."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        total, *rest = (builder.extract_value(arguments[0], n) for n in range(len(coefficients)))
+        for coefficient in rest:
+            product = builder.fmul(total, arguments[1], flags=["contract"])
+            total = builder.fadd(product, coefficient, flags=["contract"])
+        return total
+
+    return numba.float64(coefficients, numba.float64), generate
+
+
+@formula
+def _exp(x: float) -> float:
+    """e^x for x ≤ 0. Unlike a call to the C library, it lets a loop take several rows at once."""
+    bounded = x if x > -708.0 else -708.0
+    k = np.floor(bounded * (1 / math.log(2)) + 0.5)
+    series = _polynomial(_EXP_SERIES, bounded - k * math.log(2))
+    return float(series * _power_of_two(np.int32(k)) if x > -708.0 else 0.0)
+
+
+@formula
+def _log1p(x: float) -> float:
+    """log(1 + x) for x from 0 to 1, as 2 atanh(x / (2 + x)), for the same reason."""
+    z = x / (2.0 + x)
+    return float(2.0 * z * _polynomial(_ATANH_SERIES, z * z))
+
+
 @formula
 def margin_loss(kind: int, margin: float, b: float) -> tuple[float, float, float]:
     """The loss of one margin a·y, with its first and second derivatives."""
@@ -46,12 +92,10 @@ def margin_loss(kind: int, margin: float, b: float) -> tuple[float, float, float
     if kind == HINGE:
         return active * shortfall, -active, 0.0
     if kind == LOGISTIC:
-        odds = math.exp(-abs(margin))
+        odds = _exp(-abs(margin))
         likelier = 1.0 / (1.0 + odds)
         miss = odds * likelier if margin > 0.0 else likelier
-        # log is much quicker than log1p, and as good until 1 + odds rounds odds away.
-        tail = math.log(1.0 + odds) if odds > 1e-8 else odds
-        return tail + max(-margin, 0.0), -miss, odds * likelier * likelier
+        return _log1p(odds) + max(-margin, 0.0), -miss, odds * likelier * likelier
     if kind == SQUARED_ERROR:
         active = 1.0
     shortfall *= active
@@ -60,18 +104,18 @@ def margin_loss(kind: int, margin: float, b: float) -> tuple[float, float, float
 
 @formula
 def _entry(values: Floats, row: int, default: float) -> float:
-    return values[row] if len(values) else default
+    return values[np.uint64(row)] if len(values) else default
 
 
 @formula
 def _two_class_terms(
-    loss: LossTerms, row: int, score: float
+    loss: LossTerms, kind: int, row: int, score: float
 ) -> tuple[float, float, float, float, bool]:
     """A row's loss, its two derivatives by the score, its margin, and whether it is an error."""
-    sign = 2.0 * loss.y[row] - 1.0
+    sign = 1.0 if loss.y[np.uint64(row)] else -1.0
     factor = _entry(loss.factors, row, 1.0)
     b = _entry(loss.targets, row, loss.margin)
-    value, slope, curvature = margin_loss(loss.kind, sign * score, b)
+    value, slope, curvature = margin_loss(kind, sign * score, b)
     wrong = (score > 0.0) != (sign > 0.0)
     return factor * value, factor * sign * slope, factor * curvature, sign * score, wrong
 
@@ -102,7 +146,7 @@ def _machine_terms(
     if loss.kind == LOGISTIC:
         top = max(strongest, scores[own])
         for j in range(classes):
-            slopes[j] = math.exp(scores[j] - top)
+            slopes[j] = _exp(scores[j] - top)
             total += slopes[j]
         for j in range(classes):
             slopes[j] = curvatures[j] = slopes[j] * (factor / total)
@@ -127,13 +171,37 @@ def _machine_terms(
 
 
 @formula
-def _count(
-    tally: Floats, loss: LossTerms, row: int, value: float, margin: float, wrong: bool
-) -> None:
+def _add_up(tally: Floats, value: float, errors: float, cost: float, least: float) -> None:
     tally[CRITERION] += value
-    tally[ERRORS] += wrong
-    tally[COST] += wrong * _entry(loss.costs, row, 1.0)
-    tally[LEAST] = min(tally[LEAST], margin)
+    tally[ERRORS] += errors
+    tally[COST] += cost
+    tally[LEAST] = min(tally[LEAST], least)
+
+
+@formula
+def _assess_two_classes(
+    loss: LossTerms,
+    kind: int,
+    first: int,
+    products: Floats,
+    bias: float,
+    out: tuple[Floats, Floats, Floats],
+) -> float:
+    """`out` is the slopes, the curvatures and the tally. Returns the slope by the bias."""
+    slopes, curvatures, tally = out
+    total = errors = cost = pull = 0.0
+    for i in range(len(products)):
+        value, slope, curvature, margin, wrong = _two_class_terms(
+            loss, kind, first + i, products[i] + bias
+        )
+        slopes[i], curvatures[i], products[i] = slope, curvature, margin
+        total, errors, pull = total + value, errors + wrong, pull + slope
+        cost += wrong * _entry(loss.costs, first + i, 1.0)
+    least = tally[LEAST]
+    for margin in products:
+        least = margin if margin < least else least
+    _add_up(tally, total, errors, cost, least)
+    return pull
 
 
 @kernel
@@ -153,15 +221,17 @@ def assess(
     """
     count, functions = products.shape
     if functions == 1:
-        bias, pull = weights[0, 0], 0.0
-        for i in range(count):
-            value, slope, curvature, margin, wrong = _two_class_terms(
-                loss, first + i, products[i, 0] + bias
-            )
-            slopes[i, 0], curvatures[i, 0] = slope, curvature
-            pull += slope
-            _count(tally, loss, first + i, value, margin, wrong)
-        gradient[0, 0] += pull
+        column, bias = products.reshape(count), weights[0, 0]
+        out = slopes.reshape(count), curvatures.reshape(count), tally
+        # A constant kind leaves each loop with one formula and no branch.
+        if loss.kind == LOGISTIC:
+            gradient[0, 0] += _assess_two_classes(loss, LOGISTIC, first, column, bias, out)
+        elif loss.kind == SQUARED_HINGE:
+            gradient[0, 0] += _assess_two_classes(loss, SQUARED_HINGE, first, column, bias, out)
+        elif loss.kind == HINGE:
+            gradient[0, 0] += _assess_two_classes(loss, HINGE, first, column, bias, out)
+        else:
+            gradient[0, 0] += _assess_two_classes(loss, SQUARED_ERROR, first, column, bias, out)
         return
     for i in range(count):
         for j in range(functions):
@@ -169,7 +239,7 @@ def assess(
         value, margin, wrong = _machine_terms(
             loss, first + i, products[i], slopes[i], curvatures[i], EVERY_RIVAL
         )
-        _count(tally, loss, first + i, value, margin, wrong)
+        _add_up(tally, value, 1.0 * wrong, wrong * _entry(loss.costs, first + i, 1.0), margin)
         for j in range(functions):
             gradient[j, 0] += slopes[i, j]
 
@@ -231,7 +301,7 @@ def _add_row(rows: Rows, row: int, amount: float, weights: Floats) -> None:
 def _look_ahead(rows: Rows, loss: LossTerms, state: State, place: int, reached: Floats) -> None:
     """Prefetch coming rows and weights: the processor cannot predict a shuffled order."""
     order, features = state.order, state.weights.shape[1] - 1
-    if place + 16 >= len(order) or len(rows.values) < 100_000:
+    if place + 16 >= len(order) or len(rows.values) < _CACHED_VALUES:
         return
     _prefetch(loss.y, order[place + 8])
     start, length = _span(rows, order[place + 8], features)
@@ -291,29 +361,42 @@ def open_pass(state: State, visits: int, decay: float, reached: Floats) -> None:
                 moments[j, i] += visits * change
 
 
-@kernel
-def visit_two_classes(
-    rows: Rows,
-    loss: LossTerms,
-    state: State,
-    span: Span,
-    reached: Floats,
-    tally: Floats,
+@formula
+def _visit_rows(
+    rows: Rows, loss: LossTerms, kind: int, state: State, span: Span, reached: Floats, tally: Floats
 ) -> None:
     weights, earlier = state.weights[0], reached[0]
+    total, errors, cost, least, updates = 0.0, 0.0, 0.0, tally[LEAST], 0
+    is_large, is_dual = len(rows.values) >= _CACHED_VALUES, len(state.duals) > 0
     for place in range(span.first, span.stop):
-        _look_ahead(rows, loss, state, place, reached)
-        row = state.order[place]
+        if is_large:
+            _look_ahead(rows, loss, state, place, reached)
+        row = state.order[np.uint64(place)]
         score, score_then = _scores(rows, row, weights, earlier)
-        if len(state.duals):
+        if is_dual:
             slope = _dual_step(loss, row, score, state.duals)
         else:
-            slope = _two_class_terms(loss, row, score)[1]
+            slope = _two_class_terms(loss, kind, row, score)[1]
         if slope != 0.0:
             _move(rows, row, -span.rate * slope, state, 0, span.visits + place)
-            tally[UPDATES] += 1
-        value, _, _, margin, wrong = _two_class_terms(loss, row, score_then)
-        _count(tally, loss, row, value, margin, wrong)
+            updates += 1
+        value, _, _, margin, wrong = _two_class_terms(loss, kind, row, score_then)
+        total, errors, least = total + value, errors + wrong, margin if margin < least else least
+        cost += wrong * _entry(loss.costs, row, 1.0)
+    _add_up(tally, total, errors, cost, least)
+    tally[UPDATES] += updates
+
+
+@kernel
+def visit_two_classes(
+    rows: Rows, loss: LossTerms, state: State, span: Span, reached: Floats, tally: Floats
+) -> None:
+    if (
+        loss.kind == HINGE
+    ):  # The perceptron gets a loop of its own, as it may make a million passes.
+        _visit_rows(rows, loss, HINGE, state, span, reached, tally)
+    else:
+        _visit_rows(rows, loss, loss.kind, state, span, reached, tally)
 
 
 @kernel
@@ -335,7 +418,7 @@ def visit_machine(
         value, margin, wrong = _machine_terms(
             loss, row, scores_then, slopes, curvatures, EVERY_RIVAL
         )
-        _count(tally, loss, row, value, margin, wrong)
+        _add_up(tally, value, 1.0 * wrong, wrong * _entry(loss.costs, row, 1.0), margin)
         _machine_terms(loss, row, scores, slopes, curvatures, WORST_RIVAL)
         moved = False
         for j in range(len(scores)):

@@ -3,18 +3,23 @@
 Only optimisers that do not depend on the coordinates use them. Plain descent sees X as it is given.
 """
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import combinations_with_replacement
 
 import numpy as np
+from scipy.linalg import solve_triangular
 from scipy.sparse import csr_array
 
 from solvers.problem import EPSILON, Matrix, Problem, Tick, dense
 from solvers.results import Floats, Integers
 from solvers.shape import in_sample_space
 from solvers.streaming import StreamedProblem
+from solvers.threads import ordered_map
 
 _SVD_ENTRIES = 1 << 22
+_INDEPENDENT = 1e-3  # The least squared distance of a row from the span of the others before it.
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Shifted(Problem):
 
     def take(self, rows: slice | Integers) -> Matrix:
         if self.shape.nonzeros is not None:
-            return self.X[rows]
+            return super().take(rows)
         block = self.X[rows] - self.offset
         block *= self.varies
         return block
@@ -120,8 +125,10 @@ def _row_space(problem: Problem, tick: Tick) -> Coordinates:
     """Coordinates in an orthonormal basis of the centred rows: X − mean = U S Vᵀ becomes U S."""
     shape = problem.shape
     count = shape.rows
-    mean = problem.combine(np.full((count, 1), 1 / count), tick)[0, 1:]
     products = _row_products(problem, tick)
+    if independent := _independent_rows(problem, products):
+        return independent
+    mean = problem.combine(np.full((count, 1), 1 / count), tick)[0, 1:]
     products -= products.mean(axis=0)
     products -= products.mean(axis=1)[:, None]
     squares, left = np.linalg.eigh(products)
@@ -150,15 +157,43 @@ def _row_space(problem: Problem, tick: Tick) -> Coordinates:
     )
 
 
+def _independent_rows(problem: Problem, products: Floats) -> Coordinates | None:
+    """Where the rows are far from dependent, Cholesky gives a basis many times sooner.
+
+    The other rows less the first are L Q, with Q orthonormal, so L holds their coordinates.
+    """
+    differences = products[1:, 1:] - products[1:, :1] - products[:1, 1:] + products[0, 0]
+    try:
+        factor = np.linalg.cholesky(differences)
+    except np.linalg.LinAlgError:
+        return None
+    if factor.diagonal().min(initial=np.inf) ** 2 < _INDEPENDENT * products.diagonal().max():
+        return None
+    first = dense(problem.take(slice(1)))[0]
+
+    def to_original(weights: Floats) -> Floats:
+        amounts = solve_triangular(
+            factor, weights[:, 1:].T, trans=1, lower=True, check_finite=False
+        )
+        normal = problem.combine(np.vstack([-amounts.sum(axis=0), amounts]), lambda: None)[:, 1:]
+        return translated(np.column_stack([weights[:, 0], normal]), -first)
+
+    reduced = np.vstack([np.zeros(len(factor)), factor])
+    return Coordinates(
+        Problem(reduced, problem.y, problem.classes, problem.row_weights), to_original
+    )
+
+
 def _row_products(problem: Problem, tick: Tick) -> Floats:
     """X Xᵀ."""
     count = problem.shape.rows
     products = np.empty((count, count))
     bands = [slice(start, start + 256) for start in range(0, count, 256)]
-    for index, rows in enumerate(bands):
-        block = problem.take(rows)
-        for others in bands[: index + 1]:
-            tick()
-            products[rows, others] = dense(block @ problem.take(others).T)
-            products[others, rows] = products[rows, others].T
+
+    def fill(pair: tuple[slice, slice]) -> None:
+        rows, others = pair
+        products[rows, others] = dense(problem.take(rows) @ problem.take(others).T)
+        products[others, rows] = products[rows, others].T
+
+    deque(ordered_map(fill, combinations_with_replacement(bands, 2), tick), maxlen=0)
     return products

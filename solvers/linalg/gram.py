@@ -1,6 +1,9 @@
 """Weighted Gram matrices Σ q (1, x)(1, x)ᵀ, and how to solve with them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial, reduce
+from itertools import chain
+from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -8,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.linalg.blas import dtrsv, ssyrk, strsv
 from scipy.linalg.lapack import spotrf, spotrs
 
-from solvers.problem import EPSILON, Matrix, Problem, Tick, dense, finite, squared
+from solvers.problem import EPSILON, Matrix, Problem, Tick, dense, finite, product, squared
 from solvers.results import Floats
 from solvers.shape import Shape
 
@@ -21,10 +24,13 @@ Weighted = Iterable[tuple[Problem, Floats]]
 BLOCK_ROWS = 1024
 # Below this share of its diagonal, a Gram matrix's eigenvalue is mostly rounding.
 _SUSPECT = 1e-8
+# How far single precision moves an eigenvalue, as a share of the diagonal; and the least width.
+_SINGLE_ERROR, _WORTH_SINGLE = 2e-6, 48
 
 
-def add_gram(total: Floats, blocks: Iterable[tuple[Matrix, Floats | None]]) -> Floats:
-    """Add up blocks of rows, each with its weights q, or None for ones."""
+def gram(blocks: Iterable[tuple[Matrix, Floats | None]], width: int, slack: float = 0.0) -> Floats:
+    """Sum over blocks of rows, each with its weights q, or None for ones. `width` counts the 1."""
+    total = np.zeros((width, width))
     for block, amounts in blocks:
         if amounts is None:
             roots = np.ones(block.shape[0])
@@ -32,10 +38,20 @@ def add_gram(total: Floats, blocks: Iterable[tuple[Matrix, Floats | None]]) -> F
             roots = np.sqrt(amounts)
             block = block * roots[:, None]
         total[0, 0] += roots @ roots
-        total[0, 1:] += roots @ block
-        total[1:, 1:] += dense(block.T @ block)
+        total[0, 1:] += product(roots, block)
+        total[1:, 1:] += cross_products(block, slack)
     total[1:, 0] = total[0, 1:]
     return total
+
+
+def cross_products(block: Matrix, slack: float) -> NDArray[np.floating]:
+    """XᵀX: in single precision, at twice the speed, if that errs by under `slack` for each row."""
+    if slack and isinstance(block, np.ndarray) and block.shape[1] >= _WORTH_SINGLE:
+        single = block.astype(np.float32)
+        products: NDArray[np.floating] = single.T @ single
+        if _SINGLE_ERROR * products.diagonal().max() < slack * len(block):
+            return products
+    return dense(product(block.T, block))
 
 
 def cholesky(matrix: Floats) -> Solve:
@@ -82,12 +98,22 @@ def pseudoinverse(problem: Problem, ridge: float, tick: Tick) -> Solve:
 
     width = problem.shape.features + 1
 
-    def blocks() -> Iterator[tuple[Matrix, Floats | None]]:
-        for part in problem.parts():
-            for rows, block in part.blocks(tick, BLOCK_ROWS * min(8, 1 + width // 64)):
-                yield block, None if part.row_weights is None else part.row_weights[rows]
+    block_rows = min(BLOCK_ROWS * min(4, 1 + width // 64), max(256, problem.shape.rows // 4 + 1))
 
-    moments = problem.remember("gram", lambda: add_gram(np.zeros((width, width)), blocks()))
+    def total(work: Callable[[Iterable[tuple[Matrix, Floats | None]]], Floats]) -> Any:
+        """Of what `work` makes of blocks with their rows' weights."""
+
+        def weighted(amounts: Floats | None, blocks: Iterator[tuple[slice, Matrix]]) -> Floats:
+            return work(
+                (block, None if amounts is None else amounts[rows]) for rows, block in blocks
+            )
+
+        runs = (
+            p.in_runs(partial(weighted, p.row_weights), tick, block_rows) for p in problem.parts()
+        )
+        return reduce(iadd, chain.from_iterable(runs))
+
+    moments = problem.remember("gram", lambda: total(partial(gram, width=width)))
     mass = moments[0, 0]
     mean = moments[0, 1:] / mass
     scatter = moments[1:, 1:] - mass * mean[:, None] * mean
@@ -103,11 +129,13 @@ def pseudoinverse(problem: Problem, ridge: float, tick: Tick) -> Solve:
         pass
 
     def remeasure(directions: Floats) -> Floats:
-        total = ridge * directions.T @ directions
-        for block, amounts in blocks():
-            images = block @ directions - mean @ directions
-            total += images.T @ (images if amounts is None else images * amounts[:, None])
-        return total
+        def of_images(blocks: Iterable[tuple[Matrix, Floats | None]]) -> Floats:
+            images = (
+                (block @ directions - mean @ directions, amounts) for block, amounts in blocks
+            )
+            return gram(images, directions.shape[1] + 1)[1:, 1:]
+
+        return np.asarray(ridge * directions.T @ directions + total(of_images))
 
     whitening = _whitening(scatter, scale, noise, remeasure)
     return _eliminate_bias(mean, mass, lambda rows: rows @ whitening @ whitening.T)

@@ -1,32 +1,42 @@
 """Gradient descent a ← a − η∇J, by the batch or by the sample."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
 
 import numpy as np
+from numpy.typing import NDArray
 
 from solvers.criteria.arguments import EMPTY_TALLY, Rows, Schedule, State, frozen
 from solvers.criteria.criterion import Criterion, Iterate
+from solvers.history import may_be_recorded
 from solvers.optimisers.line_search import backtrack
 from solvers.problem import Problem
-from solvers.results import Floats
+from solvers.results import Floats, Integers
 from solvers.spec import SolverSpec
 
 # The multiply-adds in one call of the compiled loop, which cannot be interrupted.
 _CALL_WORK = 50_000_000
+_FEW_PASSES = 20
+
+# For each of some points, from their iterations and their least margins.
+MayEnd = Callable[[Integers, Floats], NDArray[np.bool_]]
 
 
 def gradient_descent(
-    criterion: Criterion, spec: SolverSpec, seed: int
+    criterion: Criterion, spec: SolverSpec, seed: int, may_end: MayEnd | None = None
 ) -> tuple[Iterator[Iterate], float | None]:
-    """The descent that a spec's `update` and `step` name, and its rate if it has one."""
+    """The descent that a spec's `update` and `step` name, and its rate if it has one.
+
+    With `may_end`, it leaves out the points that can neither end the run, be its best nor be in its
+    history.
+    """
     start = criterion.zero() if spec.init is None else np.array(spec.init)
     if spec.step == "optimal":
         return optimal(criterion, start), None
     rate = spec.rate or safe_rate(criterion, spec.update)
     if spec.update == "single":
-        return single(criterion, start, spec, rate, seed), rate
+        return single(criterion, start, spec, rate, seed, may_end), rate
     return batch(criterion, start, spec, rate), rate
 
 
@@ -59,7 +69,12 @@ def optimal(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
 
 
 def single(
-    criterion: Criterion, start: Floats, spec: SolverSpec, rate: float, seed: int
+    criterion: Criterion,
+    start: Floats,
+    spec: SolverSpec,
+    rate: float,
+    seed: int,
+    may_end: MayEnd | None,
 ) -> Iterator[Iterate]:
     """A step for each sample, and one for the penalty at the start of each pass."""
     state = initial_state(criterion, start, seed)
@@ -68,7 +83,7 @@ def single(
     schedule = Schedule(rate, spec.step == "decreasing", bool(spec.shuffle), criterion.penalty.l2)
     if criterion.problem.shape.streamed:
         return streamed_passes(criterion, schedule, state, np.random.default_rng(seed))
-    return passes(criterion, schedule, state, ahead=True)
+    return passes(criterion, schedule, state, ahead=True, may_end=may_end)
 
 
 def initial_state(criterion: Criterion, start: Floats, seed: int) -> State:
@@ -79,7 +94,12 @@ def initial_state(criterion: Criterion, start: Floats, seed: int) -> State:
 
 
 def passes(
-    criterion: Criterion, schedule: Schedule, state: State, *, ahead: bool
+    criterion: Criterion,
+    schedule: Schedule,
+    state: State,
+    *,
+    ahead: bool,
+    may_end: MayEnd | None = None,
 ) -> Iterator[Iterate]:
     """After each pass, yield the point that it began at. `ahead` batches short passes."""
     from solvers.criteria.kernels import descend
@@ -88,7 +108,7 @@ def passes(
     rows = criterion.problem.remember("rows", lambda: _rows(criterion.problem))
     visits = max(1, _CALL_WORK * shape.rows // shape.work)
     most = max(1, min(visits // shape.rows, 4096, 250_000 // shape.unknowns)) if ahead else 1
-    done = updates = 0
+    done, updates, shown, lowest = 0, 0, -1, np.inf
     while True:
         # Passes made beyond the end of the run are wasted, so look ahead only by a share of it.
         batched = min(most, max(done // 4, 100_000 // shape.work, 1))
@@ -100,10 +120,20 @@ def passes(
             stop = min(begin + visits, end)
             descend(rows, criterion.terms, schedule, state, begin, stop, path, tallies)
         pace = (time.perf_counter() - began) / batched
-        for weights, tally in zip(path, tallies.tolist(), strict=True):
-            began += pace
-            yield _point(criterion, schedule, weights, tally, done, updates, began)
-            done, updates = done + 1, updates + int(tally[-1])
+        _, _, costs, leasts, moves = tallies.T
+        before, places = updates + moves.cumsum() - moves, np.arange(batched)
+        if may_end and done and batched > _FEW_PASSES:
+            is_best = costs <= np.minimum.accumulate(np.minimum(costs, lowest))
+            wanted = is_best | may_be_recorded(done + places) | may_end(done + places, leasts)
+            wanted[-1] = True  # So that the driver sees the time, and any overflow.
+            places = places[wanted]
+        for place, tally, so_far in zip(
+            places.tolist(), tallies[places].tolist(), before[places].tolist(), strict=True
+        ):
+            point = _point(criterion, schedule, path[place], tally, done + place, int(so_far))
+            yield Iterate(*point, clock=began + pace * (place + 1), passes=done + place - shown)
+            shown = done + place
+        done, updates, lowest = done + batched, updates + int(moves.sum()), min(lowest, costs.min())
 
 
 def streamed_passes(
@@ -127,7 +157,7 @@ def streamed_passes(
             span = kernels.Span(0, rows, visits, rate)
             visit(_rows(part.problem), part.terms, own, span, reached, tally)
             visits += rows
-        yield _point(criterion, schedule, reached, tally.tolist(), done, updates, None)
+        yield Iterate(*_point(criterion, schedule, reached, tally.tolist(), done, updates))
         updates += int(tally[-1])
 
 
@@ -138,12 +168,12 @@ def _point(
     tally: list[float],
     done: int,
     updates: int,
-    clock: float | None,
-) -> Iterate:
+) -> tuple[Floats, float, int, float, float, float, int]:
+    """The first fields of an `Iterate`."""
     value, errors, cost, least, _ = tally
     value += criterion.penalty.value(weights)
     step = _step(schedule.rate, schedule.decreasing, done) if done else 0.0
-    return Iterate(weights, value, int(errors), cost, least, step, updates, clock=clock)
+    return weights, value, int(errors), cost, least, step, updates
 
 
 def safe_rate(criterion: Criterion, update: str | None) -> float:

@@ -7,6 +7,9 @@ from solvers.criteria.kesler import margins
 from solvers.problem import EPSILON
 from solvers.results import Floats
 
+_STEEP = 0.12  # of the slope at the start
+_BOLDNESS, _MOST_EXTRA = 3.0, 2.0  # The secant through both slopes falls short too.
+
 
 def backtrack(
     criterion: Criterion, here: Evaluation, direction: Floats, *, halve: bool
@@ -30,6 +33,22 @@ def backtrack(
             vertex = -slope * length / (2 * (rise - slope * length))
             length *= min(vertex, 0.5) if vertex > 0.1 else 0.1
     return None
+
+
+def extend(
+    criterion: Criterion, here: Evaluation, direction: Floats, there: Evaluation, length: float
+) -> tuple[Evaluation, float]:
+    """Lengthen a whole step at whose end J still falls steeply, which saves Hessians.
+
+    Curvature fades as the margins grow, so Newton's first steps fall far short.
+    """
+    slope = float(np.vdot(here.gradient, direction))
+    left = float(np.vdot(there.gradient, direction)) / slope
+    if length < 1 or left < _STEEP or not criterion.penalty.l2:
+        return there, length
+    longer = 1 + min(_BOLDNESS * left / max(1 - left, 0.1), _MOST_EXTRA)
+    further = criterion.evaluate(here.at.weights + longer * direction)
+    return (further, longer) if further.at.criterion < there.at.criterion else (there, length)
 
 
 def _hinge_minimum(

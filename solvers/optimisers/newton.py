@@ -8,7 +8,7 @@ import numpy as np
 from solvers.criteria.criterion import Criterion, Evaluation, Iterate
 from solvers.linalg.hessians import approximate_inverse, exact_inverse
 from solvers.optimisers.lbfgs import Memory
-from solvers.optimisers.line_search import backtrack
+from solvers.optimisers.line_search import backtrack, extend
 from solvers.results import Floats
 
 
@@ -72,7 +72,8 @@ def quasi_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
             found = backtrack(criterion, here, direction, halve=False)
         if found is None:
             return
-        there, length = found
+        is_newton = inverse.whole and not age
+        there, length = extend(criterion, here, direction, *found) if is_newton else found
         if inverse.passes > 1 or not inverse.whole:  # else a new Hessian is cheaper than a memory
             memory.add(length * direction, there.gradient - here.gradient)
         before, here, age, previous = here, there, age + 1, gap
@@ -114,7 +115,7 @@ def _unstable_hessian(criterion: Criterion, here: Evaluation) -> bool:
     if not criterion.loss.kinked:
         return False
     parts = criterion.problem.shape.rows / len(here.curvatures)  # 1 unless they are streamed
-    few = parts * np.count_nonzero(here.curvatures) < 100 + 5 * here.gradient.size
+    few = parts * np.count_nonzero(here.curvatures != 0) < 100 + 5 * here.gradient.size
     mass = parts * here.curvatures.sum()
     return bool(few or here.at.criterion < 0.05 * criterion.terms.margin**2 * mass)
 

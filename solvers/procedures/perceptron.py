@@ -29,7 +29,6 @@ class Perceptron(Separating):
     def pair(self, context: Context) -> Pairing:
         spec, criterion = context.spec, context.criterion
         shape, b = criterion.problem.shape, criterion.terms.margin
-        optimiser, rate = gradient_descent(criterion, spec, context.seed)
         # The exact test of separability costs about the cube of the unknowns, and a few passes.
         order = shape.functions * (min(shape.features, shape.rows) + 1)
         testable = spec.max_iter is None and order <= 300 and shape.work <= 2e7
@@ -40,6 +39,9 @@ class Perceptron(Separating):
             lambda point: point.least > b,
             spec.max_iter or affordable_passes(shape, 3e8, 10, 100),
             extension=extended_passes(shape, most, context.quick) if testable else None,
+        )
+        optimiser, rate = gradient_descent(
+            criterion, spec, context.seed, lambda k, least: (least > b) | (k >= rule.limit)
         )
         return Pairing(optimiser, as_given(criterion.problem), rule, rate)
 

@@ -5,10 +5,8 @@ import subprocess
 import orjson
 import psutil
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
 
-from halfspace.training.progress import Progress
-from halfspace.training.threads import one_blas_thread
+from solvers import threads
 from store.connection import Connection
 from store.jobs import JobLimits, JobRequest, Jobs
 from store.keys import key
@@ -101,29 +99,21 @@ def test_a_job_is_small_by_its_passes_and_fits(service, api, churn, spec, small)
     assert orjson.loads(service.redis.hget(key("job", job), "order"))["small"] is small
 
 
-def test_a_jobs_threads_follow_the_other_jobs_unless_training_has_pinned_them(
-    redis_server, tmp_path, monkeypatch
-):
+def test_a_jobs_threads_follow_the_other_jobs(redis_server, tmp_path, monkeypatch):
     monkeypatch.setattr(lease, "_CORES", 4)
     connection, budget = Connection(redis_server.url), MemoryBudget(tmp_path, 600 * MIB)
     order = JobRequest({"name": None}, [], JobLimits(600, 1 << 30, 1), {}, "req")
     Jobs(connection).create(order, [], 1, None)
 
-    def threads():
-        held.update(Progress())
-        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
-
-    with threadpool_limits(1), budget.share("job") as share:
+    monkeypatch.setattr(threads._State, "count", 1)
+    with budget.share("job") as share:
         share.resize(MIB)
-        with lease.Lease(claim_next(connection, "w"), share) as held:
-            assert threads() == {4}
+        with lease.Lease(claim_next(connection, "w"), share):
+            assert threads.count() == 4
             with budget.share("small_job") as other:
                 other.resize(MIB)
-                eventually(lambda: threads() == {2})
-            with one_blas_thread(True):
-                eventually(lambda: held._threads_due == 4)
-                assert threads() == {1}
-            assert threads() == {4}
+                eventually(lambda: threads.count() == 2)
+            eventually(lambda: threads.count() == 4)
 
 
 def test_the_watchdog_kills_only_a_child_that_stays_stopped():
