@@ -4,6 +4,7 @@ Halfspace's time includes its history. Its objective is worked out here, for bot
 """
 
 import statistics
+import time
 import warnings
 from functools import partial
 from pathlib import Path
@@ -22,7 +23,12 @@ from solvers.fit import fit, warm_up
 from solvers.problem import Problem
 from solvers.spec import SolverSpec
 
-DENSE = ((1000, 20, 2), (100_000, 50, 2), (1_000_000, 50, 2), (20_000, 500, 2), (50_000, 50, 10))
+DENSE = (
+    *((1000, 20, 2), (2500, 14, 2), (100_000, 50, 2), (1_000_000, 50, 2), (20_000, 500, 2)),
+    (50_000, 50, 10),
+)
+# Few rows for their columns, where scikit-learn's iterative solvers stop early and short.
+SQUAT = ((3000, 600, 2), (600, 3000, 2))
 SPARSE = ((50_000, 20_000), (200_000, 1_000_000))
 PASSES = 10
 
@@ -73,6 +79,7 @@ def objective(chosen: SolverSpec, X: Any, y: Any, weights: Any, bias: Any) -> fl
 def compare(title: str, solver: str, X: Any, y: Any) -> float:
     classes, sparse = int(y.max()) + 1, issparse(X)
     chosen = spec(solver, sparse)
+    time.sleep(0.2)  # The peer's BLAS threads spin for a while after it has finished.
     ours, result = timed(lambda: fit(chosen, Problem(X, y, classes)), budget=2)
     rivals = {
         name: timed(partial(clone(peer).fit, X, y), budget=2)
@@ -100,7 +107,11 @@ def compare(title: str, solver: str, X: Any, y: Any) -> float:
 def run(_: Path) -> None:
     warnings.simplefilter("ignore")
     warm_up()
-    for kind, make, shapes in (("dense", data.dense, DENSE), ("sparse", data.sparse, SPARSE)):
+    for kind, make, shapes in (
+        ("dense", data.dense, DENSE),
+        ("squat", data.dense, SQUAT),
+        ("sparse", data.sparse, SPARSE),
+    ):
         heading(
             f"{kind.title()} data",
             "Solver",

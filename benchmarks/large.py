@@ -4,6 +4,7 @@ It needs 35 GB of disk.
 """
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -39,22 +40,24 @@ def grow(file: Path, size: float, make: Callable[[int], pl.DataFrame], seeds: li
 def run(folder: Path) -> None:
     file, seeds = folder / "large.csv", list[int]()
     first = customers(0).with_columns(pl.col("created").cast(pl.String)).row(0, named=True)
-    heading("CSV", "Rows", "Upload", "Job", "In all", "For each GB", "Peak memory", "Fitted")
+    heading(
+        "CSV", "Rows", "Upload", "`auto`", "`logistic`", "Each GB, with `logistic`", "Peak memory"
+    )
     for size in GIGABYTES:
         grow(file, size * 1e9, customers, seeds)
         with Service(folder / "sized", memory_bytes=BUDGET) as service:
+            service.api.timeout = None
             with memory_peak(service.family) as peak:
-                sending, dataset = timed(lambda: upload(service, file), 0)
-                training, job = timed(lambda: service.api.run(dataset), 0)  # noqa: B023
-                service.api.predict(job["model"], [first])
-            total, gigabytes = sending + training, file.stat().st_size / 1e9
-            row(
-                f"{gigabytes:.1f} GB",
-                f"{len(seeds) * _CHUNK_ROWS:,}",
-                *map(duration, (sending, training, total, total / gigabytes)),
-                f"{peak[0] / 2**30:.2f} GiB",
-                f"{job['training']['rows']:,} rows, {job['training']['stop']}",
-            )
+                sending, dataset = timed(partial(upload, service, file), 0)
+                times = []
+                for solver in "auto", "logistic":
+                    seconds, job = timed(partial(service.api.run, dataset, solver=solver), 0)
+                    service.api.predict(job["model"], [first])
+                    times.append(seconds)
+            rows, gigabytes = len(seeds) * _CHUNK_ROWS, file.stat().st_size / 1e9
+            assert (job["training"]["rows"], job["training"]["stop"]) == (rows, "converged")
+            shown = map(duration, (sending, *times, (sending + seconds) / gigabytes))
+            row(f"{gigabytes:.1f} GB", f"{rows:,}", *shown, f"{peak[0] / 2**30:.2f} GiB")
             service.api.delete(f"/datasets/{dataset}")
     file.unlink()
     agreement(folder)
@@ -67,7 +70,7 @@ def agreement(folder: Path) -> None:
         with Service(folder / way, **settings) as service:
             dataset = upload(service, file)
             for name in solvers:
-                train = lambda: service.api.train(dataset, solver=name, validation=None)  # noqa: B023, E731
+                train = partial(service.api.train, dataset, solver=name, validation=None)
                 models[way, name] = _, model = timed(train, 0)
                 assert any("streamed" in note for note in model["notes"]) == (way == "streamed")
     heading(f"{len(seeds) * _CHUNK_ROWS:,} rows", "In memory", "Streamed", "Criteria differ by")

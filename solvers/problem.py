@@ -92,7 +92,7 @@ class Problem:
             return iter([work(self.blocks(tick, at_least))])
         runs = 2 * math.ceil(rows / size / (2 if self.shape.nonzeros else 16))
         edges = [rows * run // runs for run in range(runs + 1)]
-        blocks = (self.blocks(int, at_least, slice(*ends)) for ends in pairwise(edges))
+        blocks = (self.blocks(lambda: None, at_least, slice(*ends)) for ends in pairwise(edges))
         return ordered_map(work, blocks, tick)
 
     def _block_rows(self, at_least: int) -> int:

@@ -1,5 +1,6 @@
 """Real processes for tests and benchmarks: the service, its parts, and a client."""
 
+import math
 import os
 import signal
 import socket
@@ -130,7 +131,7 @@ class Client(httpx.Client):
             found = self.get(f"/jobs/{job}", params={"wait": 10}).json()
             return found.get("status") in ("succeeded", "failed", "cancelled") and found
 
-        return eventually(ended)
+        return eventually(ended, self.timeout.read or math.inf)
 
     def run(self, dataset, label="y", **spec):
         return self.finish(self.submit(dataset, label, **spec))

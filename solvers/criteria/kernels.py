@@ -109,12 +109,10 @@ def _entry(values: Floats, row: int, default: float) -> float:
 
 @formula
 def _two_class_terms(
-    loss: LossTerms, kind: int, row: int, score: float
+    kind: int, y: int, factor: float, b: float, score: float
 ) -> tuple[float, float, float, float, bool]:
     """A row's loss, its two derivatives by the score, its margin, and whether it is an error."""
-    sign = 1.0 if loss.y[np.uint64(row)] else -1.0
-    factor = _entry(loss.factors, row, 1.0)
-    b = _entry(loss.targets, row, loss.margin)
+    sign = 1.0 if y else -1.0
     value, slope, curvature = margin_loss(kind, sign * score, b)
     wrong = (score > 0.0) != (sign > 0.0)
     return factor * value, factor * sign * slope, factor * curvature, sign * score, wrong
@@ -189,18 +187,25 @@ def _assess_two_classes(
 ) -> float:
     """`out` is the slopes, the curvatures and the tally. Returns the slope by the bias."""
     slopes, curvatures, tally = out
-    total = errors = cost = pull = 0.0
-    for i in range(len(products)):
-        value, slope, curvature, margin, wrong = _two_class_terms(
-            loss, kind, first + i, products[i] + bias
+    y, count = loss.y[first:], len(products)
+    # Were the main loop to read arrays that may be empty, the compiler would choose at run time,
+    # by their addresses, how to order its sums. A fit would then not repeat to the last bit.
+    for i in range(count):
+        slopes[i] = _entry(loss.factors, first + i, 1.0)
+        curvatures[i] = _entry(loss.targets, first + i, loss.margin)
+    cost = 0.0
+    for i in range(count if len(loss.costs) else 0):
+        cost += ((products[i] + bias > 0.0) != (y[i] != 0)) * loss.costs[np.uint64(first + i)]
+    total = errors = pull = 0.0
+    for i in range(count):
+        value, slopes[i], curvatures[i], products[i], wrong = _two_class_terms(
+            kind, y[i], slopes[i], curvatures[i], products[i] + bias
         )
-        slopes[i], curvatures[i], products[i] = slope, curvature, margin
-        total, errors, pull = total + value, errors + wrong, pull + slope
-        cost += wrong * _entry(loss.costs, first + i, 1.0)
+        total, errors, pull = total + value, errors + wrong, pull + slopes[i]
     least = tally[LEAST]
     for margin in products:
         least = margin if margin < least else least
-    _add_up(tally, total, errors, cost, least)
+    _add_up(tally, total, errors, cost if len(loss.costs) else errors, least)
     return pull
 
 
@@ -373,14 +378,16 @@ def _visit_rows(
             _look_ahead(rows, loss, state, place, reached)
         row = state.order[np.uint64(place)]
         score, score_then = _scores(rows, row, weights, earlier)
+        y, factor = loss.y[np.uint64(row)], _entry(loss.factors, row, 1.0)
+        b = _entry(loss.targets, row, loss.margin)
         if is_dual:
             slope = _dual_step(loss, row, score, state.duals)
         else:
-            slope = _two_class_terms(loss, kind, row, score)[1]
+            slope = _two_class_terms(kind, y, factor, b, score)[1]
         if slope != 0.0:
             _move(rows, row, -span.rate * slope, state, 0, span.visits + place)
             updates += 1
-        value, _, _, margin, wrong = _two_class_terms(loss, kind, row, score_then)
+        value, _, _, margin, wrong = _two_class_terms(kind, y, factor, b, score_then)
         total, errors, least = total + value, errors + wrong, margin if margin < least else least
         cost += wrong * _entry(loss.costs, row, 1.0)
     _add_up(tally, total, errors, cost, least)

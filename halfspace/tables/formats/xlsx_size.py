@@ -99,7 +99,7 @@ def _beyond(rows: int, columns: int) -> str:
     letters = 1 + (columns > 26) + (columns > 702)
     last = min((columns - 1 - (0, 26, 702)[letters - 1]) // 26 ** (letters - 1), 25)
     wider = rf"[A-Z]{{{letters + 1}}}|[A-Z--A-{chr(ord('A') + last)}][A-Z]{{{letters - 1}}}"
-    first, *rest = str(rows)
+    first, rest = str(rows)[0], str(rows)[1:]
     longer = rf"[A-Z]+(?:\d{{{len(rest) + 2}}}|[0-9--0-{first}]\d{{{len(rest)}}})"
     return rf"""r=["'](?i-u:(?:{wider})\w*\d|{longer})"""
 

@@ -5,7 +5,7 @@ fields are, and numpy then reads them for all its cells at once.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -28,11 +28,11 @@ class Shape(NamedTuple):
 
     def integers(self, places: Indices | range) -> Indices:
         """The digits at these bytes of each cell, read as one number."""
-        total = np.zeros(len(self.rows), np.int32 if len(places) < 8 else np.int64)
+        total: Any = np.zeros(len(self.rows), np.int32 if len(places) < 8 else np.int64)
         for place in places:
             total *= 10
             total += self.cells[:, place] - ZERO
-        return total
+        return np.asarray(total)
 
 
 def shapes_of(cells: pl.Series) -> Iterator[Shape]:
