@@ -39,7 +39,9 @@ def _setting(
 class Settings:
     host: str = _setting("127.0.0.1", "Address to listen on. Any but loopback needs an API key.")
     port: int = _setting(8000, "Port to listen on.")
-    data: Path = _setting(Path("halfspace-data"), "Folder of the private Redis.", _SERVE)
+    data: Path = _setting(
+        Path("halfspace-data"), "Folder of the private Redis and the datasets.", _SERVE
+    )
     redis_url: str | None = _setting(
         None,
         "An outside Redis: redis://, rediss:// or unix://. `serve` otherwise starts a private one.",

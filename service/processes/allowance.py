@@ -37,19 +37,18 @@ def for_reply(settings: Settings) -> Allowance:
 
 
 def for_upload(upload: Upload, settings: Settings, heavy: bool = False) -> Allowance | None:
-    """None for a file so plainly small that it needs no child process, unless it is `heavy`."""
+    """None for a file so plainly small that it needs no child process. `heavy` is for a long reply."""
     size, packed = upload.path.stat().st_size, is_packed(upload.path)
     start = read_start(upload.path, _START_BYTES)
     is_small = size <= (_SMALL_DELIMITED if _is_delimited(start, upload) else _SMALL_OTHER)
     if is_small and not (packed or heavy):
         return None
     seconds = size / MIB * (_PACKED_SECONDS_PER_MIB if packed else _SECONDS_PER_MIB)
-    return Allowance(
-        max(settings.max_read_memory_bytes, _memory(start, size)),
-        max(settings.max_read_seconds, seconds),
-        "HALFSPACE_MAX_READ_SECONDS",
-        size <= _QUICK_BYTES,
-    )
+    seconds, setting = max(settings.max_read_seconds, seconds), "HALFSPACE_MAX_READ_SECONDS"
+    if heavy and settings.max_reply_seconds > seconds:
+        _, seconds, setting, _ = for_reply(settings)
+    memory = max(settings.max_read_memory_bytes, _memory(start, size))
+    return Allowance(memory, seconds, setting, size <= _QUICK_BYTES)
 
 
 def _is_delimited(start: bytes, upload: Upload) -> bool:
