@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from halfspace.errors import HalfspaceError, counted, listing, quote, suggestion
 from halfspace.features.encoder import Encoded, Encoder
@@ -40,10 +39,15 @@ class Batch:
 
     def chunks(self) -> Iterator[Encoded]:
         step = max(1, _CHUNK_VALUES // self._encoder.row_values)
+        subjects, told = [each.subject for each in self._encoder.columns], set[str]()
         for table in self._dataset.tables():
             for start in range(0, table.rows, step):
                 rows = np.arange(start, min(start + step, table.rows))
-                yield self._encoder.encode_table(table, None if step >= table.rows else rows)
+                X, notes = self._encoder.encode_table(table, None if step >= table.rows else rows)
+                # One note on a column will do, though each chunk's quotes other cells.
+                topics = {next(filter(note.startswith, subjects), ""): note for note in notes}
+                yield Encoded(X, [note for topic, note in topics.items() if topic not in told])
+                told |= topics.keys()
 
 
 def read_batch(
@@ -159,8 +163,8 @@ def _echo_place(name: str, names: list[str]) -> int:
 
 
 def _cells(dataset: Dataset, place: int) -> Iterator[str]:
-    for table in dataset.having(lambda column: column.place == place).tables():
-        yield from as_text(pl.Series(table.columns[0].values)).to_list()
+    for cells in dataset.cells(place):
+        yield from as_text(cells).to_list()
 
 
 def _marked(collected: Collected, name: str, place: int, context: ReadContext) -> StoredColumn:

@@ -106,6 +106,11 @@ class Dataset:
             order = ((order * _GOLDEN_RATIO + shuffle.random()) % 1).argsort().argsort()
         return read_ahead(runs[place]() for place in order)
 
+    def cells(self, place: int) -> Iterator[pl.Series]:
+        """Of the column at a place, a table at a time."""
+        for table in self.having(lambda column: column.place == place).tables():
+            yield pl.Series(table.columns[0].values)
+
     def load(self) -> Table:
         parts = self._parts(range(len(self.layout.part_rows)))
         return self._table(read_ahead(parts), range(self.rows))

@@ -71,8 +71,8 @@ def held_rows(spec: TrainingSpec, plan: Plan, limits: Limits) -> int:
     raise HalfspaceError(
         "too_large",
         f"At degree {plan.degree} this is {plan.rows:,} rows by {features:,} features, for which "
-        f"{[*unable, _solvers(spec)[0].name][0]} needs about {whole:,} bytes; a job may use "
-        f"{limit:,} (HALFSPACE_MAX_JOB_MEMORY_BYTES). {remedy}",
+        f"{[*unable, _solvers(spec)[0].name][0]} needs about {least_bytes(spec, plan):,} "
+        f"bytes; a job may use {limit:,} (HALFSPACE_MAX_JOB_MEMORY_BYTES). {remedy}",
     )
 
 

@@ -48,10 +48,12 @@ def make_task(dataset: Dataset, spec: TrainingSpec, second: Dataset | None, limi
         stream = Stream(dataset, plan)
         training = stream.even_sample(held, spec.seed)
         plan = plan.with_counts(np.bincount(training.y, minlength=len(plan.classes)).tolist())
-        validated = f" Validation used a sample of {plan.rows:,}." * bool(
-            spec.method and not second
-        )
-        notes.append(f"The rows do not fit in the job's memory, so they were streamed.{validated}")
+        notes.append("The rows do not fit in the job's memory, so they were streamed.")
+        if spec.method and (spec.compares or not second):
+            notes.append(
+                f"Validation learnt from a sample of {plan.rows:,} rows, so the model may do "
+                "better than its figures say."
+            )
     scored = None
     if second:
         check_compatible(whole, second.profile)

@@ -37,7 +37,7 @@ def for_reply(settings: Settings) -> Allowance:
 
 
 def for_upload(upload: Upload, settings: Settings, heavy: bool = False) -> Allowance | None:
-    """None for a file so plainly small that it needs no child process. `heavy` is for a long reply."""
+    """None for a file so plainly small that it needs no child. `heavy` is for a long reply."""
     size, packed = upload.path.stat().st_size, is_packed(upload.path)
     start = read_start(upload.path, _START_BYTES)
     is_small = size <= (_SMALL_DELIMITED if _is_delimited(start, upload) else _SMALL_OTHER)

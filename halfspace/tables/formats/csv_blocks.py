@@ -9,10 +9,12 @@ from collections.abc import Iterator, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
 from halfspace.errors import HalfspaceError, counted, quote
+from halfspace.overlap import read_ahead
 from halfspace.tables.formats.csv_dialect import WHITESPACE
 from halfspace.tables.formats.csv_lines import Lines, read_line
 from halfspace.tables.formats.decoding import count_bytes
@@ -29,6 +31,12 @@ def _is_empty(cells: pl.Series) -> pl.Series:
     if cells.dtype != pl.String:
         return cells.is_null()
     return cells.is_null() | (cells.str.strip_chars_start().str.len_bytes() == 0)
+
+
+class _Block(NamedTuple):
+    data: bytes  # after an empty line, which keeps polars from taking it for compressed data
+    lines: int
+    end: int  # in the file
 
 
 @dataclass
@@ -64,27 +72,40 @@ class CsvBody:
 
     def batches(self, verbatim: Set[int]) -> Iterator[list[pl.Series]]:
         offset, number = self.start
-        skipped = _Skipped()
-        with self.path.open("rb") as stream:
-            stream.seek(offset)
-            while block := stream.read(BLOCK_BYTES):
-                # The added first line keeps polars from taking a block for compressed data.
-                block = b"".join((b"\n", block, read_line(stream)))
-                if block.endswith((b"\n\n", b"\n\r\n")) and not stream.peek(1):
-                    block = block.rstrip(b"\r\n")
-                breaks = count_bytes(block, "\n") - 1
-                # Blank and short lines must not each swell into a whole row of nulls.
-                could_be_regular = breaks * len(self.names) < len(block) and not skipped.remark
-                frame = self._regular(block, verbatim) if could_be_regular else None
-                if frame is not None:
-                    number += breaks
-                    yield frame.get_columns()
-                else:
-                    lines = Lines(stream, number, block[1:])
-                    while lines.pending:
-                        yield text_columns(self._irregular(lines, skipped))
-                    number = lines.number
+        skipped, blocks = _Skipped(), read_ahead(self._blocks(offset))
+        while (block := next(blocks, None)) is not None:
+            # Blank and short lines must not each swell into a whole row of nulls.
+            could_be_regular = (
+                block.lines * len(self.names) < len(block.data) and not skipped.remark
+            )
+            frame = self._regular(block.data, verbatim) if could_be_regular else None
+            if frame is not None:
+                number += block.lines
+                yield frame.get_columns()
+                continue
+            with self.path.open("rb") as stream:
+                stream.seek(block.end)
+                lines = Lines(stream, number, block.data[1:])
+                while lines.pending:
+                    yield text_columns(self._irregular(lines, skipped))
+                number = lines.number
+                if stream.tell() != block.end:  # Its last row ran on past it.
+                    blocks = read_ahead(self._blocks(stream.tell()))
         self.layout.notes.extend([n for n in skipped.notes() if n not in self.layout.notes])
+
+    def _blocks(self, offset: int) -> Iterator[_Block]:
+        size = self.path.stat().st_size
+        with self.path.open("rb") as stream:
+            while offset < size:
+                stream.seek(min(offset + BLOCK_BYTES, size))
+                end = stream.tell() + len(read_line(stream))
+                stream.seek(start := max(offset - 1, 0))
+                data = stream.read(end - start)
+                if start == offset or not data.startswith(b"\n"):
+                    data = b"\n" + data[offset - start :]
+                if end == size and data.endswith((b"\n\n", b"\n\r\n")):
+                    data = data.rstrip(b"\r\n")
+                yield _Block(data, count_bytes(data, "\n") - 1, offset := end)
 
     def _regular(self, block: bytes, verbatim: Set[int]) -> pl.DataFrame | None:
         has_quotes = b'"' in block

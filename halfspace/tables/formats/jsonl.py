@@ -105,7 +105,7 @@ def _regular(
     # Short lines must not each swell into a whole row of nulls.
     if lines * len(table.names) > len(block) or any(list in k for k in table.kinds.values()):
         return None
-    if b"[" in block or table.is_nested or count_bytes(block, "{") > lines + 1:
+    if may_nest := b"[" in block or table.is_nested or count_bytes(block, "{") > lines:
         check_depth(block, context.limits.json_depth)
     try:
         frame = pl.read_ndjson(block, schema=schema)
@@ -122,7 +122,7 @@ def _regular(
     batch: list[pl.Series | None] = [None] * len(table.names)
     for name, cells in columns.items():
         if not isinstance(cells.dtype, pl.Struct):
-            if not _is_as_before(cells, table.kinds[table.places[name]], block):
+            if not _is_as_before(cells, table.kinds[table.places[name]], block, may_nest):
                 return None
             batch[table.places[name]] = (
                 cells.cast(pl.String) if cells.dtype == pl.Boolean else cells
@@ -158,8 +158,13 @@ def _values(frame: pl.DataFrame, prefix: str) -> Iterator[tuple[str, pl.Series]]
 def _count_keys(block: bytes) -> tuple[int, int]:
     """Those with a value, and those with null."""
     data = np.frombuffer(block, np.uint8)
-    after = np.flatnonzero((data[:-2] == ord('"')) & (data[1:-1] == ord(":"))) + 2
-    after = after[data[after - 3] != ord("\\")]
+    colons = np.flatnonzero(data[:-1] == ord(":"))
+    before, earlier = data[colons - 1], data[colons - 2]
+    quoted, escaped = before == ord('"'), earlier == ord("\\")
+    spaced = (before <= ord(" ")) & ((earlier == ord('"')) | (earlier <= ord(" ")))
+    if spaced.any() or (data[colons[quoted & escaped] - 3] == ord("\\")).any():
+        return -1, -1  # They cannot be counted so simply.
+    after = colons[quoted & ~escaped] + 1
     starts = data[after]
     if (spaced := starts == ord(" ")).any():
         starts = data.take(after + spaced, mode="clip")
@@ -167,9 +172,11 @@ def _count_keys(block: bytes) -> tuple[int, int]:
     return len(starts) - nulls, nulls
 
 
-def _is_as_before(cells: pl.Series, kinds: set[type], block: bytes) -> bool:
+def _is_as_before(cells: pl.Series, kinds: set[type], block: bytes, may_nest: bool) -> bool:
     if cells.dtype == pl.Float64:
         return float in kinds or not (abs(cells.to_numpy()) >= EXACT_INTEGERS).any()
+    if cells.dtype == pl.String and may_nest and cells.str.contains(r"^[\[{]").any():
+        return False  # polars writes a list or an object as text, in its own way.
     if cells.dtype == pl.String and b"\\" in block and cells.str.contains("\0").any():
         return False  # What polars makes of half a surrogate pair.
     return bool(kinds) or not cells.count()

@@ -55,7 +55,7 @@ def _with_marks(levels: pl.Series) -> list[str]:
 def _tallies(dataset: Dataset, fewest: int) -> dict[int, Tally]:
     texts = dataset.having(lambda column: not column.is_plain)
     places = [column.place for column in texts.layout.columns]
-    tallies = [Tally(len(places), fewest) for _ in places]
+    tallies = [Tally(len(places), fewest, partial(dataset.cells, place)) for place in places]
     for table in texts.tables() if places else ():
         pairs = zip(tallies, table.columns, strict=True)
         in_threads([partial(t.add, pl.Series(column.values)) for t, column in pairs], table.is_long)

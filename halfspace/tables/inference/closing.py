@@ -27,12 +27,12 @@ def without_closing_rows(
         rows += batch_rows(batch)
         while sum(map(batch_rows, held)) - batch_rows(held[0]) > _MOST_CLOSING_ROWS:
             yield held.popleft()
-    end, first = rows, ""
+    end, first, whole = rows, "", sum(map(batch_rows, held)) == rows
     while end > max(2, rows - _MOST_CLOSING_ROWS) and len(source.names) > 1:
         cells = _last_cells(held[-1])
         place = next((place for place, cell in enumerate(cells) if cell), 0)
         cell = cells[place]
-        if read_quantity(cell, decimal) or is_missing_number(cell) or _recurs(held, place):
+        if read_quantity(cell, decimal) or is_missing_number(cell):
             break
         if expected and expected.is_value(cell):  # Such as a rating of "Average".
             break
@@ -40,7 +40,9 @@ def without_closing_rows(
             closes = "" in cells or _holds_a_sum(source, end - 1, cells, Notation(decimal=decimal))
         else:
             closes = not expected and len(cells) > 2 and not any(cells[1:])
-        if not closes:
+        # It is read again only if the batches in hand do not settle it.
+        everything = held if whole else source.batches(frozenset())
+        if not closes or _recurs(held, place, cell) or _recurs(everything, place, cell):
             break
         end, first = end - 1, cell
         shorter = [None if each is None else each.head(-1) for each in held.pop()]
@@ -57,10 +59,10 @@ def _last_cells(batch: Batch) -> list[str]:
     return [cell_text(None if cells is None else cells[-1]).strip() for cells in batch]
 
 
-def _recurs(batches: deque[Batch], place: int) -> bool:
-    """Whether the column's last cell is also among its others in these batches."""
-    columns = [cells for batch in batches if (cells := batch[place]) is not None]
-    return sum((c == columns[-1][-1]).sum() for c in columns if c.dtype == pl.String) > 1
+def _recurs(batches: Iterable[Batch], place: int, cell: str) -> bool:
+    columns = (batch[place] for batch in filter(batch_rows, batches))
+    texts = (cells for cells in columns if cells is not None and cells.dtype == pl.String)
+    return sum((cells.str.strip_chars() == cell).sum() for cells in texts) > 1
 
 
 def _holds_a_sum(source: Source, row: int, cells: list[str], notation: Notation) -> bool:

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
 from halfspace.tables.columns import Notation
 from halfspace.tables.inference.tally import Tally
@@ -18,7 +19,7 @@ from halfspace.tables.values.cells import (
     is_missing_number,
     read_quantity,
 )
-from halfspace.tables.values.dates import date_order, first_year, is_date
+from halfspace.tables.values.dates import date_order, first_year, is_date, needs_order
 
 _LEVELS_JUDGED = 1000
 _FEW_TIMES = 24
@@ -29,11 +30,14 @@ def own_notation(tally: Tally, decimal: str | None, options: ReadOptions) -> Not
     """The marks that the options state, or else that the column's own cells or its file show."""
     levels, order = tally.texts, options.dates
     sample = levels.gather_every(_step(tally)).to_list()
-    has_dates = order is None and any(map(is_date, sample[:20]))
+    if order is None and any(map(needs_order, sample[:20])):
+        order = next(filter(None, map(date_order, tally.every_text())), None)
+    elif order is None and any(map(is_date, sample[:20])):
+        order = date_order(levels)
     return replace(
         _WORDS,
         decimal=options.decimal or decimal_mark(sample) or decimal,
-        order=date_order(levels) if has_dates else order,
+        order=order,
     )
 
 
@@ -48,7 +52,7 @@ def find_notation(tally: Tally, decimal: str | None, options: ReadOptions) -> No
     # A level of the spread stands for several. One that is judged for being common does not.
     weights = np.where(judged, frequency * round(step / tally.share), 0)
     common = np.argsort(-frequency, kind="stable")[: _LEVELS_JUDGED // 2]
-    common = common[frequency[common] >= step / tally.share]
+    common = common[(frequency[common] >= step / tally.share) | tally.is_common[common]]
     weights[common] = frequency[common]
     counts: Counter[str] = Counter()
     for text, count in zip(levels.filter(weights > 0), weights[weights > 0].tolist(), strict=True):
@@ -73,9 +77,14 @@ def find_notation(tally: Tally, decimal: str | None, options: ReadOptions) -> No
     if unit == CLOCK and len(numbers) <= _FEW_TIMES:  # Slots, or ratios such as 16:10.
         return _WORDS
     whole = all(quantities[text][0].is_integer() for text in numbers)
-    if whole and any(map(is_code, levels.filter(levels.str.contains(CODE)))):
+    if whole and quantities and any(map(_has_code, tally.every_text())):
         return Notation("code") if len(numbers) == len(counts) else _WORDS
     return Notation("number", marks.decimal, unit) if _prevail(numbers, counts) else _WORDS
+
+
+def _has_code(cells: pl.Series) -> bool:
+    cells = cells.str.strip_chars()
+    return any(map(is_code, cells.filter(cells.str.contains(CODE))))
 
 
 def _prevail(values: set[str], counts: Counter[str]) -> bool:

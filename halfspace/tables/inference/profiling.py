@@ -104,7 +104,7 @@ def _as_written(
     most_classes: int,
 ) -> ColumnProfile:
     """Add to the profile of a column's numbers what its text shows."""
-    counts, distinct = None, tally.distinct(tally.counts, summary.rows - summary.missing)
+    counts, distinct = None, tally.distinct(summary.rows - summary.missing)
     if tally.share == 1 and distinct <= _MOST_RESPELT + most_classes:
         distinct = len(_category_counts(tally, notation, as_written=True)[0])
         texts, frequency = _category_counts(tally, notation)
@@ -134,7 +134,7 @@ def _profile_numbers(
         return ColumnProfile(column.name, kind, summary.missing, 0, {}, ignore="empty")
     distinct, counts = None, None
     if tally := summary.tally:
-        distinct = tally.distinct(tally.counts, present)
+        distinct = tally.distinct(present)
         most = most_classes if whole else min(most_classes, MOST_FRACTIONAL_CLASSES)
         if distinct <= min(most, max(10 if whole else 2, present // 2)):
             pairs = sorted(zip(tally.values.to_list(), tally.counts.tolist(), strict=True))
@@ -162,7 +162,7 @@ def _profile_categories(
     joined = rare_spellings(
         dict(zip(texts.filter(rivals), frequency[rivals].tolist(), strict=True))
     )
-    distinct = tally.distinct(frequency, present) - len(joined)
+    distinct = (len(texts) if tally.share == 1 else tally.distinct(present)) - len(joined)
     counts, numeric = None, False
     if distinct <= min(most_classes, max(10, present // 2)):
         counts = dict(zip(texts, frequency.tolist(), strict=True))

@@ -1,60 +1,82 @@
 """Count a column's distinct values in bounded memory."""
 
 import math
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import cast
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from halfspace.arrays import Indices
+from halfspace.arrays import Indices, some_rows
 from halfspace.tables.columns import as_text, compacted
 
 _MOST_VALUES, _MOST_BYTES = 100_000, 32 << 20  # for one column
 _COLUMNS_IN_FULL = 16  # More columns share what so many may hold.
-_SAMPLE_FACTOR = 3  # A sample need not be as large as what is counted exactly.
+_SAMPLE_FACTOR = 4  # A sample need not be as large as what is counted exactly.
 _HASHES = 2**64
+# A value is common if it is so many of so many cells.
+_COMMON, _CELLS_JUDGED, _MOST_COMMON = 6, 1000, 200
 
 
 class Tally:
-    """Values with their exact counts, in order of appearance.
+    """Values with their counts, in order of appearance.
 
-    Where there are too many, it keeps those whose hash is below a ceiling. They are a random
-    `share` of the distinct values, whatever their counts.
+    Where there are too many, it keeps those whose hash is below a ceiling, which are a random
+    `share` of the distinct values, and beside them the common ones from when they were seen to be.
     """
 
-    def __init__(self, columns: int, fewest: int) -> None:
+    def __init__(
+        self, columns: int, fewest: int, reread: Callable[[], Iterable[pl.Series]] = tuple
+    ) -> None:
         """One of so many `columns`, which is exact up to `fewest` values at the least."""
         self._room = min(1.0, _COLUMNS_IN_FULL / columns)
-        self._fewest, self._pieces = fewest, list[pl.DataFrame]()
+        self._fewest, self._reread, self._pieces = fewest, reread, list[pl.DataFrame]()
+        self._common = np.empty(0, np.uint64)  # their hashes
         self.share, self.rows, self.text_bytes = 1.0, 0, 0
 
     def add(self, cells: pl.Series) -> None:
         self.rows += len(cells)
         self.text_bytes += int(cells.estimated_size())
-        piece = self._sampled(cells.to_frame("value"))
+        piece = cells.to_frame("value")
+        if self.share < 1 or self._excess([piece]) > 1:
+            self._note_common(_counted(piece[some_rows(len(piece), _CELLS_JUDGED)]))
+            piece = self._sampled(piece)
         if (excess := self._excess([piece])) > 1:  # Most of them may never need counting.
             self._shrink(0.95 * excess * cast(int, piece["value"].approx_n_unique()) / len(piece))
             piece = self._sampled(piece)
         self._pieces.append(_compacted(_counted(piece)))
         if self._excess(self._pieces) > 1 + (len(self._pieces) > 1) or len(self._pieces) > 64:
-            self._shrink(self._excess([whole := self._merged()]))
-            self._pieces = [_compacted(self._sampled(whole))]
+            self._pieces = [self._merged()]
+            self._shrink(self._excess(self._pieces))
+            self._pieces = [_compacted(self._merged())]
+
+    def _note_common(self, counted: pl.DataFrame) -> None:
+        counts = counted["count"].to_numpy()
+        common = counts >= _COMMON * max(1, counts.sum() / _CELLS_JUDGED)
+        if common.any() and len(self._common) < _MOST_COMMON:
+            self._common = np.union1d(self._common, counted["value"].filter(common).hash())
 
     def _shrink(self, excess: float) -> None:
-        if excess > 1:
-            factor = _SAMPLE_FACTOR if self.share == 1 else 1
-            self._room, self.share = self._room / factor, self.share / (1.5 * excess * factor)
+        if excess <= 1:
+            return
+        for piece in self._pieces if self.share == 1 else ():
+            self._note_common(piece)
+        factor = _SAMPLE_FACTOR if self.share == 1 else 1
+        self._room, self.share = self._room / factor, self.share / (1.5 * excess * factor)
 
     def _sampled(self, frame: pl.DataFrame) -> pl.DataFrame:
         if self.share == 1:
             return frame
-        return frame[np.flatnonzero(frame["value"].hash().to_numpy() < int(self.share * _HASHES))]
+        hashes = frame["value"].hash().to_numpy()
+        kept = hashes < int(self.share * _HASHES)
+        return frame[np.flatnonzero(kept | np.isin(hashes, self._common))]
 
     def _excess(self, pieces: list[pl.DataFrame]) -> float:
         values, size = sum(map(len, pieces)), sum(piece.estimated_size() for piece in pieces)
         share = max(values / _MOST_VALUES, size / _MOST_BYTES) / self._room
-        return min(share, values / (2 * self._fewest))
+        return min(share, values / (2 * self._fewest + len(self._common)))
 
     def _merged(self) -> pl.DataFrame:
         if len(self._pieces) == 1:
@@ -78,14 +100,28 @@ class Tally:
     def counts(self) -> Indices:
         return np.asarray(self._whole["count"].to_numpy())
 
-    def distinct(self, counts: Indices, present: int) -> int:
-        """How many values so many rows have, from the counts of those among them that were kept."""
-        if self.share == 1 or not len(counts):
-            return len(counts)
-        # Unless a few values fill many rows, the second is closer, and exact where all differ.
-        by_share, by_rows = len(counts) / self.share, present * len(counts) / counts.sum()
-        agree = abs(by_rows / by_share - 1) < 4 / math.sqrt(len(counts))
-        return min(round(by_rows if agree else by_share), present)
+    @cached_property
+    def is_common(self) -> NDArray[np.bool_]:
+        """Whether each value was kept for that, and so stands for no others."""
+        if self.share == 1:
+            return np.zeros(len(self._whole), np.bool_)
+        return np.isin(self.values.hash().to_numpy(), self._common)
+
+    def every_text(self) -> Iterator[pl.Series]:
+        """For what a single cell can settle: those that were kept and then, if need be, all."""
+        yield self.texts
+        yield from map(as_text, self._reread() if self.share < 1 else ())
+
+    def distinct(self, present: int) -> int:
+        """How many values the cells have, of which so many are not blank."""
+        if self.share == 1:
+            return len(self.counts)
+        others, common = self.counts[~self.is_common], self.counts[self.is_common]
+        # The second is the closer, and is exact where all differ. Uneven counts can spoil it.
+        by_share = len(others) / self.share
+        by_rows = (self.rows - common.sum()) * len(others) / max(1, others.sum())
+        agree = abs(by_rows - by_share) < 4 * math.sqrt(len(others)) / self.share
+        return min(len(common) + round(by_rows if agree else by_share), present)
 
 
 def _counted(frame: pl.DataFrame) -> pl.DataFrame:

@@ -66,6 +66,11 @@ def is_date(text: str) -> bool:
     return _read(text, "dmy") is not None or _read(text, "mdy") is not None
 
 
+def needs_order(text: str) -> bool:
+    """Whether it has the form of 01/02/2024, in which day and month are known only by place."""
+    return (match := _match(text.strip())) is not None and "one" in match.re.groupindex
+
+
 def read_dates(shape: Shape, order: str | None, start: int = POSIX_FIRST_YEAR) -> Floats:
     """`read_date` for cells of one shape, with NaN for None."""
     if (match := _match(shape.text)) is None:
@@ -80,9 +85,7 @@ def read_dates(shape: Shape, order: str | None, start: int = POSIX_FIRST_YEAR) -
 def date_order(cells: pl.Series) -> str | None:
     """The order shown by the first cell that reads only one way, such as 13/02/2024."""
     found = []
-    for shape, match in _date_shapes(cells):
-        if "one" not in match.re.groupindex:
-            continue
+    for shape in filter(lambda shape: needs_order(shape.text), shapes_of(cells)):
         day_first, month_first = (~np.isnan(read_dates(shape, each)) for each in ("dmy", "mdy"))
         for place in np.flatnonzero(day_first != month_first)[:1]:
             found.append((shape.rows[place], "dmy" if day_first[place] else "mdy"))

@@ -115,5 +115,5 @@ def test_a_tally_stays_small_and_its_estimate_near(monkeypatch, distinct, common
     assert 1000 < len(counted.counts) <= 9000
     truth = dict(zip(*np.unique(values, return_counts=True), strict=True))
     assert [truth[int(text)] for text in counted.texts] == counted.counts.tolist()
-    estimate = counted.distinct(counted.counts, len(values))
+    estimate = counted.distinct(len(values))
     assert estimate == pytest.approx(len(truth), rel=0.06 if commonest else 0)

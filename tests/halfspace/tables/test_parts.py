@@ -117,11 +117,14 @@ def test_columns_with_too_many_values_to_count_are_typed_as_others_are(monkeypat
         {"x": 2**53 + 1, "c": "a"},
         {"x": float("nan"), "c": None},
         {"c": 'say "x": null'},
+        {"x": 1, "c": {}},
+        {"x": 1, "c": [1, "a"]},
+        {"x": 1, "c": "a", "odd\\": 1},
         {"x": 1, "c": "a", "o": {"p": {"q": True}, "r": None}},
         {"x": 1, "c": "a", "o": None},
         {"x": 1, "c": "a", "o": {"p": {"q": True, "s": 1}}},
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_json_lines_are_read_as_the_same_rows_in_a_list_are(monkeypatch, late):
     usual = [{"x": n, "c": "ab"[n % 2]} for n in range(900)]
@@ -132,6 +135,39 @@ def test_json_lines_are_read_as_the_same_rows_in_a_list_are(monkeypatch, late):
     listed, lined = read(json.dumps(rows).encode()), read(lines(rows))
     assert (cells(lined), described(lined)) == (cells(listed), described(listed))
     assert sorted(lined.profile.notes) == sorted(listed.profile.notes)
+
+
+def test_a_late_key_is_found_however_it_is_spaced(monkeypatch):
+    small_parts(monkeypatch)
+    assert cells(read(lines([{"x": 1}] * 2000) + b'{"x": 1, "n" :3}\n'))["n"][-1] == 3
+
+
+MANY = range(100_000, 106_000)
+DAYS = [f"0{n % 9 + 1}/02/2024 {n // 60 % 24}:{n % 60:02}:{n // 1440 % 60:02}" for n in MANY]
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        *(([word if n % 3 else n for n in MANY], "category") for word in ("unknown", "ask", "x")),
+        ([*MANY, "012345"], "category"),
+        ([*MANY, 2**60 + 1], "category"),
+        ([*DAYS, "13/02/2024 0:00:00"], "date"),
+    ],
+    ids=range(6),
+)
+def test_common_values_and_telling_ones_count_among_too_many_to_keep(monkeypatch, values, kind):
+    small_parts(monkeypatch)
+    monkeypatch.setattr(tally, "_MOST_VALUES", 400)
+    text = "x,y\n" + "".join(f"{value},a\n" for value in values)
+    column = read(text.encode(), Limits(classes=30)).profile.columns[0]
+    assert (column.type, column.problem) == (kind, ())
+
+
+def test_a_column_gets_one_note_however_many_parts_earn_it(monkeypatch):
+    small_parts(monkeypatch)
+    batch = fit("x,y / 1,a / 2,b").batch(b"x,z\n" + b"".join(b"%d,a\n" % n for n in MANY))
+    assert [len(notes) for _, notes in batch.chunks()][:3] == [1, 0, 0]
 
 
 def test_a_fault_deep_in_a_file_is_named_by_its_place(monkeypatch):
@@ -149,6 +185,7 @@ def test_totals_are_skipped_after_many_parts(monkeypatch):
     small_parts(monkeypatch)
     table = read(b"who,n\n" + b"ann,2\nbob,3\n" * 2000 + b"Total,10000\n")
     assert (table.rows, "closing row" in notes(table.profile)) == (4000, True)
+    assert read(b"rating,n\nAverage,1\n" + b"Good,2\n" * 4000 + b"Average,\n").rows == 4002
 
 
 def test_libsvm_parts_are_as_wide_as_the_widest(monkeypatch):

@@ -135,7 +135,7 @@ def test_auto_chooses_on_a_sample_and_fits_plain_columns_to_every_row():
         None,
         held.report.training.rows,
     )
-    assert noted(streamed, "Validation used a sample")
+    assert noted(streamed, "Validation learnt from a sample")
     assert streamed.report.validation.log_loss == pytest.approx(
         held.report.validation.log_loss, 0.12
     )
