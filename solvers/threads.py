@@ -60,7 +60,7 @@ def one_blas_thread() -> Iterator[None]:
 
 
 def ordered_map(
-    work: Callable[[Item], Result], items: Iterable[Item], tick: Callable[[], None]
+    work: Callable[[Item], Result], items: Iterable[Item], tick: Callable[[], None] = lambda: None
 ) -> Iterator[Result]:
     """As `map`. `tick` is called for each item, and on the caller's thread."""
     items, pending = [*items], deque[Future[Result]]()

@@ -1,7 +1,6 @@
 """Turn rows into features, in the same way for training and for prediction."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, reduce
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -33,12 +32,13 @@ from halfspace.features.used_columns import UsedColumn
 from halfspace.limits import Limits
 from halfspace.records import Record
 from halfspace.tables.table import Table
+from solvers.threads import ordered_map
 
 MAX_DEGREE = 20
 
 # A table is encoded in chunks of rows that stay in the processor's cache.
 _CHUNK_CELLS, _FEWEST_CHUNK_ROWS = 1 << 18, 256
-_THREADS, _THREADED_CHUNKS = 2, 16
+_THREADED_CHUNKS = 16
 _WIDEST_DENSE_ROW = 200_000
 
 
@@ -188,9 +188,8 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
             return None
 
         # Most of a large matrix's cost is the first touch of its memory, which threads can share.
-        with ThreadPoolExecutor(_THREADS) as pool:
-            parts = [encode(spans[0])]  # It reads what the chunks share.
-            parts += (pool.map if len(spans) >= _THREADED_CHUNKS else map)(encode, spans[1:])
+        parts = [encode(spans[0])]  # It reads what the chunks share.
+        parts += (ordered_map if len(spans) >= _THREADED_CHUNKS else map)(encode, spans[1:])
         return Encoded(vstack(parts, format="csr") if self.sparse else matrix, cells.notes)
 
     def encode_rows(self, rows: Sequence[Any]) -> Encoded:

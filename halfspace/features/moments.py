@@ -7,6 +7,7 @@ import numpy as np
 from halfspace.arrays import Floats, Indices
 from halfspace.features.table_cells import read_numbers
 from halfspace.tables.table import Table
+from solvers.threads import ordered_map
 
 # Short columns are stacked, so that a wide table costs few calls to numpy.
 _GROUP_CELLS = 1 << 17
@@ -25,16 +26,17 @@ class Moments(NamedTuple):
     @classmethod
     def of(cls, table: Table, rows: Indices | None, names: list[str]) -> "Moments":
         columns, count = table.find(names), table.rows if rows is None else len(rows)
-        step, found = max(1, _GROUP_CELLS // max(1, count)), np.empty((5, len(columns)))
-        buffer = np.empty((min(step, len(columns)), count))
-        for start in range(0, len(columns), step):
+        step, some = max(1, _GROUP_CELLS // max(1, count)), slice(None) if rows is None else rows
+
+        def of_group(start: int) -> list[Floats]:
             group = columns[start : start + step]
-            block = buffer[: len(group)]
+            block = np.empty((len(group), count))
             for place, column in enumerate(group):
-                some = slice(None) if rows is None else rows
                 block[place] = read_numbers(table, column, column.notation, some)
-            found[:, start : start + step] = _of_block(block)
-        return cls(count, *found)
+            return _of_block(block)
+
+        found = [np.empty((5, 0)), *ordered_map(of_group, range(0, len(columns), step))]
+        return cls(count, *np.hstack(found))
 
     def merged(self, other: "Moments") -> "Moments":
         """By the update of Chan, Golub and LeVeque, which no large mean can spoil."""

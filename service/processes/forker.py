@@ -30,7 +30,7 @@ class Child:
     """`pipe` leads to its main function. `guard` is readable once it is stopped at its limit."""
 
     def __init__(self, pipe: Connection, guard: Connection) -> None:
-        self.pipe, self.guard = pipe, guard
+        self.pipe, self.guard, self.tasks = pipe, guard, 0
         pid, self._inherited = guard.recv()
         self.process = psutil.Process(pid)
 

@@ -29,8 +29,10 @@ from store.memory import MemoryBudget, Share, for_jobs
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.1
-# A child's first share, and the least that it grows by. One that is left with more is replaced.
+# A child's first share, and the least that it grows by. One that is left with more is replaced,
+# after a few seconds in which more work may come: memory is slow the first time it is touched.
 _STEP_BYTES = 128 * MIB
+_LINGER_SECONDS, _LINGERING_SHARE = 5, 1 / 24  # of the budget
 _MOST_IDLE = 2
 _PAUSE_SECONDS = 60  # A child that waits for more memory holds what it has, so not for ever.
 _OVERTIME = 10  # How far a deadline stretches for a child that a busy machine gives no CPU.
@@ -87,12 +89,13 @@ class ProcessPool:
     ) -> Any:
         child, reusable, message = None, False, pickle.dumps(call, pickle.HIGHEST_PROTOCOL)
         try:
-            child = self._take()
+            child = self._take(allowance)
             child.pipe.send_bytes(message)
             _supervise(child, allowance, share, check)
             child.limit(None)  # Or it might be stopped halfway through its answer.
             outcome = child.pipe.recv()
-            reusable = len(self._idle) < _MOST_IDLE and child.growth() <= _STEP_BYTES
+            most = max(_STEP_BYTES, _LINGERING_SHARE * self._budget.size)
+            reusable = len(self._idle) < _MOST_IDLE and (grown := child.growth()) <= most
             return outcome
         except (EOFError, OSError, psutil.NoSuchProcess):
             detail = "The process doing this work died, most likely for lack of memory."
@@ -100,15 +103,32 @@ class ProcessPool:
         finally:
             if child and reusable:
                 self._idle.append(child)
+                if grown > _STEP_BYTES:
+                    timer = threading.Timer(_LINGER_SECONDS, self._retire, [child, child.tasks])
+                    timer.daemon = True
+                    timer.start()
             elif child:
                 child.close()
                 self.prepare()
 
-    def _take(self) -> Child:
-        with suppress(IndexError):
-            while wait([(child := self._idle.pop()).pipe, child.guard], 0):  # It died while idle.
+    def _retire(self, child: Child, tasks: int) -> None:
+        with suppress(ValueError):  # It is at work.
+            if child.tasks == tasks:
+                self._idle.remove(child)
                 child.close()
-            return child
+                self.prepare()
+
+    def _take(self, allowance: Allowance) -> Child:
+        """What an idle child holds would count against the next task, so it must be little."""
+        most = max(_STEP_BYTES, allowance.memory_bytes // 3)
+        while self._idle:
+            with suppress(IndexError):
+                child = self._idle.pop()
+                with suppress(psutil.NoSuchProcess):  # It may have died while idle.
+                    if not wait([child.pipe, child.guard], 0) and child.growth() <= most:
+                        child.tasks += 1
+                        return child
+                child.close()
         return self._forker.fork()
 
 

@@ -64,7 +64,10 @@ def read(path: Path, context: ReadContext) -> Source:
         layout.notes.extend(_doubtful_point(cells))
     has_points = decimal == "." or (decimal is None and delimiter == ",")
     fractional = _fractional(rows, len(names)) if has_points else set()
-    body = CsvBody(path, delimiter, names, layout, starts[layout.start], scoring, fractional)
+    cell_bytes = 1 + sum(map(len, cells)) / len(cells)
+    body = CsvBody(
+        path, delimiter, names, layout, starts[layout.start], scoring, fractional, cell_bytes
+    )
     read_as = {
         "format": "csv",
         "header": layout.header is not None,

@@ -69,6 +69,7 @@ class CsvBody:
     start: tuple[int, int]  # the byte offset, and the number of lines before it
     scoring: bool
     fractional: set[int]  # the columns worth parsing straight to floats
+    cell_bytes: float  # on average
 
     def batches(self, verbatim: Set[int]) -> Iterator[list[pl.Series]]:
         offset, number = self.start
@@ -95,9 +96,11 @@ class CsvBody:
 
     def _blocks(self, offset: int) -> Iterator[_Block]:
         size = self.path.stat().st_size
+        # Each block has fixed costs, and its memory goes by its cells.
+        step = round(BLOCK_BYTES * min(max(self.cell_bytes / 4, 1), 3))
         with self.path.open("rb") as stream:
             while offset < size:
-                stream.seek(min(offset + BLOCK_BYTES, size))
+                stream.seek(min(offset + step, size))
                 end = stream.tell() + len(read_line(stream))
                 stream.seek(start := max(offset - 1, 0))
                 data = stream.read(end - start)

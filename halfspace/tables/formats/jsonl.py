@@ -21,7 +21,7 @@ from halfspace.tables.source import Batch, ReadContext, Source, no_rows
 from halfspace.tables.values.cells import EXACT_INTEGERS
 from halfspace.tables.values.json_text import check_depth, flatten, parse_json
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 16 << 20
 BINARY = False
 
 # Each key of the objects so far, with the keys within it if it has held an object.
@@ -52,7 +52,7 @@ def _blocks(path: Path) -> Iterator[tuple[bytes, int]]:
     """Whole lines, and how many came before. The first block is short, since Python parses it."""
     with path.open("rb") as stream:
         before = 0
-        while block := stream.read(BLOCK_BYTES // (1 if before else 128)) + stream.readline():
+        while block := stream.read(BLOCK_BYTES // (1 if before else 256)) + stream.readline():
             yield block, before
             before += count_bytes(block, "\n")
 

@@ -59,10 +59,13 @@ def shapes_of(cells: pl.Series) -> Iterator[Shape]:
             yield Shape(alike[rows], stripped, own[:, start : start + len(stripped.encode())])
 
 
-def _groups(keys: NDArray[np.generic]) -> list[Indices]:
+def _groups(keys: NDArray[Any]) -> list[Indices]:
     """The positions of equal keys."""
     if (keys == keys[0]).all():
         return [np.arange(len(keys))]
+    distinct = pl.Series(keys).unique().sort().to_numpy()
+    # The narrowest type gets numpy's radix sort.
+    keys = np.searchsorted(distinct, keys).astype(np.min_scalar_type(len(distinct)))
     order = np.argsort(keys, kind="stable")
     ordered = keys[order]
     return np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1)

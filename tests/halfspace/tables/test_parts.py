@@ -60,7 +60,7 @@ def small_parts(monkeypatch):
         (jsonl, "BLOCK_BYTES"),
         (libsvm, "BLOCK_BYTES"),
     ):
-        monkeypatch.setattr(module, name, 8000)
+        monkeypatch.setattr(module, name, 4000)
     monkeypatch.setattr(arff, "BLOCK_CHARACTERS", 8000)
     monkeypatch.setattr(frames, "_BATCH_CELLS", 1000)
     monkeypatch.setattr(dataset, "_FEWEST_ROWS", 200)

@@ -20,7 +20,7 @@ AMPLE, SCANT = Limits(job_memory_bytes=10**10), Limits(job_memory_bytes=1000)
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
     """So that SCANT holds a quarter of the rows, without a file of gigabytes."""
-    monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", 50_000)
+    monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", 25_000)
     monkeypatch.setattr(libsvm, "BLOCK_BYTES", 50_000)
     monkeypatch.setattr(dataset, "_FEWEST_ROWS", 1)
     monkeypatch.setattr(memory, "_FEWEST_SAMPLE_ROWS", 100)
@@ -113,7 +113,7 @@ def test_descent_takes_the_same_steps(solver, classes):
 
 
 def test_a_shuffle_mixes_a_file_that_is_sorted_by_class(monkeypatch):
-    monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", 10_000)
+    monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", 5000)
     solver = {"name": "perceptron", "keep": "average", "max_iter": 5}
     held, streamed = both(as_dataset(customers().sort("y")), solver=solver)
     assert streamed.report.training.errors < 1.1 * held.report.training.errors
