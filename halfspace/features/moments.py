@@ -1,6 +1,6 @@
 """The means, spreads and ranges of columns of numbers, which add up over parts of a table."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,7 +35,7 @@ class Moments(NamedTuple):
                 block[place] = read_numbers(table, column, column.notation, some)
             return _of_block(block)
 
-        found = [np.empty((5, 0)), *ordered_map(of_group, range(0, len(columns), step))]
+        found: list[Any] = [np.empty((5, 0)), *ordered_map(of_group, range(0, len(columns), step))]
         return cls(count, *np.hstack(found))
 
     def merged(self, other: "Moments") -> "Moments":
