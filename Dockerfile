@@ -2,7 +2,7 @@ FROM python:3.12-slim
 
 RUN useradd --create-home --uid 10001 halfspace
 # A new volume takes its owner from the folder that it is mounted on.
-RUN install -d -o halfspace -g halfspace -m 700 /datasets /scratch
+RUN install -d -o halfspace -g halfspace -m 700 /scratch /datasets
 COPY . /source
 RUN pip install --no-cache-dir --constraint /source/constraints.txt /source && rm -r /source
 

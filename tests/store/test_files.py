@@ -208,11 +208,13 @@ def test_a_service_on_s3_rides_out_its_absence(bucket, s3_server, monkeypatch, t
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{relay.server_address[1]}")
     with relay, Service(tmp_path, workers=1, object_store=bucket) as service:
         api, dataset = service.api, service.api.upload(IRIS)
-        (child,) = service.children("worker")
-        child.suspend()
+        children = service.children("worker")
+        for child in children:
+            child.suspend()
         job = api.submit(dataset, "species", solver="logistic")
         relay.cut = True
-        child.resume()
+        for child in children:
+            child.resume()
         with ThreadPoolExecutor() as pool:
             upload = pool.submit(Client(service.url).post, "/datasets", content=IRIS.read_bytes())
             replies = [
