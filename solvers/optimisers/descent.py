@@ -1,8 +1,8 @@
 """Gradient descent a ← a − η∇J, by the batch or by the sample."""
 
 import time
-from collections.abc import Callable, Iterator
-from itertools import count
+from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate, count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -120,20 +120,20 @@ def passes(
             stop = min(begin + visits, end)
             descend(rows, criterion.terms, schedule, state, begin, stop, path, tallies)
         pace = (time.perf_counter() - began) / batched
-        _, _, costs, leasts, moves = tallies.T
-        before, places = updates + moves.cumsum() - moves, np.arange(batched)
+        before = [*accumulate(tallies[:, -1].tolist(), initial=updates)]
+        places: Iterable[int] = range(batched)
         if may_end and done and batched > _FEW_PASSES:
-            is_best = costs <= np.minimum.accumulate(np.minimum(costs, lowest))
-            wanted = is_best | may_be_recorded(done + places) | may_end(done + places, leasts)
+            numbers, (_, _, costs, leasts, _) = np.arange(done, done + batched), tallies.T
+            wanted = costs <= np.minimum.accumulate(np.minimum(costs, lowest))
+            wanted |= may_be_recorded(numbers) | may_end(numbers, leasts)
             wanted[-1] = True  # So that the driver sees the time, and any overflow.
-            places = places[wanted]
-        for place, tally, so_far in zip(
-            places.tolist(), tallies[places].tolist(), before[places].tolist(), strict=True
-        ):
-            point = _point(criterion, schedule, path[place], tally, done + place, int(so_far))
-            yield Iterate(*point, clock=began + pace * (place + 1), passes=done + place - shown)
-            shown = done + place
-        done, updates, lowest = done + batched, updates + int(moves.sum()), min(lowest, costs.min())
+            places = np.flatnonzero(wanted).tolist()
+        for place in places:
+            k, tally, clock = done + place, tallies[place].tolist(), began + pace * (place + 1)
+            point = _point(criterion, schedule, path[place], tally, k, int(before[place]))
+            yield Iterate(*point, clock=clock, passes=k - shown)
+            shown, lowest = k, min(lowest, point[3])
+        done, updates = done + batched, before[-1]
 
 
 def streamed_passes(
