@@ -27,7 +27,10 @@ def test_the_api_and_the_workers_share_a_volume_that_their_user_owns():
     for part in ("api", "worker"):
         folder = SERVICES[part]["environment"]["HALFSPACE_OBJECT_STORE"]
         assert SERVICES[part]["volumes"][0].split(":")[:2] == ["datasets", folder]
-        assert f"-o halfspace -g halfspace -m 700 {folder}\n" in (ROOT / "Dockerfile").read_text()
+        owned = re.search(
+            "-o halfspace -g halfspace -m 700 (.*)", (ROOT / "Dockerfile").read_text()
+        )
+        assert folder in owned[1].split()
 
 
 def test_its_commands_and_health_checks_make_a_working_service(tmp_path):
