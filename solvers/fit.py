@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from solvers.capacity import check
 from solvers.catalog import SOLVERS
@@ -79,6 +81,7 @@ def warm_up() -> None:
     problem = Problem(np.array([[0.0], [1.0]]), np.array([0, 1]), 2)
     for name in ("perceptron", "logistic"):
         fit(SolverSpec(name), problem)
+    fit(SolverSpec("logistic", tol=0.1), replace(problem, X=csr_array(problem.X, dtype=np.float32)))
     rows = Binned(np.array([[0], [1]], np.uint16), np.array([0, 2]), np.array([True]))
     next(boost(rows, problem.y, None, np.zeros((1, 2)), np.random.default_rng(0)))
 
@@ -115,7 +118,7 @@ def _result(context: Context, pairing: Pairing, run: Run, driver: Driver) -> Fit
     if point.least > 0 and point.least > inner.rounding(point.weights, driver.tick):
         separable = True
     return Fit(
-        weights=weights[:, 1:].copy(),
+        weights=weights[:, 1:].copy("K"),
         bias=weights[:, 0].copy(),
         stop="max_iter" if run.stop == "stalled" or run.stop == "diverged" else run.stop,
         separable=separable,

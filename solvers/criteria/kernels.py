@@ -8,15 +8,13 @@ Callers import this module only when they need a loop, since numba takes long to
 import math
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
-from llvmlite import ir  # type: ignore[import-untyped]
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from solvers.compiling import formula, kernel
 from solvers.criteria import losses
 from solvers.criteria.arguments import LossTerms, Rows, Schedule, State
+from solvers.criteria.intrinsics import exp, log1p, prefetch
 from solvers.results import Floats, Integers
 
 HINGE, SQUARED_HINGE = losses.HINGE.code, losses.SQUARED_HINGE.code
@@ -28,9 +26,6 @@ EVERY_RIVAL, WORST_RIVAL = np.True_, np.False_
 _CACHED_VALUES = 100_000  # Fewer stay in the cache, and need no prefetching.
 _BIAS = np.uint64(1)  # The weights of the features come after it.
 _LINE, _MOST_AHEAD = np.uint64(8), np.uint64(512)  # In numbers: a cache line, and 4 KiB.
-# Taylor's coefficients, highest first. The terms that are left out are below rounding.
-_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(13, -1, -1))
-_ATANH_SERIES = tuple(1 / n for n in range(31, 0, -2))
 
 
 class Span(NamedTuple):
@@ -42,48 +37,6 @@ class Span(NamedTuple):
     rate: float
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _power_of_two(typing_context: Any, exponent: Any) -> Any:
-    """2^k for a whole k from −1022 to 1023, made from its bits."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        word = ir.IntType(64)
-        biased = builder.add(builder.sext(arguments[0], word), word(1023))
-        return builder.bitcast(builder.shl(biased, word(52)), ir.DoubleType())
-
-    return numba.float64(numba.int32), generate
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _polynomial(typing_context: Any, coefficients: Any, x: Any) -> Any:
-    """Horner's rule, written out without a loop."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        total, *rest = (builder.extract_value(arguments[0], n) for n in range(len(coefficients)))
-        for coefficient in rest:
-            product = builder.fmul(total, arguments[1], flags=["contract"])
-            total = builder.fadd(product, coefficient, flags=["contract"])
-        return total
-
-    return numba.float64(coefficients, numba.float64), generate
-
-
-@formula
-def _exp(x: float) -> float:
-    """e^x for x ≤ 0. Unlike a call to the C library, it lets a loop take several rows at once."""
-    bounded = x if x > -708.0 else -708.0
-    k = np.floor(bounded * (1 / math.log(2)) + 0.5)
-    series = _polynomial(_EXP_SERIES, bounded - k * math.log(2))
-    return float(series * _power_of_two(np.int32(k)) if x > -708.0 else 0.0)
-
-
-@formula
-def _log1p(x: float) -> float:
-    """log(1 + x) for x from 0 to 1, as 2 atanh(x / (2 + x)), for the same reason."""
-    z = x / (2.0 + x)
-    return float(2.0 * z * _polynomial(_ATANH_SERIES, z * z))
-
-
 @formula
 def margin_loss(kind: int, margin: float, b: float) -> tuple[float, float, float]:
     """The loss of one margin a·y, with its first and second derivatives."""
@@ -92,10 +45,10 @@ def margin_loss(kind: int, margin: float, b: float) -> tuple[float, float, float
     if kind == HINGE:
         return active * shortfall, -active, 0.0
     if kind == LOGISTIC:
-        odds = _exp(-abs(margin))
+        odds = exp(-abs(margin))
         likelier = 1.0 / (1.0 + odds)
         miss = odds * likelier if margin > 0.0 else likelier
-        return _log1p(odds) + max(-margin, 0.0), -miss, odds * likelier * likelier
+        return log1p(odds) + max(-margin, 0.0), -miss, odds * likelier * likelier
     if kind == SQUARED_ERROR:
         active = 1.0
     shortfall *= active
@@ -144,7 +97,7 @@ def _machine_terms(
     if loss.kind == LOGISTIC:
         top = max(strongest, scores[own])
         for j in range(classes):
-            slopes[j] = _exp(scores[j] - top)
+            slopes[j] = exp(scores[j] - top)
             total += slopes[j]
         for j in range(classes):
             slopes[j] = curvatures[j] = slopes[j] * (factor / total)
@@ -249,22 +202,6 @@ def assess(
             gradient[j, 0] += slopes[i, j]
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
-    """Ask the processor to start loading array[index] into its second-level cache."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
-        word = ir.IntType(32)
-        shape = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
-        prefetch = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=shape)
-        builder.call(prefetch, [address, word(0), word(1), word(1)])
-        return context.get_dummy_value()
-
-    return numba.void(array, numba.int64), generate
-
-
 @formula
 def _span(rows: Rows, row: int, features: int) -> tuple[Any, Any]:
     """Where a row starts and its length. Unsigned indices spare numba its test for negatives."""
@@ -308,18 +245,18 @@ def _look_ahead(rows: Rows, loss: LossTerms, state: State, place: int, reached: 
     order, features = state.order, state.weights.shape[1] - 1
     if place + 16 >= len(order) or len(rows.values) < _CACHED_VALUES:
         return
-    _prefetch(loss.y, order[place + 8])
+    prefetch(loss.y, order[place + 8])
     start, length = _span(rows, order[place + 8], features)
     for ahead in range(start, start + min(length + _LINE, _MOST_AHEAD), _LINE):
-        _prefetch(rows.values, ahead)
+        prefetch(rows.values, ahead)
     if len(rows.starts):
-        _prefetch(rows.starts, order[place + 16])
+        prefetch(rows.starts, order[place + 16])
         for ahead in range(start, start + length, _LINE):
-            _prefetch(rows.columns, ahead)
+            prefetch(rows.columns, ahead)
         start, length = _span(rows, order[place + 2], features)
         for j in range(start, start + length if features > 50_000 else start):
-            _prefetch(state.weights, rows.columns[j] + _BIAS)
-            _prefetch(reached, rows.columns[j] + _BIAS)
+            prefetch(state.weights, rows.columns[j] + _BIAS)
+            prefetch(reached, rows.columns[j] + _BIAS)
 
 
 @formula

@@ -8,6 +8,7 @@ from solvers.driver import Run
 from solvers.linalg.conditioning import as_given, centred, translated, well_posed
 from solvers.optimisers.descent import gradient_descent
 from solvers.optimisers.dual_ascent import dual_ascent, suits_dual
+from solvers.optimisers.logistic_dual import logistic_dual, suits_logistic_dual
 from solvers.optimisers.newton import newton, quasi_newton, subsample_start
 from solvers.procedures.procedure import (
     BATCH,
@@ -74,6 +75,9 @@ class Smooth(Procedure):
         rule = Optimality(criterion, inner, limit, context.tol)
         if not (spec.init or exact) and suits_dual(inner):
             return Pairing(dual_ascent(inner), coordinates, rule)
+        if not (spec.init or exact) and suits_logistic_dual(inner):
+            points = logistic_dual(inner, context.tol, limit, context.seed)
+            return Pairing(points, coordinates, rule)
         if spec.init:
             start = translated(np.array(spec.init), inner.problem.origin)
         elif exact:
