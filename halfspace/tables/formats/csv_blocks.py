@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from halfspace.errors import HalfspaceError, counted, quote
@@ -141,7 +142,12 @@ class CsvBody:
     def _has_indented_quote(self, block: bytes) -> bool:
         """polars takes a quote after a space for part of the cell."""
         starts = self.delimiter.encode(), b"\n", b" "
-        return b' "' in block and any(start + b' "' in block for start in starts)
+        if not (b' "' in block and any(start + b' "' in block for start in starts)):
+            return False
+        # Prose has them within quoted cells, where every other quote opens a cell or is doubled.
+        codes = np.frombuffer(block, np.uint8)
+        before = codes[np.flatnonzero(codes == ord('"'))[::2] - 1]
+        return self.delimiter == WHITESPACE or not np.isin(before, [*starts[0], *b'\n"']).all()
 
     def _parse(self, block: bytes, floats: Set[int]) -> pl.DataFrame | None:
         types = pl.String(), pl.Float64()

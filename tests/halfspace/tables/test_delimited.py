@@ -213,3 +213,9 @@ def test_ip_addresses_say_nothing_of_the_decimal_mark():
 
 def test_a_company_called_total_is_no_total_row():
     assert read("firm,x,y / Shell,1,a / BP,5,b / Eni,2,a / Total,4,b").rows == 4
+
+
+@pytest.mark.parametrize("last", ['"so, ""it"" goes"', ' "so, ""it"" goes"'])
+def test_quotes_within_prose_are_told_from_an_indented_cell(last):
+    table = read(f'n,said / 1,"well, ""no"" then" / 2,{last}')
+    assert cells(table)["said"] == ['well, "no" then', 'so, "it" goes']
