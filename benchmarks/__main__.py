@@ -9,6 +9,7 @@ from benchmarks.measuring import describe_machine
 
 SECTIONS = (
     "accuracy",
+    "text",
     "fitting",
     "margins",
     "serving",

@@ -83,3 +83,19 @@ def orders(rows: int, seed: int = 0) -> pl.DataFrame:
             "y": pl.Series(["no", "yes"]).gather((odds > 0).astype(int)),
         }
     ).fill_nan(None)
+
+
+def texts(rows: int, classes: int = 5, seed: int = 0) -> pl.DataFrame:
+    """About twelve made-up words each, by Zipf's law. A fifth of them are the class's own."""
+    rng, size = np.random.default_rng(seed), 200_000
+    syllables = pl.Series([a + b for a in "bcdfghklmnprstvwz" for b in ("a", "e", "i", "o", "un")])
+    parts = [syllables.gather(rng.integers(len(syllables), size=size)) for _ in range(4)]
+    lengths = pl.Series(2 + np.log2(np.arange(2, size + 2)) // 2.5).cast(int)
+    words = (parts[0] + parts[1] + parts[2] + parts[3]).str.head(lengths)
+    y = rng.choice(classes, rows, p=(odds := 0.6 ** np.arange(classes)) / odds.sum())
+    owners = np.repeat(np.arange(rows), 3 + rng.poisson(9, rows))
+    ranks = (size ** rng.random(len(owners))).astype(int)
+    own = (ranks // classes * classes + y[owners]) % size
+    chosen = words.gather(np.where(rng.random(len(owners)) < 0.2, own, ranks))
+    joined = pl.DataFrame({"row": owners, "text": chosen}).group_by("row", maintain_order=True)
+    return joined.agg(pl.col("text").str.join(" ")).select("text", y=y)

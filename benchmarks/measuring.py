@@ -45,11 +45,12 @@ def timed(work: Callable[[], Any], budget: float = 1.0, most: int = 25) -> tuple
 @contextmanager
 def pinned(*cores: int) -> Iterator[None]:
     """Processes that are started inside the block keep to these cores."""
+    before = os.sched_getaffinity(0)
     os.sched_setaffinity(0, cores)
     try:
         yield
     finally:
-        os.sched_setaffinity(0, CORES)
+        os.sched_setaffinity(0, before)
 
 
 def peak_bytes(pid: int) -> int:

@@ -20,22 +20,28 @@ _SOURCES = ROOT / "benchmarks" / "peers"
 _ROUNDS = 5
 
 
+def start_uvicorn(stack: ExitStack, module: str, folder: Path) -> str:
+    url = f"http://127.0.0.1:{(port := free_port())}"
+    command = [PEERS / "uvicorn", "--app-dir", _SOURCES, f"{module}:app", "--no-access-log"]
+    log = folder / "peers.log"
+    stack.enter_context(Process([*command, "--port", port], log, dict(os.environ), folder))
+    eventually(lambda: httpx.get(url + "/docs").is_success)
+    return url
+
+
 def start_peers(stack: ExitStack, folder: Path) -> tuple[str, str]:
     subprocess.run([PEERS / "python", _SOURCES / "train.py", folder], check=True)
-    fast, http, grpc = free_port(), free_port(), free_port()
+    http, grpc = free_port(), free_port()
     # MLServer's quickest settings on one core: no worker pool, metrics or access log.
     settings = {"host": "127.0.0.1", "http_port": http, "grpc_port": grpc, "parallel_workers": 0}
     (folder / "settings.json").write_text(
         json.dumps(settings | {"debug": False, "metrics_endpoint": None})
     )
-    uvicorn = [PEERS / "uvicorn", "--app-dir", _SOURCES, "fastapi_app:app", "--no-access-log"]
-    for command in ([*uvicorn, "--port", fast], [PEERS / "mlserver", "start", folder]):
-        stack.enter_context(Process(command, folder / "peers.log", dict(os.environ), folder))
-    urls = f"http://127.0.0.1:{fast}", f"http://127.0.0.1:{http}/v2/models/numbers"
-    eventually(
-        lambda: httpx.get(urls[0] + "/docs").is_success and httpx.get(urls[1] + "/ready").is_success
-    )
-    return urls
+    command = [PEERS / "mlserver", "start", folder]
+    stack.enter_context(Process(command, folder / "peers.log", dict(os.environ), folder))
+    url = f"http://127.0.0.1:{http}/v2/models/numbers"
+    eventually(lambda: httpx.get(url + "/ready").is_success)
+    return start_uvicorn(stack, "fastapi_app", folder), url
 
 
 def probabilities(call: Call) -> Any:
