@@ -10,7 +10,7 @@ USER halfspace
 WORKDIR /home/halfspace
 # Compile the solvers' loops now, so that a new worker is ready at once.
 ENV NUMBA_CACHE_DIR=/home/halfspace/numba
-RUN python -c "import solvers.fit as a, halfspace.features.learnt.one_row as b; a.warm_up(); b.warm_up()"
+RUN python -m halfspace.compiled
 
 EXPOSE 8000
 CMD ["halfspace", "api", "--host", "0.0.0.0"]

@@ -8,7 +8,7 @@ serve: .venv/.serve redis
 	@exec $(BIN)/halfspace serve $(ARGS)
 
 test: .venv/.dev redis
-	$(BIN)/python -c "import solvers.fit as a, halfspace.features.learnt.one_row as b; a.warm_up(); b.warm_up()"
+	$(BIN)/python -m halfspace.compiled
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 lint: .venv/.dev

@@ -802,6 +802,7 @@ paths:
             - scores
             - distances
             - contributions
+            - words
         required: false
         explode: true
         style: form
@@ -1294,7 +1295,8 @@ components:
         created_at:
           type: string
         columns:
-          description: Each has `name`, `type` and `missing`; a category also has `distinct`.
+          description: Each has `name`, `type` and `missing`. A category also has `distinct`, and `text`
+            if training will read its words.
           type: array
           items:
             type: object
@@ -1484,6 +1486,13 @@ components:
           description: Columns of numbers to treat as categories.
           items:
             type: string
+        text:
+          description: 'Columns to read as text, besides those that are seen to be. false: read none so.'
+          anyOf:
+          - type: array
+            items:
+              type: string
+          - type: boolean
         degree:
           type:
           - integer
@@ -1628,6 +1637,7 @@ components:
             drop: []
             keep: []
             categorical: []
+            text: []
             degree: null
             basis: null
             standardize: true
@@ -2317,6 +2327,21 @@ components:
       - importance
       - name
       additionalProperties: false
+    Word:
+      type: object
+      properties:
+        column:
+          type: string
+        word:
+          type: string
+        contribution:
+          type: number
+          description: What it adds to the class's score, against the others.
+      required:
+      - column
+      - contribution
+      - word
+      additionalProperties: false
     ExportedModel:
       type: object
       properties:
@@ -2335,6 +2360,13 @@ components:
           type: array
           items:
             type: string
+        words:
+          type: object
+          description: Those that tell each class.
+          additionalProperties:
+            type: array
+            items:
+              $ref: '#/components/schemas/Word'
         format:
           type: string
           enum:
@@ -2467,6 +2499,13 @@ components:
           description: Inputs by what is lost without them.
           items:
             $ref: '#/components/schemas/Importance'
+        words:
+          type: object
+          description: Those that tell each class.
+          additionalProperties:
+            type: array
+            items:
+              $ref: '#/components/schemas/Word'
         features:
           type: array
           items:
@@ -2578,6 +2617,7 @@ components:
             - scores
             - distances
             - contributions
+            - words
         threshold:
           type: number
           minimum: 0.0
@@ -2597,11 +2637,13 @@ components:
             type: string
         rows:
           description: Each is an object, matched by name, or an array in the order of the model's `inputs`.
+            A model that uses only one text also takes that text alone.
           type: array
           items:
             type:
             - object
             - array
+            - string
       required:
       - model
       - rows
@@ -2680,6 +2722,13 @@ components:
               required:
               - base
               - columns
+        words:
+          type: array
+          description: For each row, the words and tags that count most towards its label.
+          items:
+            type: array
+            items:
+              $ref: '#/components/schemas/Word'
         echo:
           type: object
           description: The echoed columns by name.

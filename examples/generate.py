@@ -1,4 +1,4 @@
-"""Write the tour's small tables beside this file."""
+"""Write the manual's small tables beside this file."""
 
 from pathlib import Path
 
@@ -24,3 +24,38 @@ write(
     ("a", 0, 0, 0.7, 30),
     *((name, 4 * np.cos(1.57 * n), 4 * np.sin(1.57 * n), 1, 30) for n, name in enumerate("bcde")),
 )
+
+
+# Support messages: a greeting, a team's complaint about one of its things, and an ending.
+TEAMS = {
+    "billing": (
+        "invoice|receipt|last payment|subscription|annual plan|credit card",
+        "I was charged twice for the {}|Please refund the {}|The VAT on my {} is wrong"
+        "|Can I get a discount on the {}?|Why has the price of the {} gone up?",
+    ),
+    "shipping": (
+        "parcel|package|order|delivery|replacement|box",
+        "My {} has not arrived|The courier left the {} in the rain|Where is my {}?"
+        "|Can you send the {} to a new address?|Tracking says that the {} is delayed",
+    ),
+    "technical": (
+        "app|website|dashboard|export|login page|API",
+        "The {} crashes when I open it|I get an error in the {}|The {} will not load"
+        "|My password does not work on the {}|Since the update the {} is very slow",
+    ),
+}
+VAGUE = "I have a problem with the {}|Something is wrong with my {}|Who can I ask about the {}?"
+
+
+def pick(choices: str) -> str:
+    return str(rng.choice(choices.split("|")))
+
+
+lines = ["message,team"]
+for team in rng.choice([*TEAMS], 300):
+    # Some complaints are vague, and some are about another team's things.
+    things = TEAMS[team if rng.random() < 0.85 else rng.choice([*TEAMS])][0]
+    complaint = pick(TEAMS[team][1] if rng.random() < 0.8 else VAGUE).format(pick(things))
+    ending = "." * (complaint[-1] != "?") + pick("|| Thanks.| Please help.| It is urgent.")
+    lines.append(f'"{pick("||Hello. |Hi there! |Good morning. ")}{complaint}{ending}",{team}')
+Path(__file__).with_name("support.csv").write_text("\n".join(lines) + "\n")

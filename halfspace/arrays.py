@@ -1,10 +1,11 @@
-"""The array types that the package passes around, and two operations on them."""
+"""The array types that the package passes around, and a few operations on them."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array, hstack, issparse
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.signedinteger[Any]]
@@ -18,13 +19,41 @@ def shared_out(X: Matrix, weights: Floats, shares: Sparse) -> Floats:
 
     `shares` is a [features, groups] matrix whose rows sum to 1.
     """
+    if issparse(X) and X.nnz < weights.size:  # Only the features that occur need laying out.
+        used, renumbered = np.unique(X.indices, return_inverse=True)
+        X = csr_array((X.data, renumbered, X.indptr), (X.shape[0], len(used)))
+        weights, shares = weights[:, used], shares[used]
     shares, functions, groups = shares.tocoo(), len(weights), shares.shape[1]
     columns = shares.col + groups * np.arange(functions)[:, None]
     values = shares.data * weights[:, shares.row]
     places = (np.tile(shares.row, functions), columns.ravel())
     parts = X @ csr_array((values.ravel(), places), (shares.shape[0], functions * groups))
     dense = np.asarray(parts.toarray() if issparse(parts) else parts)
-    return np.asarray(dense.reshape(-1, functions, groups))
+    return np.asarray(dense.reshape(len(dense), functions, groups))
+
+
+def side_by_side(parts: Sequence[Matrix]) -> Sparse:
+    if len(parts) == 1 and issparse(parts[0]):
+        return parts[0]
+    if parts[0].shape[0] != 1:
+        return hstack([*map(csr_array, parts)], "csr")
+    values, places, width = [], [], 0  # scipy would take many times as long as scoring one row.
+    for part in parts:
+        own = part.indices if issparse(part) else np.flatnonzero(part)
+        values.append(part.data if issparse(part) else part[0, own])
+        places.append(own + width)
+        width += part.shape[1]
+    entries = np.concatenate(values), np.concatenate(places, dtype=np.int32)
+    return csr_array((*entries, np.array([0, len(entries[0])], np.int32)), (1, width))
+
+
+def first_columns(X: Matrix, count: int) -> Matrix:
+    """One row comes back dense."""
+    if X.shape[0] != 1 or not issparse(X):
+        return X if count == X.shape[1] else X[:, :count]
+    row, kept = np.zeros((1, count)), X.indices < count
+    row[0, X.indices[kept]] = X.data[kept]
+    return row
 
 
 def some_rows(count: int, size: int) -> Indices | slice:

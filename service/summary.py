@@ -65,6 +65,10 @@ def summary(dataset: Document, job: Document, model: Document) -> str:
         "Top inputs": ", ".join(
             f"{entry['name']} {entry['importance']:.0%}" for entry in model["importance"][:_SHOWN]
         ),
+        "Top words": "; ".join(
+            f"{name}: {', '.join(each['word'] for each in words[:3])}"
+            for name, words in [*model.get("words", {}).items()][:_SHOWN]
+        ),
         "Name": promotion and promotion["name"] + kept,
         "Ignored": ", ".join(f"{c['name']} ({c['reason']})" for c in model["ignored"]),
     }

@@ -54,3 +54,20 @@ def customers(rows=300, seed=0):
 
 def of_objects(objects):
     return csv([row.values() for row in objects], ",".join(objects[0]))
+
+
+TOPICS = {
+    "billing": ["invoice", "refund", "charged", "payment"],
+    "shipping": ["parcel", "courier", "delivery", "tracking"],
+    "technical": ["crashes", "password", "error", "loading"],
+}
+FILLERS = "please my the today again help we it is with about our very now and cannot still".split()
+
+
+def messages(rows=300, seed=0, topics=TOPICS, fillers=FILLERS, space=" "):
+    """Objects whose `message` has two words of its topic `y` among six that say nothing."""
+    rng, found = np.random.default_rng(seed), []
+    for topic in rng.choice([*topics], rows).tolist():
+        words = [*rng.choice(topics[topic], 2), *rng.choice(fillers, 6)]
+        found.append({"message": space.join(rng.permutation(words)), "y": topic})
+    return found

@@ -26,7 +26,9 @@ def shell(script, folder, **settings):
     return result.stdout
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", DOCS / "tour.md"], ids=["README", "tour"])
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", DOCS / "tour.md", DOCS / "text.md"], ids=lambda page: page.stem
+)
 def test_the_commands_print_what_the_page_says(service, tmp_path, page):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     blocks = [block for block in BLOCK.findall(page.read_text()) if "make " not in block[0]]

@@ -16,7 +16,7 @@ from celery import signals
 from celery.exceptions import SecurityWarning
 from redis import RedisError
 
-from solvers.fit import warm_up
+from halfspace.compiled import warm_up_training
 from store import workers
 from store.memory import MemoryBudget
 from store.queue import TASK, Queue, celery_app
@@ -83,7 +83,7 @@ def _set_up_logging(**_: Any) -> None:
 
 
 def _start_child(**_: Any) -> None:
-    warm_up()
+    warm_up_training()
 
 
 def _start_beating(**_: Any) -> None:
@@ -116,7 +116,7 @@ signals.worker_shutting_down.connect(_hand_back)
 def run() -> None:
     # Celery's warning against root is about pickled messages, and ours carry no data at all.
     warnings.simplefilter("ignore", SecurityWarning)
-    warm_up()  # Before the fork, so that a replacement child is ready at once.
+    warm_up_training()  # Before the fork, so that a replacement child is ready at once.
     gc.freeze()
     worker = app.Worker(
         concurrency=_CAPACITY.slots + 1,  # The spare slot: see `store.scheduling`.

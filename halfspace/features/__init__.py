@@ -3,6 +3,8 @@
 BLOCKS = (
     "numbers",
     "categories",
+    "tags",
+    "text.block",
     "indexes",
     "blanks",
     "calendar",

@@ -1,7 +1,8 @@
 """The protocol of feature blocks.
 
 A column block makes the *plain* features, from cells. A derived block makes more from those. The
-blocks of `learnt` make others to stand in their place.
+blocks of `learnt` make others to stand in their place. The features of a *wide* column block, such
+as text's, are too many to build on: they follow the plain ones, and go straight to the weights.
 """
 
 from abc import ABC, abstractmethod
@@ -45,6 +46,8 @@ class Extent(NamedTuple):
 
     numbers: int = 0
     levels: tuple[int, ...] = ()
+    terms: int = 0  # of wide blocks
+    filled: float = 0.0  # how many of those the mean row has
 
 
 class Cells(ABC):
@@ -61,13 +64,16 @@ class Cells(ABC):
     def levels(self, columns: Sequence[UsedColumn]) -> Indices:
         """[rows, columns]: each cell's index among its column's levels, or MISSING or UNSEEN."""
 
+    @abstractmethod
+    def texts(self, column: UsedColumn) -> Sequence[str]:
+        """With "" for a missing value."""
+
     def indexed(self, indexes: range) -> Sparse | None:
         """[rows, indexes], or None if the values are held by column."""
         return None
 
-    def note_range(self, column: UsedColumn, value: float) -> None:
-        """Note a value that is far from those of training, once for each column."""
-        note = column.range_note(value)
+    def note(self, column: UsedColumn, note: str | None) -> None:
+        """One note on a column will do."""
         if note and not any(other.startswith(column.subject) for other in self.notes):
             self.notes.append(note)
 
@@ -105,6 +111,7 @@ class EncodedBlock(Block, ABC):
 
 class ColumnBlock(EncodedBlock):
     one_hot: ClassVar[bool] = False  # whether a row sets at most one feature for each input
+    wide: ClassVar[bool] = False
 
     @classmethod
     @abstractmethod
@@ -156,9 +163,14 @@ def block_types() -> list[type[EncodedBlock]]:
     return [import_module(f"halfspace.features.{name}").BLOCK for name in BLOCKS]
 
 
-def no_onnx(reason: str) -> HalfspaceError:
-    detail = f"This model has no ONNX form: {reason}. Export it as JSON, or train without it."
+def no_onnx(reason: str, remedy: str = "train without it") -> HalfspaceError:
+    detail = f"This model has no ONNX form: {reason}. Export it as JSON, or {remedy}."
     return HalfspaceError("onnx_unsupported", detail)
+
+
+def no_text_in_onnx(column: UsedColumn) -> HalfspaceError:
+    reason = f"the column {column.name!r} is read as {column.kind}, which ONNX cannot split"
+    return no_onnx(reason, 'train with "features": {"text": false}')
 
 
 def require(condition: object, fault: str) -> None:

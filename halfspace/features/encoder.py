@@ -8,9 +8,17 @@ import msgspec
 import numpy as np
 from msgspec import UNSET, Meta, UnsetType
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, hstack, issparse, vstack
+from scipy.sparse import csr_array, issparse, vstack
 
-from halfspace.arrays import Floats, Indices, Matrix, Sparse
+from halfspace.arrays import (
+    Floats,
+    Indices,
+    Matrix,
+    Sparse,
+    first_columns,
+    shared_out,
+    side_by_side,
+)
 from halfspace.features.block import (
     Cells,
     ColumnBlock,
@@ -38,6 +46,7 @@ MAX_DEGREE = 20
 
 # A table is encoded in chunks of rows that stay in the processor's cache.
 _CHUNK_CELLS, _FEWEST_CHUNK_ROWS = 1 << 18, 256
+_CELLS_IN_A_TEXT = 50
 _THREADED_CHUNKS = 16
 _WIDEST_DENSE_ROW = 200_000
 
@@ -45,6 +54,7 @@ _WIDEST_DENSE_ROW = 200_000
 class Encoded(NamedTuple):
     X: Matrix
     notes: Sequence[str] = ()
+    cells: Cells | None = None  # what X was read from, where the model may be asked for its words
 
 
 class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
@@ -104,6 +114,7 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
         known = {kind.key() for kind in block_types()} | {*learnt_types()}
         require({*(self.blocks or ())} <= known, "it has a block that this release does not know")
         require(not (self.basis and self.derived), "a learnt basis goes with degree 1")
+        require(not (self.worded and self.indexes), "LIBSVM data has no text")
         limits.check_features(self.width, f"At degree {self.degree} the model has")
 
     @cached_property
@@ -113,13 +124,26 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
         return [each.name for each in self.inputs if each.name not in ignored]
 
     @cached_property
+    def worded(self) -> list[UsedColumn]:
+        """The columns of text and of tags."""
+        return [each for each in self.columns if each.kind in ("text", "tags")]
+
+    @cached_property
     def plain(self) -> PlainFeatures:
-        blocks = (kind.load(self) for kind in block_types() if issubclass(kind, ColumnBlock))
-        return PlainFeatures([*filter(None, blocks)], self.used)
+        return self._of_columns(wide=False)
+
+    @cached_property
+    def wide(self) -> PlainFeatures:
+        """Their features follow the plain ones, and are the last that a learnt basis weighs."""
+        return self._of_columns(wide=True)
+
+    def _of_columns(self, wide: bool) -> PlainFeatures:
+        kinds = (k for k in block_types() if issubclass(k, ColumnBlock) and k.wide == wide)
+        return PlainFeatures([*filter(None, (kind.load(self) for kind in kinds))], self.used)
 
     @cached_property
     def derived(self) -> list[DerivedBlock]:
-        """Their features follow the plain ones."""
+        """Their features come last."""
         blocks = (kind.load(self) for kind in block_types() if issubclass(kind, DerivedBlock))
         return [*filter(None, blocks)]
 
@@ -137,47 +161,62 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
     @cached_property
     def width(self) -> int:
         """The number of features that have weights."""
-        return self.basis.width if self.basis else self._encoded_width
+        return self.basis.width + self.wide.width if self.basis else self._encoded_width
+
+    @cached_property
+    def base_width(self) -> int:
+        """The features that are read from cells, and that `expand` takes."""
+        return self.plain.width + self.wide.width
 
     @cached_property
     def _encoded_width(self) -> int:
-        return self.plain.width + sum(block.width for block in self.derived)
+        return self.base_width + sum(block.width for block in self.derived)
 
     @cached_property
     def row_values(self) -> int:
-        """What one row adds to the feature matrix."""
+        """What one row adds to the feature matrix, but for its text."""
         if not self.sparse:
             return max(1, self._encoded_width)
         groups = len(self.plain.extent.levels)
         plain = Extent(self.plain.extent.numbers if self.columns else 1, (1,) * groups)
-        return plain.numbers + groups + sum(block.filled(plain) for block in self.derived)
+        return max(1, plain.numbers + groups + sum(block.filled(plain) for block in self.derived))
 
     @cached_property
     def feature_names(self) -> Sequence[str]:
-        if self.basis:
-            return self.basis.names
-        more = [name for block in self.derived for name in block.names()]
-        return [*self.plain.names, *more] if more else self.plain.names
+        names = self.basis.names if self.basis else self.plain.names
+        more = [*self.wide.names, *(name for block in self.derived for name in block.names())]
+        return [*names, *more] if more else names
 
     @cached_property
     def attribution(self) -> Sparse:
         """[features, used inputs]: each input's share of each feature's contribution."""
-        parts = []
-        for factors in (np.arange(self.plain.width)[:, None], *(b.factors() for b in self.derived)):
+        parts, owners = [], np.concatenate([self.plain.owners, self.wide.owners])
+        for factors in (np.arange(self.base_width)[:, None], *(b.factors() for b in self.derived)):
             features, places = np.nonzero(factors >= 0)
-            cells = features, self.plain.owners[factors[features, places]]
+            cells = features, owners[factors[features, places]]
             shares = 1 / (factors >= 0).sum(axis=1)[features]
             parts.append(csr_array((shares, cells), shape=(len(factors), len(self.used))))
         return vstack(parts, format="csr")
 
+    def shared_out_wide(self, X: Matrix, weights: Floats) -> Floats | float:
+        """Beside a learnt basis, the wide features' contributions: [rows, functions, inputs]."""
+        if not (terms := self.wide.width):
+            return 0.0
+        return shared_out(X[:, -terms:], weights[:, -terms:], self._wide_attribution)
+
+    @cached_property
+    def _wide_attribution(self) -> Sparse:
+        return self.attribution[self.plain.width :]
+
     def encode_table(self, table: Table, rows: Indices | None = None) -> Encoded:
         cells = TableCells(table, rows)
         row_cells = len(self.used) if self.sparse else self._encoded_width
+        row_cells += _CELLS_IN_A_TEXT * len(self.wide.blocks)
         step = max(_FEWEST_CHUNK_ROWS, _CHUNK_CELLS // max(1, row_cells))
         spans = [slice(start, start + step) for start in range(0, len(cells.rows), step)]
         if len(spans) <= 1 or self.indexes:
-            X, notes = self._encode(cells)
-            return Encoded(X if self.sparse else np.ascontiguousarray(X), notes)
+            X = self._encode(cells).X
+            return Encoded(X if self.sparse else np.ascontiguousarray(X), cells.notes, cells)
         matrix = np.empty((0 if self.sparse else len(cells.rows), self._encoded_width))
 
         def encode(span: slice) -> Sparse | None:
@@ -190,7 +229,7 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
         # Most of a large matrix's cost is the first touch of its memory, which threads can share.
         parts = [encode(spans[0])]  # It reads what the chunks share.
         parts += (ordered_map if len(spans) >= _THREADED_CHUNKS else map)(encode, spans[1:])
-        return Encoded(vstack(parts, format="csr") if self.sparse else matrix, cells.notes)
+        return Encoded(vstack(parts, format="csr") if self.sparse else matrix, cells.notes, cells)
 
     def encode_rows(self, rows: Sequence[Any]) -> Encoded:
         """JSON rows: objects by name, or arrays in the order of `inputs`."""
@@ -198,7 +237,8 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
         if len(rows) == 1 and self._single_row and not self._single_row.is_array(rows[0]):
             return Encoded(*self._single_row.encode(rows))
         # Making a sparse matrix of one row costs far more than its zeros do.
-        dense = len(rows) == 1 and self.basis is not None and self.plain.width <= _WIDEST_DENSE_ROW
+        dense = len(rows) == 1 and self.plain.width <= _WIDEST_DENSE_ROW
+        dense = dense and bool(self.basis or self.wide.blocks)
         return self._encode(self._reader.from_rows(rows), dense)
 
     def encode_numbers(self, matrix: NDArray[Any]) -> Encoded:
@@ -208,15 +248,18 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
     def encode_columns(self, columns: Mapping[str, NDArray[Any] | list[Any]]) -> Encoded:
         return self._encode(self._reader.from_columns(columns))
 
-    def expand(self, plain: Matrix, rows: Sequence[int] | Indices | None = None) -> Matrix:
-        """Plain features, with the derived ones after them."""
+    def expand(self, base: Matrix, rows: Sequence[int] | Indices | None = None) -> Matrix:
+        """Plain and wide features, with the derived ones after them."""
         if not self.derived:
-            return plain
-        rows = range(plain.shape[0]) if rows is None else rows
-        parts = [plain, *(block.transform(plain, rows) for block in self.derived)]
-        return hstack([*map(csr_array, parts)], "csr") if issparse(plain) else np.hstack(parts)
+            return base
+        rows = range(base.shape[0]) if rows is None else rows
+        plain = first_columns(base, self.plain.width) if self.wide.width else base
+        parts = [base, *(block.transform(plain, rows) for block in self.derived)]
+        return side_by_side(parts) if issparse(base) else np.hstack(parts)
 
     def onnx(self, graph: Graph) -> str:
+        if self.wide.blocks:
+            return self.wide.onnx(graph)  # It refuses.
         plain = self.plain.onnx(graph)
         if self.basis:
             return self.basis.onnx(graph, plain)
@@ -238,17 +281,22 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
             scaled = self.basis.scaled
             found = zip(scaled.places, scaled.centres, scaled.scales, strict=True)
             return {self.plain.names[n]: {"centre": c, "scale": s} for n, c, s in found if s}
-        numeric = (each for each in self.columns if each.kind != "category" and self.derived)
+        numeric = (each for each in self.columns if each.is_numeric and self.derived)
         return {each.name: {"centre": each.centre, "scale": each.scale} for each in numeric} or None
 
     def _units(self) -> tuple[Floats, Floats]:
         if self.derived or self.basis:
             return np.zeros(self.width), np.ones(self.width)
-        return self.plain.scaling()
+        centre, scale = np.hstack([self.plain.scaling(), self.wide.scaling()])
+        return centre, scale
 
     def _encode(self, cells: Cells, dense: bool = False) -> Encoded:
-        plain = self.plain.transform(cells, self.sparse and not dense)
-        return Encoded(self.expand(plain, cells.rows), cells.notes)
+        parts = (
+            [self.plain.transform(cells, self.sparse and not dense)] if self.plain.blocks else []
+        )
+        if self.wide.blocks:
+            parts = [side_by_side([*parts, self.wide.transform(cells, sparse=True)])]
+        return Encoded(self.expand(parts[0], cells.rows), cells.notes, cells)
 
     @cached_property
     def _reader(self) -> RowReader | SparseRowReader:
@@ -261,6 +309,6 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
     def _single_row(self) -> SingleRow | None:
         width = self._encoded_width
         only_columns = width == sum(each.width for each in self.columns) <= _WIDEST_DENSE_ROW
-        if only_columns and isinstance(self._reader, RowReader):
+        if only_columns and not self.worded and isinstance(self._reader, RowReader):
             return SingleRow(self._reader, width)
         return None

@@ -21,7 +21,7 @@ class Extras(ColumnBlock):
     @classmethod
     def eligible(cls, encoder: Encoder, data: TrainingRows) -> list[UsedColumn]:
         wanted = data.selection.basis and not data.selection.indexed
-        return [each for each in encoder.columns if wanted and each.kind != "category"]
+        return [each for each in encoder.columns if wanted and each.is_numeric]
 
     @classmethod
     def size(cls, selection: Selection) -> Extent:
@@ -31,7 +31,7 @@ class Extras(ColumnBlock):
     @classmethod
     def load(cls, encoder: Encoder) -> Self | None:
         if (block := super().load(encoder)) is not None:
-            known = {each.name: each for each in encoder.columns if each.kind != "category"}
+            known = {each.name: each for each in encoder.columns if each.is_numeric}
             counts = {len(block.inputs), len({*block.inputs} & {*known}), len(block.suffixes())}
             fault = f"{cls.key()} must list numeric inputs, once each"
             require(block.inputs and len(counts) == 1 and encoder.indexes is None, fault)

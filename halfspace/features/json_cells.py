@@ -40,6 +40,10 @@ class JsonCells(Cells):
         levels = [_levels(c, self._values[self._places[c.name]], self.notes) for c in columns]
         return np.array(levels, np.int32).T
 
+    def texts(self, column: UsedColumn) -> list[str]:
+        cells = enumerate(self._values[self._places[column.name]])
+        return [cell if type(cell) is str else column.text(cell, row) for row, cell in cells]
+
 
 class SparseCells(JsonCells):
     def indexed(self, indexes: range) -> Sparse:
@@ -71,6 +75,7 @@ class RowReader:
         self.pack = struct.Struct(f"{len(columns)}d").pack
         self.all_numbers = all(column.kind == "number" for column in columns)
         self.all_used = len(columns) == len(inputs)
+        self.takes_text = [column.kind for column in columns] == ["text"]
 
     def from_rows(self, rows: Sequence[Any]) -> Cells:
         if self.all_used and self.all_numbers:
@@ -119,6 +124,8 @@ class RowReader:
         for number, row in enumerate(rows):
             if isinstance(row, list) and len(row) == len(self.inputs):
                 cells.append(self.by_place(row))
+            elif isinstance(row, str) and self.takes_text:
+                cells.append((row,))
             elif not isinstance(row, dict):
                 raise _wrong_shape(row, number, len(self.inputs), listing(self.inputs))
             elif self.indexes is not None:

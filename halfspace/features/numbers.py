@@ -42,7 +42,7 @@ class Numbers(ColumnBlock):
 
     @classmethod
     def load(cls, encoder: Encoder) -> Self | None:
-        columns = [each for each in encoder.columns if each.kind != "category"]
+        columns = [each for each in encoder.columns if each.is_numeric]
         return cls(columns) if columns and encoder.indexes is None else None
 
     def widths(self) -> dict[str, int]:
@@ -76,7 +76,8 @@ class Numbers(ColumnBlock):
                 column = self.columns[place]
                 raise column.notation.refusal(cells.rows[row], column.name, numbers[row, place])
             for place in np.flatnonzero(odd.any(axis=0)).tolist():
-                cells.note_range(self.columns[place], numbers[odd[:, place].argmax(), place])
+                column = self.columns[place]
+                cells.note(column, column.range_note(numbers[odd[:, place].argmax(), place]))
         return np.where(np.isnan(numbers), self._fill, numbers)
 
     def onnx(self, graph: Graph) -> str:

@@ -1,4 +1,4 @@
-"""The features of all column blocks, interleaved so that they follow the order of the inputs."""
+"""The features of some column blocks, interleaved so that they follow the order of the inputs."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -17,7 +17,8 @@ class PlainFeatures:
         # A group is the features that one block makes from one input.
         groups = [(name, n, b.one_hot) for b in blocks for name, n in b.widths().items()]
         require(all(name in places for name, _, _ in groups), "a block reads an unknown input")
-        self._groups = np.array([(places[name], n, one_hot) for name, n, one_hot in groups])
+        numbered = [(places[name], n, one_hot) for name, n, one_hot in groups]
+        self._groups = np.array(numbered, int).reshape(-1, 3)
         self.width = sum(n for _, n, _ in groups)
         levels = tuple(n for _, n, one_hot in groups if one_hot)
         self.extent = Extent(self.width - sum(levels), levels)
@@ -30,8 +31,8 @@ class PlainFeatures:
     @cached_property
     def places(self) -> list[Indices]:
         """For each block, the places of its features."""
-        ends = np.cumsum([sum(block.widths().values()) for block in self.blocks])
-        return np.split(np.argsort(self._order).astype(np.int32), ends[:-1])
+        ends = np.cumsum([sum(block.widths().values()) for block in self.blocks], dtype=int)
+        return np.split(np.argsort(self._order).astype(np.int32), ends)[:-1]
 
     @cached_property
     def owners(self) -> Indices:

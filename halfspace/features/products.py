@@ -26,7 +26,7 @@ def count_products(plain: Extent, degree: int) -> int:
     """The number of terms from degree 2 up."""
     if degree == 1:
         return 0
-    numbers, levels = plain
+    numbers, levels = plain.numbers, plain.levels
     picks = [1] + [0] * degree  # the ways to pick one level from each of k categories
     for size in levels:
         for k in range(degree, 0, -1):

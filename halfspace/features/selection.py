@@ -10,16 +10,21 @@ from halfspace.errors import HalfspaceError, listing, quote
 from halfspace.features import BASES
 from halfspace.features.roles import is_recurring_code, is_repeating_identifier
 from halfspace.records import Record, choices
-from halfspace.tables.profile import ColumnType, Profile
+from halfspace.tables.profile import ColumnProfile, ColumnType, Profile
 from solvers.spec import about
 
 Names = tuple[str, ...]
+InputType = Literal[ColumnType, "text", "tags"]
 
 
 class FeaturesSpec(Record, frozen=True):
     drop: Annotated[Names, about("Columns to leave out; they are no inputs of the model.")] = ()
     keep: Annotated[Names, about("Columns to use though they would be ignored.")] = ()
     categorical: Annotated[Names, about("Columns of numbers to treat as categories.")] = ()
+    text: Annotated[
+        Names | bool,
+        about("Columns to read as text, besides those that are seen to be. false: read none so."),
+    ] = ()
     degree: Annotated[
         Annotated[int, Meta(ge=1, le=10)] | None,
         about("Use all products up to this degree. By default 1, or `auto` chooses."),
@@ -34,10 +39,14 @@ class FeaturesSpec(Record, frozen=True):
         bool, about("Centre numbers and divide by their standard deviation.")
     ] = True
 
+    def __post_init__(self) -> None:
+        if self.text is True:
+            raise ValueError("Give a list of columns for text, or false.")
+
 
 class Input(Record, frozen=True, forbid_unknown_fields=True):
     name: Annotated[str, Meta(min_length=1)]
-    type: ColumnType
+    type: InputType
     width: Annotated[int | None, about("Of a sparse block.")] = None
 
 
@@ -73,6 +82,12 @@ class Selection:
         """Whether the table is a LIBSVM file's, whose numbers are held by index."""
         return self.profile.nonzeros is not None
 
+    @property
+    def tags(self) -> dict[str, int]:
+        """At most how many each used list of tags has."""
+        names = {*self.names("tags")}
+        return {each.name: each.tags for each in self.profile.columns if each.name in names}
+
     def names(self, *types: str) -> list[str]:
         return [each.name for each in self.used if each.type in types]
 
@@ -82,9 +97,16 @@ def select(
 ) -> Selection:
     """`roles` gives the reason to ignore each column that validation splits by."""
     drop, keep, categorical = set(features.drop), set(features.keep), set(features.categorical)
-    if both := sorted(drop & (keep | categorical)):
-        detail = f"features.drop lists {listing(both)}, and so does features.keep or categorical."
-        raise HalfspaceError("conflicting_features", f"{detail} List each column once.")
+    text = set(() if isinstance(features.text, bool) else features.text)
+    for both, fields in (
+        (drop & (keep | categorical), "drop lists {}, and so does features.keep or categorical"),
+        (text & (drop | categorical), "text lists {}, and so does features.drop or categorical"),
+    ):
+        if both:
+            detail = f"features.{fields.format(listing(sorted(both)))}. List each column once."
+            raise HalfspaceError("conflicting_features", detail)
+    if text and profile.nonzeros is not None:
+        raise HalfspaceError("conflicting_features", "features.text: A LIBSVM file has no text.")
     inputs, ignored, used, levels, decided = [], [], [], [], {*roles, *keep}
     for column in profile.columns:
         if column.name == label or column.name in drop:
@@ -92,13 +114,18 @@ def select(
         as_category = column.name in categorical and column.type != "sparse"
         if features.basis != "linear" and column.name not in decided:
             as_category |= is_recurring_code(column, profile.rows)
-        inputs.append(Input(column.name, "category" if as_category else column.type, column.width))
-        asked_for = column.name in keep or (as_category and column.ignore != "empty")
         repeats = "identifier" if is_repeating_identifier(column, profile.rows) else None
-        if (reason := roles.get(column.name) or column.ignore or repeats) and not asked_for:
+        is_seen = column.is_text and features.text is not False and not (as_category or repeats)
+        as_text = column.name in text or is_seen
+        kind = _text_type(column) if as_text else "category" if as_category else column.type
+        inputs.append(Input(column.name, kind, column.width))
+        named = column.name in text or as_category
+        asked_for = column.name in keep or (named and column.ignore != "empty")
+        reason = roles.get(column.name) or (None if is_seen else column.ignore or repeats)
+        if reason and not asked_for:
             ignored.append(Ignored(column.name, reason))
             continue
-        if column.problem and not as_category:
+        if column.problem and not named:
             raise HalfspaceError(*column.problem)
         used.append(inputs[-1])
         if inputs[-1].type == "category":
@@ -107,9 +134,14 @@ def select(
         reasons = ", ".join(f"{quote(each.name)} ({each.reason})" for each in ignored[:8])
         raise HalfspaceError(
             "no_usable_columns",
-            f"No column is left to train on. Ignored: {reasons}. List one in features.keep."
+            f"No column is left to train on. Ignored: {reasons}. List one in features.text to read "
+            "its words, or in features.keep to use it as it is."
             if ignored
             else "No column is left to train on besides the label. Check features.drop, and that "
             "the dataset's columns were split as you meant (?delimiter=).",
         )
     return Selection(profile, label, rows, features, (*inputs,), (*ignored,), (*used,), (*levels,))
+
+
+def _text_type(column: ColumnProfile) -> InputType:
+    return "tags" if column.tags else "text"

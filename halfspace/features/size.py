@@ -1,5 +1,6 @@
 """An upper bound on the feature matrix, from a table's profile alone."""
 
+import math
 from typing import NamedTuple
 
 from halfspace.features.block import ColumnBlock, DerivedBlock, Extent, block_types
@@ -14,6 +15,8 @@ class Size(NamedTuple):
     features: int
     nonzeros: int | None  # None where the matrix is dense
     exact: bool  # False where the training rows may lack some of the levels counted
+    terms: int  # the features that are of wide blocks
+    in_terms: int  # the non-zeros among those
 
 
 def matrix_size(selection: Selection) -> Size:
@@ -25,11 +28,16 @@ def matrix_size(selection: Selection) -> Size:
     def count(plain: Extent) -> int:
         return plain.numbers + sum(plain.levels) + sum(k.size(selection, plain) for k in derived)
 
-    features, ones = count(Extent(numbers, levels)), (1,) * len(levels)
+    terms, filled = sum(each.terms for each in extents), sum(each.filled for each in extents)
+    features, ones = count(Extent(numbers, levels)) + terms, (1,) * len(levels)
     by_row = selection.profile.nonzeros_by_row or ((numbers, selection.rows),)
     nonzeros = sum(rows * count(Extent(min(n, numbers), ones)) for n, rows in by_row)
+    in_terms = math.ceil(filled * selection.rows)
     cells = features * sum(rows for _, rows in by_row)
     is_sparse = features >= _SPARSE_WIDTH and nonzeros <= _SPARSE_SHARE * cells
     # Numbers that are too many to count are given one level for each row.
     exact = not levels or selection.rows == selection.profile.rows > max(levels)
-    return Size(features, nonzeros if is_sparse or selection.used[0].width else None, exact)
+    if terms or selection.tags:
+        exact = False
+    is_sparse = is_sparse or terms > 0 or bool(selection.used[0].width)
+    return Size(features, nonzeros + in_terms if is_sparse else None, exact, terms, in_terms)

@@ -40,8 +40,7 @@ class TableCells(Cells):
     def numbers(self, columns: Sequence[UsedColumn]) -> Floats:
         for used, column in self._unread(columns, self._numeric.keys()):
             self._numeric[used.name] = column, used.notation_for(column.notation)
-        rows = self._span if self._all_rows is None else self._all_rows[self._span]
-        numbers = np.empty((len(columns), len(self.rows)))
+        rows, numbers = self._own_rows, np.empty((len(columns), len(self.rows)))
         for place, used in enumerate(columns):
             numbers[place] = read_numbers(self._table, *self._numeric[used.name], rows)
         return numbers.T
@@ -58,6 +57,10 @@ class TableCells(Cells):
             self._levels[used.name] = lookup.take(codes)
         return np.column_stack([self._levels[used.name][self._span] for used in columns])
 
+    def texts(self, column: UsedColumn) -> list[str]:
+        (found,) = self._table.find([column.name])
+        return found.texts(self._own_rows)
+
     def indexed(self, indexes: range) -> Sparse:
         table = self._table
         block = _as_block(table, indexes) if table.block is None else table.block
@@ -70,6 +73,10 @@ class TableCells(Cells):
             pointers = np.concatenate([[0], seen.cumsum()])[pointers].astype(places.dtype)
             values, places = values[seen], places[seen]
         return csr_array((values, places - indexes.start, pointers), (len(self.rows), len(indexes)))
+
+    @property
+    def _own_rows(self) -> Indices | slice:
+        return self._span if self._all_rows is None else self._all_rows[self._span]
 
     def _unread(
         self, columns: Sequence[UsedColumn], read: Set[str]

@@ -12,7 +12,13 @@ from msgspec import UNSET, Meta, UnsetType
 from halfspace.errors import HalfspaceError, listing, quote
 from halfspace.records import Record
 from halfspace.tables.columns import Column, Notation
-from halfspace.tables.values.cells import LARGEST, cell_text, is_missing_number, read_quantity
+from halfspace.tables.values.cells import (
+    LARGEST,
+    cell_text,
+    is_missing_number,
+    json_cell_text,
+    read_quantity,
+)
 from halfspace.tables.values.dates import POSIX_FIRST_YEAR, as_date, first_year_around
 from halfspace.tables.values.spelling import Spellings
 
@@ -24,10 +30,10 @@ _Bounded = Annotated[float, Meta(ge=-2 * LARGEST, le=2 * LARGEST)]
 
 
 class UsedColumn(Record, frozen=True, dict=True, forbid_unknown_fields=True):
-    """The stored form that numbers, dates and categories share."""
+    """The stored form that all kinds of column share."""
 
     name: str
-    kind: Literal["number", "date", "category"]
+    kind: Literal["number", "date", "category", "tags", "text"]
     fill: _Bounded = 0.0
     centre: _Bounded = 0.0
     scale: Annotated[float, Meta(ge=1 / LARGEST, le=2 * LARGEST)] = 1.0
@@ -52,8 +58,13 @@ class UsedColumn(Record, frozen=True, dict=True, forbid_unknown_fields=True):
         )
 
     @property
+    def is_numeric(self) -> bool:
+        return self.kind in ("number", "date")
+
+    @property
     def width(self) -> int:
-        return len(self.levels) if self.kind == "category" else 1
+        """Its plain features."""
+        return 1 if self.is_numeric else len(self.levels)
 
     @cached_property
     def notation(self) -> Notation:
@@ -109,6 +120,13 @@ class UsedColumn(Record, frozen=True, dict=True, forbid_unknown_fields=True):
             index = self.spellings.find(cell_text(quantity[0]))
         return UNSEEN if index is None else index
 
+    def text(self, cell: object, row: int) -> str:
+        """A JSON value as text. A list is as a file would have it."""
+        if isinstance(cell, dict):
+            place = f"Row {row + 1}, column {quote(self.name)}"
+            raise HalfspaceError("bad_cell", f"{place}: {quote(cell)} is an object. Send text.")
+        return json_cell_text(cell.item() if isinstance(cell, np.generic) else cell)
+
     @property
     def subject(self) -> str:
         """How a note on this column begins."""
@@ -153,7 +171,7 @@ class UsedColumn(Record, frozen=True, dict=True, forbid_unknown_fields=True):
         texts = list(dict.fromkeys(cell_text(cell).strip() for cell in cells))
         return (
             f"{self.subject} training never saw {listing(texts, 3)}, scored as none of "
-            "the known categories."
+            f"the known {'tags' if self.kind == 'tags' else 'categories'}."
         )
 
 

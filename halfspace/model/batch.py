@@ -24,6 +24,7 @@ from halfspace.tables.values.cells import as_index, clean
 from halfspace.tables.values.spelling import Spellings, loose
 
 _CHUNK_VALUES = 1 << 22
+_VALUES_PER_BYTE = 4  # of text
 
 
 @dataclass(frozen=True)
@@ -38,15 +39,17 @@ class Batch:
         return self._dataset.rows
 
     def chunks(self) -> Iterator[Encoded]:
-        step = max(1, _CHUNK_VALUES // self._encoder.row_values)
         subjects, told = [each.subject for each in self._encoder.columns], set[str]()
         for table in self._dataset.tables():
+            texts = table.find([each.name for each in self._encoder.worded])
+            size = sum(each.text_bytes for each in texts) * _VALUES_PER_BYTE // max(1, table.rows)
+            step = max(1, _CHUNK_VALUES // (self._encoder.row_values + size))
             for start in range(0, table.rows, step):
                 rows = np.arange(start, min(start + step, table.rows))
-                X, notes = self._encoder.encode_table(table, None if step >= table.rows else rows)
+                chunk = self._encoder.encode_table(table, None if step >= table.rows else rows)
                 # One note on a column will do, though each chunk's quotes other cells.
-                topics = {next(filter(note.startswith, subjects), ""): note for note in notes}
-                yield Encoded(X, [note for topic, note in topics.items() if topic not in told])
+                topics = {next(filter(note.startswith, subjects), ""): note for note in chunk.notes}
+                yield chunk._replace(notes=[n for topic, n in topics.items() if topic not in told])
                 told |= topics.keys()
 
 
@@ -60,8 +63,8 @@ def read_batch(
         names = _names(source, encoder, context, storage)
         echoed = {name: _echo_place(name, names) for name in echo}
         used = _used_places(source, encoder, names)
-        kinds = {each.name: each.kind for each in encoder.columns}
-        verbatim = {place for name, place in used.items() if kinds.get(name) == "category"}
+        as_written = {each.name for each in encoder.columns if not each.is_numeric}
+        verbatim = {place for name, place in used.items() if name in as_written}
         verbatim.update(() if source.originals else echoed.values())
         source.wanted = {*used.values(), *verbatim}
         collected = read_columns(source, context, storage, verbatim)

@@ -23,7 +23,7 @@ def breaks_callers(present: Model, new: Model) -> str | None:
         name, old = quote(column.name), before.get(column.name)
         if old is None:
             return f"The new model needs the column {name}, which callers need not send now."
-        if column.kind == "category":
+        if not column.is_numeric:
             continue
         if column.kind != old.kind:
             return f"The new model takes only {column.kind}s in {name}, which is a {old.kind} now."

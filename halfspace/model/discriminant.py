@@ -7,12 +7,12 @@ from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from scipy.special import expit
 
-from halfspace.arrays import Floats
+from halfspace.arrays import Floats, Sparse, first_columns
 from halfspace.features.learnt.basis import Basis, learnt_types
 from halfspace.features.learnt.block import LearntBlock
-from solvers.problem import dense
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Discriminant:
     """Of two classes, the index of the one on the g(x) > 0 side."""
     temperature: float = 1.0
     basis: Basis | None = None
-    """The learnt φ, if any. Without one, the encoded rows are the features."""
+    """The learnt φ, if any. It takes the place of the plain features, but not of the wide ones."""
 
     def tempered(self, factor: float, shift: Floats | None = None) -> Self:
         """With its logits divided by `factor`, and then `shift` added to them."""
@@ -39,11 +39,28 @@ class Discriminant:
 
     def scores(self, X: Any) -> Floats:
         """g(x) for encoded rows, dense or sparse: [rows, functions]."""
-        if self.basis and X.shape[0] == 1 and self._one_row:
-            return self._one_row(np.array(dense(X), order="C"))
-        scores: Floats = self.basis.products(X, self.weights) if self.basis else X @ self.weights.T
-        scores += self.bias
-        return scores
+        if not (basis := self.basis):
+            scores: Floats = self._weigh_sparse(X) if issparse(X) else X @ self.weights.T
+            scores += self.bias
+            return scores
+        if X.shape[0] == 1 and self._one_row:
+            scores = self._one_row(np.array(first_columns(X, basis.plain_width), order="C"))
+        else:
+            scores = basis.products(X, self.weights) + self.bias
+        return scores + self._weigh_sparse(X) if self.weights.shape[1] > basis.width else scores
+
+    def _weigh_sparse(self, X: Sparse) -> Floats:
+        if X.shape[0] == 1:
+            return np.asarray(X.data[None] @ self._by_feature[X.indices])
+        return np.asarray(X @ self._by_feature)
+
+    @cached_property
+    def _by_feature(self) -> Floats:
+        """[encoded features, functions]: the weights that apply to encoded rows as they are."""
+        if not self.basis:
+            return np.ascontiguousarray(self.weights.T)
+        wide = np.ascontiguousarray(self.weights[:, self.basis.width :].T)
+        return np.pad(wide, ((self.basis.plain_width, 0), (0, 0)))
 
     def choose(self, scores: Floats) -> NDArray[np.intp]:
         """The index of each row's class."""
@@ -80,7 +97,8 @@ class Discriminant:
     def _one_row(self) -> Callable[[Floats], Floats] | None:
         from halfspace.features.learnt.one_row import scorer
 
-        return scorer(cast(Basis, self.basis).blocks, self.weights, self.bias)
+        basis = cast(Basis, self.basis)
+        return scorer(basis.blocks, self.weights[:, : basis.width], self.bias)
 
     @cached_property
     def _sides(self) -> Floats:
@@ -97,8 +115,9 @@ def blended(parts: Sequence[tuple[float, Discriminant]]) -> Discriminant:
         for name, own in basis.split(part.weights).items():
             weights[name] = weights.get(name, 0) + factor * own
     names = [name for name in learnt_types() if name in blocks]
+    wide = sum(f * each.weights[:, cast(Basis, each.basis).width :] for f, each in parts)
     return Discriminant(
-        np.hstack([weights[name] for name in names]),
+        np.hstack([*(weights[name] for name in names), wide]),
         np.sum([factor * part.bias for factor, part in parts], axis=0),
         part.positive,
         basis=basis.of([blocks[name] for name in names[1:]]),

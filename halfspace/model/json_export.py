@@ -26,7 +26,7 @@ VERSION = 1
 _COLUMN_FIELDS = {"fill", "centre", "scale", "levels", "decimal", "unit", "order"}
 
 
-class ExportedModel(Report, frozen=True, forbid_unknown_fields=True):
+class ExportedModel(Report, frozen=True, kw_only=True, forbid_unknown_fields=True):
     format: Literal["halfspace-model"]
     version: int
     classes: Annotated[list[Label], Meta(min_length=2)]
@@ -61,7 +61,7 @@ def read_export(given: object, limits: Limits) -> tuple[list[Label], Encoder, Di
     try:
         file = msgspec.convert(given, ExportedModel)
         # Through JSON, where NaN is null: what is accepted here must read back from the store.
-        told = {name: given[name] for name in Report.__struct_fields__}
+        told = {name: given[name] for name in Report.__struct_fields__ if name in given}
         report = msgspec.json.decode(to_json(told), type=Report)
         encoder = read_encoder(file.encoder, limits)
     except (msgspec.ValidationError, orjson.JSONEncodeError) as error:

@@ -12,9 +12,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from halfspace.arrays import Floats, Matrix, shared_out
+from halfspace.arrays import Floats, Matrix, shared_out, side_by_side
 from halfspace.errors import HalfspaceError
 from halfspace.features.encoder import Encoder
+from halfspace.features.text.block import Text
+from halfspace.features.text.vocabulary import Vocabulary
 from halfspace.limits import Limits
 from halfspace.model.batch import read_batch
 from halfspace.model.discriminant import Discriminant
@@ -70,7 +72,7 @@ class Model:
         with opener(table) as source, temporary_storage() as storage:
             batch = read_batch(source, context, storage, self.encoder, ())
             notes, scores = [*batch.notes], list[Floats]()
-            for X, more in batch.chunks():
+            for X, more, _ in batch.chunks():
                 scores.append(self.scores(X, sum(map(len, scores))))
                 notes += more
         for note in dict.fromkeys(notes):
@@ -112,14 +114,27 @@ class Model:
     def contributions(self, X: Matrix) -> Floats:
         """[rows, functions, used inputs]."""
         weights, basis = self.discriminant.weights, self.discriminant.basis
-        if basis:
-            return basis.contributions(X, weights)
-        return shared_out(X, weights, self.encoder.attribution)
+        if not basis:
+            return shared_out(X, weights, self.encoder.attribution)
+        return basis.contributions(X, weights) + self.encoder.shared_out_wide(X, weights)
 
-    def features(self, plain: Matrix) -> Matrix:
-        """What the weights multiply, from plain features."""
-        basis = self.discriminant.basis
-        return basis.transform(plain) if basis else self.encoder.expand(plain)
+    def features(self, base: Matrix) -> Matrix:
+        """What the weights multiply, from plain and wide features."""
+        if not (basis := self.discriminant.basis):
+            return self.encoder.expand(base)
+        learnt, start = basis.transform(base), self.encoder.plain.width
+        return side_by_side([learnt, base[:, start:]]) if self.encoder.wide.width else learnt
+
+    @cached_property
+    def vocabularies(self) -> list[tuple[str, Vocabulary, Floats]]:
+        """Each text column's name, terms and weights."""
+        encoder, basis, found = self.encoder, self.discriminant.basis, []
+        start = basis.width if basis else encoder.plain.width
+        for block in encoder.wide.blocks:
+            for name, each in block.vocabularies.items() if isinstance(block, Text) else ():
+                found.append((name, each, self.discriminant.weights[:, start : start + each.width]))
+                start += each.width
+        return found
 
     @cached_property
     def typed_classes(self) -> tuple[str, Any]:

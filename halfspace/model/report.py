@@ -105,11 +105,22 @@ class Importance(Record, frozen=True):
     loss: Annotated[float | None, about("How far log loss rises without it.")] = None
 
 
+class Word(Record, frozen=True):
+    """A word of a text, or a tag."""
+
+    column: str
+    word: str
+    contribution: Annotated[float, about("What it adds to the class's score, against the others.")]
+
+
 class Report(Record, frozen=True):
     training: Training
     validation: Validation | None
     importance: Annotated[list[Importance], about("Inputs by what is lost without them.")]
     notes: list[str]
+    words: Annotated[dict[str, list[Word]], about("Those that tell each class.")] | UnsetType = (
+        UNSET
+    )
 
 
 class Failure(Record, frozen=True, omit_defaults=True):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from halfspace.arrays import Floats
 from halfspace.features.encoder import Encoder
 from halfspace.model.discriminant import Discriminant
 from halfspace.model.model import Model
@@ -34,7 +35,7 @@ def dump_model(model: Model) -> tuple[dict[str, Any], dict[str, list[bytes]]]:
     parts = {
         "encoder": to_json(encoder),
         "discriminant": _pack(
-            weights=discriminant.weights,
+            weights=_narrowed(discriminant.weights),
             bias=discriminant.bias,
             positive=discriminant.positive or 0,
             temperature=discriminant.temperature,
@@ -52,11 +53,11 @@ def load_model(document: Mapping[str, Any], read: Callable[[str], memoryview]) -
     arrays = _unpack(read("discriminant"))
     positive = int(arrays["positive"]) if len(arrays["bias"]) == 1 else None
     encoder = msgspec.json.decode(read("encoder"), type=Encoder)
-    temperature = float(arrays["temperature"])
+    weights, temperature = np.asarray(arrays["weights"], float), float(arrays["temperature"])
     return Model(
         document["classes"],
         encoder,
-        Discriminant(arrays["weights"], arrays["bias"], positive, temperature, encoder.basis),
+        Discriminant(weights, arrays["bias"], positive, temperature, encoder.basis),
         msgspec.convert(document, Report),
         document["id"],
     )
@@ -64,12 +65,19 @@ def load_model(document: Mapping[str, Any], read: Callable[[str], memoryview]) -
 
 def load_sample(model: Model, data: memoryview) -> Sample:
     kept = _unpack(data)
-    shape = (len(kept["y"]), model.encoder.plain.width)
+    shape = (len(kept["y"]), model.encoder.base_width)
     return Sample(csr_array((kept["data"], kept["indices"], kept["indptr"]), shape), kept["y"])
 
 
 def dump_history(history: History | None) -> bytes:
     return to_json(history and {name: v for name, v in vars(history).items() if v is not None})
+
+
+def _narrowed(weights: Floats) -> NDArray[Any]:
+    """In half the bytes, if they were fitted in single precision."""
+    with np.errstate(over="ignore"):
+        single = weights.astype(np.float32)
+    return single if np.array_equal(single, weights) else weights
 
 
 def _pack(**arrays: Any) -> bytes:

@@ -128,6 +128,10 @@ class Column:
     def is_plain(self) -> bool:
         return isinstance(self.values, np.ndarray)
 
+    @property
+    def text_bytes(self) -> int:
+        return int(self.values.estimated_size()) if isinstance(self.values, pl.Series) else 0
+
     def take(self, rows: Indices) -> "Column":
         if isinstance(self.values, np.ndarray):
             return Column(self.name, self.values[rows], self.notation, self.divisor)
@@ -142,10 +146,14 @@ class Column:
         values = unpack(self.values[rows], self.divisor)
         return np.where(np.isnan(values), np.nan, np.inf) if notation.kind == "date" else values
 
-    def cell(self, row: int) -> str:
+    def texts(self, rows: Indices | slice) -> list[str]:
+        """The cells as they came, with "" for missing."""
         if isinstance(self.values, pl.Series):
-            return str(as_text(self.values.slice(row, 1)).item())
-        return cell_text(self.numbers(Notation(), slice(row, row + 1)).item())
+            return as_text(self.values[rows]).to_list()
+        return [*map(cell_text, self.numbers(Notation(), rows).tolist())]
+
+    def cell(self, row: int) -> str:
+        return self.texts(slice(row, row + 1))[0]
 
     @cached_property
     def categories(self) -> tuple[Indices, list[str]]:

@@ -19,11 +19,19 @@ class ColumnProfile(Record, frozen=True):
     width: int | None = None  # of a sparse block
     note: str | None = None  # what a model that uses the column should say of it
     text_bytes: int | None = None  # of its cells, unless they are plain numbers
+    worded: bool = False  # whether its words are worth reading, as tags or as messy categories are
+    tags: int = 0  # of such a column that lists tags, at most how many are kept
+
+    @property
+    def is_text(self) -> bool:
+        return self.worded or self.ignore == "free text"
 
     def describe(self) -> dict[str, Any]:
         public: dict[str, Any] = {"name": self.name, "type": self.type, "missing": self.missing}
         if self.type == "category":
             public["distinct"] = self.distinct
+        if self.is_text:
+            public["text"] = True
         if self.width is not None:
             public["width"] = self.width
         return public

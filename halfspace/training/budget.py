@@ -21,5 +21,5 @@ def most_rows(task: Task, splits: int | None) -> int:
     rows = min(SEARCH_ROWS, _MOST_SCORES // shape.functions)
     rows *= 1 if splits else FINAL_ROWS // SEARCH_ROWS
     # A row has its features in single precision, and its signals in three forms.
-    row_bytes = 4 * shape.features + 20 * plan.signals
+    row_bytes = plan.rough_row_bytes + 20 * plan.signals
     return min(rows, task.limits.job_memory_bytes // (3 * row_bytes * (splits or 1)))

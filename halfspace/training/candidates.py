@@ -1,7 +1,7 @@
 """The solvers that a job will try."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from halfspace.model.report import Part
 from halfspace.training.task import Task
@@ -23,7 +23,7 @@ _BUDGET = 1e9
 _SMALL_ROWS = 5000
 _ROWS_TO_DROWN_PENALTY = 100  # for each weight
 
-_ROUGH_TOLERANCE = 2e-3  # A closer fit predicts no better.
+_ROUGH_TOLERANCE, _TEXT_TOLERANCE = 2e-3, 2e-2  # A closer fit predicts no better.
 
 Kinds = tuple[str, ...]
 
@@ -35,24 +35,33 @@ LADDER: tuple[Kinds, ...] = ((), ("curves",), ("curves", "rules"), ("curves", "r
 class Candidate:
     spec: SolverSpec
     basis: Kinds = ()
-    rough: bool = False  # fitted in single precision, on a sample if the rows are very many
+    rough: bool = False  # fitted in single precision
     additive_l2: float | None = None  # the penalty on the scaled signals and curves, if not l2
+    text_l2: float | None = None  # beside a learnt basis, the penalty on text, if not l2
     # Of a blend: the candidates whose scores it sums, each times a factor, the largest last.
     parts: tuple[tuple[float, "Candidate"], ...] = ()
 
     @property
-    def stretch(self) -> float:
-        """What the additive features are multiplied by, so that l2 acts as `additive_l2`."""
-        return math.sqrt((self.spec.l2 or 0) / self.additive_l2) if self.additive_l2 else 1.0
+    def stretches(self) -> tuple[float, float]:
+        """What the additive features and text's are multiplied by, so that l2 acts as their own."""
+        l2, penalties = self.spec.l2 or 0, (self.additive_l2, self.text_l2)
+        additive, text = (math.sqrt(l2 / own) if own else 1.0 for own in penalties)
+        return additive, text
+
+    @property
+    def sampled(self) -> bool:
+        """Whether it is fitted to a sample, where the rows are very many."""
+        return self.rough and bool(self.basis)
 
     @property
     def complexity(self) -> int:
         return LADDER.index(self.basis) if self.basis in LADDER else len(LADDER)
 
 
-def rough_candidate(basis: Kinds, l2: float, additive_l2: float | None) -> Candidate:
-    spec = resolve(SolverSpec("logistic", l2=l2, tol=_ROUGH_TOLERANCE))
-    return Candidate(spec, basis, True, additive_l2)
+def rough_candidate(like: Candidate, l2: float, has_text: bool) -> Candidate:
+    """With the basis and the other penalties of `like`."""
+    tol = _TEXT_TOLERANCE if has_text else _ROUGH_TOLERANCE
+    return replace(like, spec=resolve(SolverSpec("logistic", l2=l2, tol=tol)), rough=True)
 
 
 def blend_of(candidate: Candidate) -> list[Part]:
@@ -69,7 +78,7 @@ def fixed_candidates(task: Task, splits: int, learns: bool) -> list[Candidate]:
     if named := task.spec.named_solvers:
         bases = LADDER if learns else (plan.basis,)
         return [Candidate(spec, basis) for basis in bases for spec in named]
-    if plan.basis:
+    if plan.basis or plan.has_text:
         return []
     chosen = _affordable(task, splits, _SHORT_MENU if learns else _MENU)
     solvers = list(dict.fromkeys(name for name, _ in _MENU))

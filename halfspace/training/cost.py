@@ -1,6 +1,5 @@
 """What a job will take, estimated before any row is read."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from halfspace.features import BASES
@@ -39,9 +38,9 @@ def estimate(spec: TrainingSpec, plan: Plan, limits: Limits) -> Cost:
     memory = _COPIES * needed_bytes(spec, plan, held_rows(spec, plan, limits))
     work = sum(_work(solver, shape) for solver in solvers)
     if learnt.basis and not spec.named_solvers:  # `auto` fits a sample, in single precision.
-        sample = replace(learnt.shape(1), rows=min(plan.rows, FINAL_ROWS))
-        memory += _LEARNING_BYTES + 4 * sample.rows * sample.features
-        work += _PASSES_IN_A_ROUGH_FIT * sample.work
+        rows = min(plan.rows, FINAL_ROWS)
+        memory += _LEARNING_BYTES + rows * learnt.rough_row_bytes
+        work += _PASSES_IN_A_ROUGH_FIT * learnt.shape(1).work * rows / plan.rows
     if learnt is not plan or not spec.named_solvers:
         work *= _FITS_IN_A_SEARCH
     if spec.method:

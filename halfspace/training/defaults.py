@@ -65,7 +65,8 @@ def _default_validation(
     plan: Plan, group: str | bool | None, time: str | bool | None
 ) -> ValidationSpec:
     size = plan.size(1)
-    narrow = (size.nonzeros or plan.rows * size.features) <= _MOST_CELLS_FOR_FOLDS
+    cells = size.nonzeros or plan.rows * size.features
+    narrow = cells <= _MOST_CELLS_FOR_FOLDS and not plan.has_text
     most = _MOST_ROWS_FOR_LEARNT_FOLDS if plan.may_learn else _MOST_ROWS_FOR_FOLDS
     small = plan.rows <= most and (narrow or plan.rows < 2000)
     return ValidationSpec(5 if small else None, None if small else 0.2, None, group, time)

@@ -1,20 +1,22 @@
 """Learn blocks from some rows as they are first needed, and lay out what a solver fits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import get_blas_funcs
+from scipy.sparse import issparse
 
-from halfspace.arrays import Floats
+from halfspace.arrays import Floats, Matrix, first_columns, side_by_side
 from halfspace.features import BASES
 from halfspace.features.encoder import Encoder
 from halfspace.features.learnt.basis import Basis, chunks, learnt_types
 from halfspace.features.learnt.block import Learnt, Lesson, Signals
 from halfspace.features.learnt.scaled import Scaled
 from halfspace.training.candidates import Candidate, Kinds
+from halfspace.training.problems import in_single_precision
 from solvers.fit import fit
 from solvers.problem import Problem
 from solvers.results import Fit
@@ -25,7 +27,7 @@ _PILOT = Candidate(SolverSpec("logistic", l2=4.0, tol=1e-2), basis=("curves",))
 
 class _Matrix(NamedTuple):
     kinds: Kinds
-    stretch: float
+    stretches: tuple[float, float]
     problem: Problem
 
 
@@ -40,10 +42,12 @@ class Design:
         trend: str | None,
     ) -> None:
         """With `rough`, matrices are in single precision. No block learns from the `trend`."""
-        scaled = Scaled.choose(encoder.plain, plain.X, {*encoder.used})
+        self._text_start, self._terms = encoder.plain.width, encoder.wide.width
+        columns = first_columns(plain.X, self._text_start)
+        scaled = Scaled.choose(encoder.plain, columns, {*encoder.used})
         self._root = Basis([scaled], encoder.plain, encoder.columns)
         self._plain, self._seed, self._rough, self._tick = plain, seed, rough, tick
-        self._signals = self.read(plain.X)
+        self._signals = self.read(columns)
         self._shown = self._signals
         hidden = [encoder.plain.names[place] == trend for place in scaled.places]
         if any(hidden):
@@ -70,20 +74,22 @@ class Design:
 
     def problem(self, candidate: Candidate) -> Problem:
         """Only the latest is kept, since each is large. It is changed in place for the next."""
-        kinds, parts, latest = candidate.basis, self._parts(candidate.basis), self._latest
+        self._parts(kinds := candidate.basis)  # Learning a block may need a problem of its own.
+        latest = self._latest
         if latest is None or latest.kinds != kinds:
             self._latest = latest = None  # Before its successor is made.
-            latest = _Matrix(kinds, 1.0, replace(self._plain, X=self.matrix(parts, self._signals)))
-        if latest.stretch != candidate.stretch:
-            latest.problem.X[:, : _additive(parts)] *= candidate.stretch / latest.stretch
-            latest = _Matrix(kinds, candidate.stretch, replace(latest.problem))
+            X = self._with_text(kinds, self._signals, self._plain.X)
+            latest = _Matrix(kinds, (1.0, 1.0), replace(self._plain, X=X))
+        if latest.stretches != candidate.stretches:
+            self._stretch(latest.problem.X, kinds, np.divide(candidate.stretches, latest.stretches))
+            latest = _Matrix(kinds, candidate.stretches, replace(latest.problem))
         self._latest = latest
         return latest.problem
 
     def restretched(self, found: Fit, old: Candidate, new: Candidate) -> Fit:
         """The fit of one candidate, with weights that give the same scores for another."""
         weights = found.weights.copy()
-        weights[:, : _additive(self._parts(new.basis))] *= old.stretch / new.stretch
+        self._stretch(weights, new.basis, np.divide(old.stretches, new.stretches))
         return replace(found, weights=weights)
 
     def matrix(self, parts: list[Learnt], signals: Signals) -> NDArray[Any]:
@@ -103,11 +109,10 @@ class Design:
                     out *= mixing
         return matrix
 
-    def features(self, candidate: Candidate, plain: Any) -> NDArray[Any]:
+    def features(self, candidate: Candidate, plain: Any) -> Matrix:
         """What `problem` holds, for other rows."""
-        parts = self._parts(candidate.basis)
-        matrix = self.matrix(parts, self.read(plain))
-        matrix[:, : _additive(parts)] *= candidate.stretch
+        matrix = self._with_text(candidate.basis, self.read(plain), plain)
+        self._stretch(matrix, candidate.basis, candidate.stretches)
         return matrix
 
     def scores(self, candidate: Candidate, found: Fit) -> Floats:
@@ -118,18 +123,19 @@ class Design:
     def unmixed(self, candidate: Candidate, weights: Floats) -> Floats:
         """A solver's weights, on the last axis, as weights on the blocks' own features."""
         parts = self._parts(candidate.basis)
-        pieces = np.split(weights, np.cumsum([part.block.width for part in parts[:-1]]), axis=-1)
+        *pieces, text = np.split(weights, np.cumsum([part.block.width for part in parts]), axis=-1)
         unmixed = [
             piece.astype(mixing.dtype) @ mixing.T if mixing.ndim == 2 else piece * mixing
             for piece, mixing in zip(pieces, (np.asarray(p.mixing) for p in parts), strict=True)
         ]
-        whole = np.concatenate(unmixed, axis=-1)
-        whole[..., : _additive(parts)] *= candidate.stretch
+        whole = np.concatenate([*unmixed, text], axis=-1)
+        self._stretch(whole, candidate.basis, candidate.stretches)
         return whole
 
     def scorer(self, plain: Any) -> Callable[[Basis, Floats], Floats]:
         """As `Basis.products` on these rows, for many weights: each block's features are kept."""
         signals, kept = self.read(plain), dict[str, NDArray[Any]]()
+        text = plain[:, self._text_start :] if self._terms else None
 
         def products(basis: Basis, weights: Floats) -> Floats:
             total = np.zeros((len(signals.raw), len(weights)))
@@ -137,7 +143,7 @@ class Design:
                 if block.key() not in kept:
                     kept[block.key()] = self.matrix([Learnt(block, 1.0)], signals)
                 total += kept[block.key()] @ own.T.astype(signals.scaled.dtype)
-            return total
+            return total if text is None else total + text @ weights[:, basis.width :].T
 
         return products
 
@@ -152,12 +158,29 @@ class Design:
                 self._learnt[kind] = learnt_types()[kind].learn(self.lesson(BASES.index(kind)))
         return [part for kind in ("scaled", *kinds) if (part := self._learnt[kind])]
 
+    def _with_text(self, kinds: Kinds, signals: Signals, plain: Matrix) -> Matrix:
+        matrix = self.matrix(self._parts(kinds), signals)
+        if not self._terms:
+            return matrix
+        text = plain[:, self._text_start :]
+        return side_by_side([matrix, in_single_precision(text) if self._rough else text])
+
+    def _stretch(self, values: Matrix, kinds: Kinds, factors: Iterable[float]) -> None:
+        """Multiply the additive features and text's, which come first and last, in place."""
+        (additive, text), width = map(float, factors), values.shape[-1]
+        count = sum(part.block.width for part in self._parts(kinds) if part.block.additive)
+        if issparse(values):
+            each = np.repeat([additive, 1, text], [count, width - count - self._terms, self._terms])
+            values.data *= each.astype(values.dtype)[values.indices]
+        else:
+            values[..., :count] *= additive
+            values[..., width - self._terms :] *= text
+
     def _pilot(self) -> Floats:
-        problem = self.problem(_PILOT)
+        """Without the text, which can fit every training row and would leave no residual."""
+        if self._terms:
+            problem = replace(self._plain, X=self.matrix(self._parts(_PILOT.basis), self._signals))
+        else:
+            problem = self.problem(_PILOT)
         found = fit(_PILOT.spec, problem, watch=lambda _: self._tick(), quick=True)
-        return self.scores(_PILOT, found)
-
-
-def _additive(parts: list[Learnt]) -> int:
-    """How many features, from the first, each read one signal."""
-    return sum(part.block.width for part in parts if part.block.additive)
+        return problem.scores(np.column_stack([found.bias, found.weights]), self._tick)

@@ -1,4 +1,4 @@
-"""Which candidates are tried: the fixed ones, then a path of penalties on each learnt basis."""
+"""Which candidates are tried: the fixed ones, then paths of penalties for text and each basis."""
 
 from dataclasses import replace
 
@@ -6,17 +6,18 @@ from halfspace.features import BASES
 from halfspace.training.budget import SCORED_ROWS, SEARCH_ROWS, can_learn
 from halfspace.training.candidates import (
     LADDER,
-    Kinds,
+    Candidate,
     fixed_candidates,
     rough_candidate,
 )
 from halfspace.training.choosing import Chooser
 from halfspace.training.screening import leaves_structure
 from halfspace.training.validation import Trial, Validator
+from solvers.spec import SolverSpec
 
 _PENALTIES = tuple(4.0**power for power in range(4, -6, -1))
 _FIRST = _PENALTIES.index(1.0)
-_WORTH_A_STEP = 0.003  # of the log loss
+_WORTH_A_STEP, _WORTH_A_STEP_IN_TEXT = 0.003, 0.01  # of the log loss
 _USUAL_STEPS = 4
 _SHARES = (0.3, 0.5, 0.7)
 
@@ -27,8 +28,13 @@ def explore(validator: Validator) -> Chooser:
     fixed = fixed_candidates(task, splits, learns)
     bases = LADDER[1:] if learns else (task.plan.basis,) * bool(task.plan.basis)
     bases = () if task.spec.named_solvers else bases
-    validator.progress.fits += (len(fixed) + _USUAL_STEPS * len(bases)) * splits
-    trials = validator.run(fixed)
+    tunes_text = task.plan.has_text and not task.spec.named_solvers
+    validator.progress.fits += (len(fixed) + _USUAL_STEPS * (tunes_text + len(bases))) * splits
+    trials, like = validator.run(fixed), Candidate(SolverSpec("logistic"))
+    if tunes_text:
+        path = _walk(validator, like)
+        validator.release()
+        trials, like = [] if task.plan.basis else path, replace(like, text_l2=_best_l2(path))
     if bases and trials and task.plan.rows > SEARCH_ROWS:
         best = Chooser(validator, trials).ranked()[0]
         bases = bases if best.error or leaves_structure(validator, best) else ()
@@ -38,10 +44,12 @@ def explore(validator: Validator) -> Chooser:
         validator.notes, trials = notes, [trial.take(kept) for trial in trials]
     paths = []
     if bases:
-        curves = _walk(validator, LADDER[1], None)
+        curves = _walk(validator, replace(like, basis=LADDER[1]))
         # Rules and centres need a penalty of their own, and take over some of the curves' work.
-        l2 = 2 * (min(curves, key=_loss).candidate.spec.l2 or 1.0)
-        paths = [curves if basis == LADDER[1] else _walk(validator, basis, l2) for basis in bases]
+        like = replace(like, additive_l2=2 * _best_l2(curves))
+        paths = [
+            curves if b == LADDER[1] else _walk(validator, replace(like, basis=b)) for b in bases
+        ]
     trials += [trial for path in paths for trial in path]
     if len(paths) > 1:
         trials += _blends(validator, *(min(path, key=_loss) for path in paths[-2:]))
@@ -49,14 +57,21 @@ def explore(validator: Validator) -> Chooser:
     return Chooser(validator, trials)
 
 
-def _walk(validator: Validator, basis: Kinds, additive_l2: float | None) -> list[Trial]:
+def _walk(validator: Validator, like: Candidate) -> list[Trial]:
     """From the middle of the penalties, to weaker or stronger ones for as long as that pays."""
-    tried = {_FIRST: validator.run_one(rough_candidate(basis, _PENALTIES[_FIRST], additive_l2))}
-    best = _FIRST
-    for step in (1, -1):
+
+    def trial_at(place: int) -> Trial:
+        has_text = validator.task.plan.has_text
+        return validator.run_one(rough_candidate(like, _PENALTIES[place], has_text))
+
+    # Many texts need a stronger penalty, and are slow to fit with a weak one.
+    is_large_text = not like.basis and validator.task.plan.rows > SEARCH_ROWS
+    best, worth = _FIRST - is_large_text, _WORTH_A_STEP if like.basis else _WORTH_A_STEP_IN_TEXT
+    tried = {best: trial_at(best)}
+    for step in (-1, 1) if is_large_text else (1, -1):
         while 0 <= (place := best + step) < len(_PENALTIES) and place not in tried:
-            tried[place] = validator.run_one(rough_candidate(basis, _PENALTIES[place], additive_l2))
-            if not _loss(tried[place]) < (1 - _WORTH_A_STEP) * _loss(tried[best]):
+            tried[place] = trial_at(place)
+            if not _loss(tried[place]) < (1 - worth) * _loss(tried[best]):
                 break
             best = place
     return [tried[place] for place in sorted(tried)]
@@ -74,6 +89,10 @@ def _blends(validator: Validator, one: Trial, other: Trial) -> list[Trial]:
         )
         found.append(validator.run_one(replace(parts[-1][1], basis=BASES, parts=parts)))
     return found
+
+
+def _best_l2(path: list[Trial]) -> float:
+    return min(path, key=_loss).candidate.spec.l2 or 1.0
 
 
 def _loss(trial: Trial) -> float:

@@ -19,7 +19,7 @@ from halfspace.training.budget import most_rows
 from halfspace.training.calibration import Calibration
 from halfspace.training.candidates import Candidate, blend_of
 from halfspace.training.design import Design
-from halfspace.training.problems import as_problem, streamed
+from halfspace.training.problems import as_problem, in_single_precision, streamed
 from halfspace.training.progress import Reporter
 from halfspace.training.schemes import date_to_check
 from halfspace.training.task import Task
@@ -74,19 +74,22 @@ class Trainer:
         self.encoder = examples.fit_encoder(plan, stream)
         self._shift: Floats | None = None
         # As in a case-control study, thinning a class only moves its log odds.
-        if like.rough and stream:
+        if like.sampled and stream:
             chances = splits.balanced_chances(
                 np.array(stream.plan.class_counts), most_rows(task, None)
             )
             examples, self._shift = stream.sample(chances, task.spec.seed), -np.log(chances)
             self._stream = None
-        elif like.rough and len(examples.y) > (most := most_rows(task, splits_held)):
+        elif like.sampled and len(examples.y) > (most := most_rows(task, splits_held)):
             kept, stands_for = splits.balanced_sample(examples.y, most)
             examples, self._shift = examples.take(kept), np.zeros(len(plan.classes))
             self._shift[examples.y] = np.log(stands_for)
         self.examples, self.X = examples, examples.encode(self.encoder).X
         self.rows = task.rows if self._stream else len(examples.y)  # that a fit is to
-        self._problem, self._rough = as_problem(task, self.X, examples.y), like.rough
+        # Numbers that are not scaled need all their digits.
+        is_single = like.rough and not (like.basis or self._stream) and plan.features.standardize
+        X = in_single_precision(self.X) if is_single else self.X
+        self._problem, self._rough = as_problem(task, X, examples.y), like.rough
 
     @cached_property
     def design(self) -> Design:
@@ -118,10 +121,9 @@ class Trainer:
             raise FitFailed(error.code, error.detail, certificate=proof) from None
         history = self._report(in_data_units(result.history))
         trained = self._trained(candidate, replace(result, history=history))
-        if not candidate.rough:
+        if not candidate.rough or self._stream:
             return trained
-        shifted = replace(result, bias=trained.discriminant.bias)
-        return replace(trained, scores=self.design.scores(candidate, shifted))
+        return replace(trained, scores=self._scores(candidate, result, trained.discriminant))
 
     def trial(self, candidate: Candidate, earlier: Trained | None) -> Trained:
         """A fit that is only scored. It starts from an earlier one on the same features."""
@@ -225,9 +227,15 @@ class Trainer:
             found = replace(found, weights=weights, basis=self.design.basis(kinds))
             found = found.tempered(1.0, self._shift)
         if not SOLVERS[candidate.spec.name].gives_probabilities:
-            scores = self.design.scores(candidate, result) if kinds else found.scores(self.X)
+            scores = self._scores(candidate, result, found)
             found = found.tempered(_root_mean_square(scores) or 1.0)
         return Trained(candidate, result, found)
+
+    def _scores(self, candidate: Candidate, result: Fit, found: Discriminant) -> Floats:
+        """Of the training rows."""
+        if not candidate.basis:
+            return found.scores(self.X)
+        return self.design.scores(candidate, replace(result, bias=found.bias))
 
 
 def _root_mean_square(scores: Floats) -> float:

@@ -32,7 +32,7 @@ class HeldOut(NamedTuple):
 
     encoder: Encoder
     seen: Matrix  # training rows
-    scored: Matrix
+    scored: Matrix  # with their wide features too
     y: Indices
     weights: Floats  # how many scored rows each stands for
 
@@ -49,7 +49,7 @@ def hold_out(trainer: Trainer, scored: Matrix, y: Indices, count: int) -> HeldOu
     rows, weights = splits.balanced_sample(y, max(size, _FEWEST_ROWS) // count)
     some = np.random.default_rng(0).integers(seen.shape[0], size=min(20 * width + 500, _MOST_ROWS))
     seen = seen[:, :width] if seen.shape[0] <= len(some) else seen[some][:, :width]
-    return HeldOut(encoder, seen.copy(), scored[rows][:, :width], y[rows], weights)
+    return HeldOut(encoder, seen.copy(), scored[rows][:, : encoder.base_width], y[rows], weights)
 
 
 def rank_inputs(
@@ -93,10 +93,15 @@ def _scores_without(held: HeldOut, discriminant: Discriminant) -> Floats:
                 if basis
                 else encoder.expand(rows) @ weights.T
             )
+        if encoder.wide.width:
+            own = np.transpose(encoder.shared_out_wide(plain, weights), (2, 0, 1))
+            lost = np.concatenate([0 * own[:1], own - own.mean(axis=1, keepdims=True)])
+            return np.asarray(found + own.sum(axis=0) - lost + discriminant.bias)
         return np.array(found) + discriminant.bias
     X, shares = encoder.expand(plain), encoder.attribution
     scores, lost = discriminant.scores(X), shared_out(X, weights, shares)
-    lost -= lost.mean(axis=0) if encoder.derived else shared_out(mean[None], weights, shares)
+    is_plain = encoder.width == len(mean)
+    lost -= shared_out(mean[None], weights, shares) if is_plain else lost.mean(axis=0)
     lost -= shared_out(explained, weights[:, places], shares[places])
     return np.concatenate([scores[None], scores - lost.transpose(2, 0, 1)])
 

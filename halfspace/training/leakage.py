@@ -90,6 +90,8 @@ def _values(task: Task, positions: Indices) -> Floats:
         if each.type == "category":
             codes, texts = column.categories
             values[place] = np.where(codes[rows] == [*texts, ""].index(""), np.nan, codes[rows])
+        elif each.type in ("text", "tags"):  # Only whether it is filled could give anything away.
+            values[place] = [0.0 if text.strip() else np.nan for text in column.texts(rows)]
         else:
             values[place] = column.numbers(column.notation, rows)
     return np.nan_to_num(values.T, nan=_BLANK)

@@ -49,17 +49,29 @@ class Plan(Selection):
         return matrix_size(self._at(degree))
 
     def shape(self, degree: int, weighted: bool = False) -> Shape:
-        features, nonzeros, exact = self.size(degree)
+        features, nonzeros, exact, terms, in_terms = self.size(degree)
         if self.basis:
             kinds = (learnt_types()[name] for name in ("scaled", *self.basis))
-            counts = self.rows, self.signals, len(self.classes)
-            features, nonzeros, exact = sum(kind.size(*counts) for kind in kinds), None, False
+            learnt = sum(kind.size(self.rows, self.signals, len(self.classes)) for kind in kinds)
+            nonzeros = self.rows * learnt + in_terms if terms else None
+            features, exact = learnt + terms, False
         return Shape(self.rows, features, len(self.classes), nonzeros, weighted, exact)
+
+    @property
+    def rough_row_bytes(self) -> int:
+        """Of the matrix of a learnt basis. A sparse one is made from two copies of its parts."""
+        shape = self.shape(1)
+        return 24 * shape.nonzeros // self.rows if shape.nonzeros else 4 * shape.features
+
+    @property
+    def has_text(self) -> bool:
+        return bool(self.names("text"))
 
     @property
     def signals(self) -> int:
         """About how many plain features a learnt basis would read."""
-        return len(self.names("number", "date")) + min(sum(self.levels), MOST_LEVELS)
+        flags = sum(self.tags.values()) + min(sum(self.levels), MOST_LEVELS)
+        return len(self.names("number", "date")) + flags
 
     @property
     def may_learn(self) -> bool:
@@ -123,14 +135,15 @@ def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
     if profile.nonzeros is not None and target.name != profile.label:
         detail = f"A LIBSVM file's label is its first field, {quote(profile.label)}."
         raise HalfspaceError("label_is_measurement", f"{detail} Leave label out.")
-    drop, keep, categorical = (
-        tuple(names[place_of(name, f"features.{field}")] for name in getattr(features, field))
-        for field in ("drop", "keep", "categorical")
-    )
-    features = msgspec.structs.replace(features, drop=drop, keep=keep, categorical=categorical)
-    if target.name not in categorical and classes is None:
+    listed = {
+        field: tuple(names[place_of(name, f"features.{field}")] for name in given)
+        for field in ("drop", "keep", "categorical", "text")
+        if (given := getattr(features, field))
+    }
+    features = msgspec.structs.replace(features, **listed)
+    if target.name not in features.categorical and classes is None:
         check_label(target, profile)
-    exact = target.name in categorical or spelt_apart(classes or ())
+    exact = target.name in features.categorical or spelt_apart(classes or ())
     counts = find_classes(target, classes, profile, limits, exact)
     group, time = (
         profile.columns[place_of(name, f"validation.{role}")] if name else None
@@ -142,7 +155,7 @@ def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
     selection = select(profile, target.name, sum(counts.values()), features, roles)
     other = profile.rows - target.missing - selection.rows
     notes = label_notes(target.name, target.counts or {}, target.missing, other, exact)
-    in_use = {each.name for each in selection.used}
+    in_use = {each.name for each in selection.used if each.type not in ("text", "tags")}
     notes += [column.note for column in profile.columns if column.note and column.name in in_use]
     if lone := [value for value, count in counts.items() if count == 1 and profile.rows > 20]:
         notes.append(f"Only one row has the label {listing(lone)}. Check that it is no slip.")
@@ -157,7 +170,9 @@ def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
         time=time.name if time else None,
         notes=tuple(notes),
     ).with_degree(selection.degree)
-    wants_basis = plan.basis or (features.basis == "auto" and plan.degree > 1)
+    if len(plan.names("text")) == len(plan.used):  # A basis would have nothing to build on.
+        plan = plan.with_basis(())
+    wants_basis = plan.basis or (plan.features.basis == "auto" and plan.degree > 1)
     if wants_basis and (obstacle := plan.obstacle_to_basis()):
         raise HalfspaceError("bad_basis", f"features.basis: {obstacle}")
     cause = f"At features.degree {plan.degree} these columns make"
@@ -211,7 +226,7 @@ def _check_columns(plan: Plan, profile: Profile) -> None:
     places = find_columns([plan.label, *(each.name for each in used)], names)
     target, *columns = (profile.columns[place] for place in places)
     for wanted, column in zip(used, columns, strict=True):
-        if wanted.type == "category" or column.missing == profile.rows:
+        if wanted.type in ("category", "text", "tags") or column.missing == profile.rows:
             continue
         if column.problem:
             raise HalfspaceError(*column.problem)

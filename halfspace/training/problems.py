@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy.sparse import issparse, vstack
+from scipy.sparse import csr_array, issparse, vstack
 
-from halfspace.arrays import Indices, Matrix
+from halfspace.arrays import Indices, Matrix, Sparse
 from halfspace.features.encoder import Encoder
 from halfspace.overlap import read_ahead
 from halfspace.training.examples import Stream
@@ -20,6 +20,11 @@ def as_problem(task: Task, X: Matrix, y: Indices) -> Problem:
     weights = None if task.class_weights is None else task.class_weights[y]
     # Solvers take class 1 as the positive one.
     return Problem(X, 1 - y if task.plan.positive == 0 else y, len(task.plan.classes), weights)
+
+
+def in_single_precision(X: Sparse) -> Sparse:
+    """scipy's `astype` would first sort each row."""
+    return csr_array((X.data.astype(np.float32), X.indices.copy(), X.indptr), X.shape)
 
 
 def streamed(

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from msgspec import structs
+
 from halfspace.errors import HalfspaceError
 from halfspace.limits import Limits
 from halfspace.model.model import Model
@@ -22,6 +24,7 @@ from halfspace.training.search import search
 from halfspace.training.spec import TrainingSpec
 from halfspace.training.task import Task, make_task
 from halfspace.training.validation import Trial, Validator
+from halfspace.training.words import telling_words, with_common_words
 from solvers.threads import one_blas_thread
 
 
@@ -43,6 +46,7 @@ def train(
         else:
             model = _validate(task, reporter, validator, _only_candidate(task))
     reporter.update(phase="done", fraction=1.0)
+    model = replace(model, report=structs.replace(model.report, words=telling_words(model)))
     return model.with_notes(model.report.notes + diagnose(task, model))
 
 
@@ -97,7 +101,7 @@ def _compare(task: Task, reporter: Reporter, validator: Validator) -> Model:
 
 def _carried_over(validator: Validator, trial: Trial, rows: int) -> Calibration:
     """A fit to several times the rows that the search saw needs little of its correction."""
-    if not trial.candidate.rough:
+    if not trial.candidate.sampled:
         return trial.calibration
     seen = most_rows(validator.task, len(validator.scheme.splits))
     gain = sum(factor for factor, _ in trial.candidate.parts) or 1.0
@@ -114,7 +118,7 @@ def _model(task: Task, trainer: Trainer, trained: Trained) -> Model:
         )
     return Model(
         list(task.plan.classes),
-        trainer.encoder.with_basis(trained.discriminant.basis),
+        with_common_words(trainer.encoder, trainer.examples).with_basis(trained.discriminant.basis),
         trained.discriminant,
         Report(trainer.describe(trained), None, [], [*notes, *trained.fit.notes]),
         history=trained.fit.history,

@@ -13,6 +13,7 @@ from halfspace.arrays import Floats, Indices, Matrix
 from halfspace.errors import HalfspaceError, in_validation_dataset
 from halfspace.model.discriminant import Discriminant, blended, softmax
 from halfspace.model.report import Failure
+from halfspace.training.budget import SEARCH_ROWS
 from halfspace.training.calibration import Calibration, fit_calibration, fit_temperature
 from halfspace.training.candidates import Candidate, Kinds
 from halfspace.training.fitting import FitFailed, Trained, Trainer
@@ -118,7 +119,9 @@ class Validator:
 
     def run_one(self, candidate: Candidate) -> Trial:
         """Rough candidates come one at a time, so their encodings are kept until `release`."""
-        if not candidate.rough:
+        # Where it is no sample, the encodings of several splits may be too large to keep.
+        is_large = (len(self._spans) - 1) * self.task.plan.rows > SEARCH_ROWS
+        if not candidate.rough or (is_large and not candidate.sampled):
             return self.run([candidate])[0]
         if candidate.parts:
             return self._blend(candidate)
@@ -177,7 +180,7 @@ class Validator:
         """A split's scored rows, and the sample of them by which inputs are ranked."""
         scored = self.scheme.splits[number][1]
         try:
-            X, notes = scored.encode(trainer.encoder)
+            X, notes, _ = scored.encode(trainer.encoder)
         except HalfspaceError as error:
             if not self.task.second:
                 raise

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from halfspace.arrays import Floats
+from halfspace.arrays import Floats, side_by_side
 from halfspace.errors import listing, quote
 from halfspace.features.used_columns import UsedColumn
 from halfspace.model.model import Model
@@ -28,7 +29,7 @@ class Plane:
 
 def choose_plane(model: Model, base: Any, x: str | None, y: str | None) -> Plane:
     columns = model.encoder.columns
-    numeric = {column.name: column for column in columns if column.kind != "category"}
+    numeric = {column.name: column for column in columns if column.is_numeric}
     if x is None and y is None:
         if 1 <= len(columns) == len(numeric) <= 2:
             return _slice(model, base, list(columns))
@@ -45,7 +46,8 @@ def _slice(model: Model, base: Any, pair: list[UsedColumn]) -> Plane:
     """The scores over one or two inputs, with the other plain features at their means."""
     encoder, discriminant = model.encoder, model.discriminant
     places = [int(np.argmax(encoder.plain.owners == encoder.used.index(c.name))) for c in pair]
-    means, step = base.mean(axis=0), max(1, _CHUNK_CELLS // encoder.width)
+    cost = encoder.width - encoder.wide.width
+    means, step = base.mean(axis=0)[: encoder.plain.width], max(1, _CHUNK_CELLS // cost)
     centres, scales = [c.centre for c in pair], [c.scale for c in pair]
     points = base[:, places].toarray() * scales + centres
     labels = [caption(c.name, 60) + " (days since 1970)" * (c.kind == "date") for c in pair]
@@ -59,13 +61,16 @@ def _slice(model: Model, base: Any, pair: list[UsedColumn]) -> Plane:
         for chunk in np.split(grid, range(step, len(grid), step)):
             plain = np.tile(means, (len(chunk), 1))
             plain[:, places] = chunk
+            if encoder.wide.width:
+                plain = side_by_side([plain, csr_array((len(chunk), encoder.wide.width))])
             parts.append(discriminant.scores(encoder.expand(plain)))
         return np.concatenate(parts)
 
     title = "Decision regions"
     if len(pair) < len(encoder.columns):
         title += ": a slice, with the other inputs at their means"
-    return Plane(points, scores, (labels[0], labels[1]), title, encoder.width)
+        title += " and no text" * bool(encoder.wide.width)
+    return Plane(points, scores, (labels[0], labels[1]), title, cost)
 
 
 def _projection(model: Model, base: Any) -> Plane:

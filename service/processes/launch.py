@@ -116,7 +116,7 @@ def run_api(settings: Settings) -> None:
 
 def _load(settings: Settings) -> Any:
     """Build the application inside an API process."""
-    from halfspace.features.learnt.one_row import warm_up
+    from halfspace.compiled import warm_up_prediction
     from service.app import create_app
     from service.backend import Backend
 
@@ -137,7 +137,7 @@ def _load(settings: Settings) -> Any:
         backend.waiting.drain()
 
     threading.Thread(target=release_waiters_on_stop, daemon=True).start()
-    warm_up()
+    warm_up_prediction()
     app = create_app(backend)
     gc.freeze()  # Or each full collection would walk every imported module while requests wait.
     return app

@@ -53,7 +53,7 @@ def _detail(backend: Backend, _: Spool | None, record: Entry) -> Reply:
         ModelDetail().dump(record.document)
         | {
             "features": orjson.Fragment(b"[%b]" % b",".join(some)),
-            "weights": published.weights,
+            "weights": published.weights.copy("C"),
             "bias": published.bias,
             "temperature": published.temperature,
             "ranges": {each.name: each.range for each in model.encoder.columns if each.range},

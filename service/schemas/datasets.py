@@ -29,7 +29,8 @@ class Dataset(Schema):
     columns = fields.Raw(
         required=True,
         metadata=about(
-            "Each has `name`, `type` and `missing`; a category also has `distinct`.",
+            "Each has `name`, `type` and `missing`. A category also has `distinct`, and `text` if "
+            "training will read its words.",
             type="array",
             items={"type": "object", "required": ["name", "type"]},
         ),

@@ -4,11 +4,12 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, pre_load, validate
 
-from halfspace.schemas import Choice, List, Strict
+from halfspace.model.report import Word
+from halfspace.schemas import Choice, List, Strict, schema_of
 from service.schemas.base import MATRIX, NUMBERS, SCALAR, about
 from service.schemas.datasets import ReadQuery
 
-EXTRAS = ("scores", "distances", "contributions")
+EXTRAS = ("scores", "distances", "contributions", "words")
 
 
 class PredictOptions(Strict):
@@ -40,9 +41,10 @@ class PredictRequest(PredictOptions):
         required=True,
         validate=_is_list,
         metadata=about(
-            "Each is an object, matched by name, or an array in the order of the model's `inputs`.",
+            "Each is an object, matched by name, or an array in the order of the model's `inputs`. "
+            "A model that uses only one text also takes that text alone.",
             type="array",
-            items={"type": ["object", "array"]},
+            items={"type": ["object", "array", "string"]},
         ),
     )
 
@@ -77,6 +79,10 @@ class Prediction(Schema):
             type="array",
             items={"type": "array", "items": {"type": "object", "required": ["base", "columns"]}},
         )
+    )
+    words = fields.List(
+        fields.List(fields.Nested(schema_of(Word))),
+        metadata=about("For each row, the words and tags that count most towards its label."),
     )
     echo = fields.Dict(metadata=about("The echoed columns by name."))
     notes = fields.List(fields.String(), required=True)

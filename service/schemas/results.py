@@ -91,6 +91,7 @@ class ModelDetail(ModelSummary):
     inputs = _objects("Every column but the label and `drop`, in file order.", "name", "type")
     ignored = _objects("Inputs that do not affect the score.", "name", "reason")
     importance = schema_of(Report)().fields["importance"]
+    words = schema_of(Report)().fields["words"]
     features = fields.Raw(metadata={"type": "array", "items": {"type": "string"}})
     weights = fields.Raw(metadata=about("One row for two classes, else one per class.", **MATRIX))
     bias = fields.Raw(metadata=NUMBERS)

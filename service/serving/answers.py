@@ -9,6 +9,7 @@ import numpy as np
 from halfspace.arrays import Floats, Indices, Matrix
 from halfspace.features.encoder import Encoded
 from halfspace.model.model import Model
+from halfspace.model.words import deciding_words
 from service.http.problems import ApiError
 from service.settings import Settings
 from store.encoding import Document
@@ -17,6 +18,7 @@ from store.encoding import Document
 BLOCK_VALUES = 500_000
 
 _MOST_NOTES = 20
+_VALUES_FOR_WORDS = 100  # Finding them takes as long as so many.
 
 
 @dataclass(slots=True)
@@ -43,7 +45,13 @@ def row_values(model: Model, options: Document) -> int:
         values += functions * ("scores" in include and values < classes)
         # Each contribution is named, so it counts as several.
         values += 8 * functions * len(model.encoder.inputs) * ("contributions" in include)
+        values += _VALUES_FOR_WORDS * _names_words(model, options)
     return values
+
+
+def _names_words(model: Model, options: Document) -> bool:
+    include = options.get("include", ())
+    return "words" in include or ("contributions" in include and bool(model.encoder.worded))
 
 
 def count_values(model: Model, rows: InputRows, options: Document, settings: Settings) -> int:
@@ -65,14 +73,20 @@ def count_values(model: Model, rows: InputRows, options: Document, settings: Set
 def answer_blocks(model: Model, rows: InputRows, options: Document) -> Iterator[Document]:
     """Each block's fields, as arrays. The notes of `rows` are complete once all are taken."""
     step, start = 1 + BLOCK_VALUES // max(row_values(model, options), len(model.classes)), 0
-    for X, notes in rows.blocks:
+    for X, notes, cells in rows.blocks:
         if notes or rows.notes:
             rows.notes = [*dict.fromkeys([*rows.notes, *notes])][:_MOST_NOTES]
-        count = X.shape[0]
+        count, texts = X.shape[0], None
+        if _names_words(model, options):
+            texts = {each.name: cells.texts(each) for each in model.encoder.worded if cells}
         for first in range(0, count or 1, step):
-            yield _fields(
-                model, X if count <= step else X[first : first + step], start + first, options
-            )
+            some = X if count <= step else X[first : first + step]
+            fields = _fields(model, some, start + first, options)
+            if texts is not None:
+                own = {name: each[first : first + step] for name, each in texts.items()}
+                words = deciding_words(model, some, own, fields["labels"])
+                fields["words"] = np.fromiter(words, object, len(words))
+            yield fields
         start += count
 
 

@@ -121,4 +121,6 @@ class ModelCache:
 def _size(model: Model) -> int:
     """Roughly, in bytes of memory."""
     parsed = _OBJECT_OVERHEAD * len(to_json([model.encoder, model.report]))
-    return parsed + model.discriminant.weights.nbytes
+    weights = model.discriminant.weights
+    is_copied = model.encoder.sparse and not weights.flags.f_contiguous  # to score sparse rows by
+    return parsed + weights.nbytes * (1 + is_copied)

@@ -86,7 +86,8 @@ def _given_rows(
     model: Model, request: Document, given: Floats | None, body: bytes, settings: Settings
 ) -> InputRows:
     # An echoed cell or a category may be an integer with more digits than a float holds.
-    if given is not None and (request.get("echo") or model.encoder.plain.extent.levels):
+    encoder = model.encoder
+    if given is not None and (request.get("echo") or encoder.plain.extent.levels or encoder.worded):
         given, request["rows"] = None, parse_object(body, settings)["rows"]
     return _json_rows(model, request) if given is None else matrix_rows(model, given)
 

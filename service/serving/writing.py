@@ -7,6 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import IO, Any
 
+import msgspec
 import numpy as np
 import orjson
 
@@ -59,6 +60,8 @@ def _for_json(model: Model, fields: Document) -> Document:
     fields["labels"] = model.labels(fields["labels"])
     if "top_classes" in fields:
         fields["top_classes"] = model.labels(fields["top_classes"])
+    if "words" in fields:
+        fields["words"] = msgspec.to_builtins(fields["words"].tolist())
     if "contributions" in fields:
         fields["contributions"] = _named(model, fields["contributions"])
     return fields
@@ -109,4 +112,6 @@ def _csv_columns(model: Model, fields: Document) -> dict[str, Any]:
             ours[f"base{name}"] = np.full(len(ours["label"]), model.discriminant.bias[f])
             for i, column in enumerate(model.encoder.used):
                 ours[f"contribution{name}:{column}"] = fields["contributions"][:, f, i]
+    if "words" in fields:
+        ours["words"] = ["; ".join(each.word for each in row) for row in fields["words"]]
     return ours

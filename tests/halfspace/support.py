@@ -111,7 +111,7 @@ class Fitted:
 
     def file(self, content, **options):
         chunks = self.batch(content, **options).chunks()
-        return [row for X, _ in chunks for row in dense(X).tolist()]
+        return [row for chunk in chunks for row in dense(chunk.X).tolist()]
 
     def predict(self, *rows):
         """The labels that a least-squares fit gives these rows."""

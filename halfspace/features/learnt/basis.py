@@ -50,6 +50,7 @@ class Basis:
         ends = np.cumsum([block.width for block in blocks]).tolist()
         self._spans = [slice(end - b.width, end) for b, end in zip(blocks, ends, strict=True)]
         self.width: int = ends[-1]
+        self.plain_width = plain.width
         self.kinds = tuple(block.key() for block in blocks[1:])
         self.owners = plain.owners[first.places]
 

@@ -53,8 +53,8 @@ class JsonTable:
                 self.source.written[place] = "text" if str in kind else "boolean"
         if nested := [self.names[place] for place, kind in kinds if kind & {list, dict}]:
             self.source.note(
-                f"The lists in {listing(nested)} are read as text. To train on their items, give "
-                "each a column."
+                f"The lists in {listing(nested)} are read as text, or as tags. To train on their "
+                "items by position, give each a column."
             )
 
     def _originals(self, place: int) -> Iterator[Any]:

@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 from msgspec import structs
 
-from halfspace.arrays import Indices
+from halfspace.arrays import Indices, some_rows
 from halfspace.errors import counted
 from halfspace.overlap import in_threads
 from halfspace.tables.columns import Column, Notation, as_text
 from halfspace.tables.dataset import Dataset, StoredColumn
+from halfspace.tables.inference.prose import MOST_TAGS, count_tags, is_private, is_text
 from halfspace.tables.inference.summary import MOST_FRACTIONAL_CLASSES, NumberSummary
 from halfspace.tables.inference.tally import Tally
 from halfspace.tables.profile import ColumnProfile, ColumnType
@@ -23,6 +24,8 @@ from halfspace.tables.values.spelling import joined_note, may_join, rare_spellin
 ROUNDING = 16 * float(np.finfo(np.float64).eps)
 _COUNTER_ROWS = 50
 _FEW_CODES = 20
+_FEWEST_TEXTS = 4
+_VALUES_JUDGED, _COMMON_JUDGED, _START_JUDGED = 200, 50, 300
 _MAY_BE_BLANK = r"(?i)^[^0-9a-z]*(?:n.?a.?|n|null|none)?[^0-9a-z]*$"
 _MOST_RESPELT = 2000  # Among more, two ways to write one number are counted as two values.
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
@@ -173,7 +176,7 @@ def _profile_categories(
     # What marks an identifier is that a new row would not share a value with any known row,
     # however many levels there are. The share of values seen once estimates that chance.
     unseen = np.sum(frequency == 1) * (distinct + len(joined)) / max(1, len(texts) * present)
-    return ColumnProfile(
+    profile = ColumnProfile(
         column.name,
         "category",
         missing,
@@ -183,6 +186,23 @@ def _profile_categories(
         _reason_to_ignore(column.name, texts, float(unseen), distinct, present, missing),
         note=joined_note(column.name, joined) if joined else None,
     )
+    may_be_text = present >= _FEWEST_TEXTS and distinct > 1 and not names_identifier(column.name)
+    return _with_text(profile, texts, frequency, float(unseen)) if may_be_text else profile
+
+
+def _with_text(
+    profile: ColumnProfile, texts: pl.Series, frequency: Indices, unseen: float
+) -> ColumnProfile:
+    """Say whether its values are text, or lists of tags."""
+    values = texts[some_rows(len(texts), _VALUES_JUDGED)].str.head(_START_JUDGED).to_list()
+    order = np.argsort(-frequency, kind="stable")[:_COMMON_JUDGED]
+    common = texts[order[frequency[order] > 2]].str.head(_START_JUDGED).to_list()
+    tags = count_tags(values)
+    is_read = tags or is_text(values, common, profile.distinct or 0, unseen)
+    if not is_read or is_private(name_words(profile.name), values):
+        return structs.replace(profile, ignore=profile.ignore and "identifier")
+    most = tags if len(values) == len(texts) else min(2 * tags, MOST_TAGS)
+    return structs.replace(profile, worded=True, tags=most if tags <= 0.75 * MOST_TAGS else 0)
 
 
 def _reason_to_ignore(
@@ -195,7 +215,7 @@ def _reason_to_ignore(
         return None if missing else "constant"
     sample = texts.head(200).to_list()
     is_prose = sum(text.count(" ") for text in sample) >= 3 * len(sample)
-    if is_prose and unseen > 0.5 and present >= 4:
+    if is_prose and unseen > 0.5 and present >= _FEWEST_TEXTS:
         return "free text"
     if names_identifier(name) and 2 * distinct > present:
         return "identifier"

@@ -167,7 +167,7 @@ def test_common_values_and_telling_ones_count_among_too_many_to_keep(monkeypatch
 def test_a_column_gets_one_note_however_many_parts_earn_it(monkeypatch):
     small_parts(monkeypatch)
     batch = fit("x,y / 1,a / 2,b").batch(b"x,z\n" + b"".join(b"%d,a\n" % n for n in MANY))
-    assert [len(notes) for _, notes in batch.chunks()][:3] == [1, 0, 0]
+    assert [len(chunk.notes) for chunk in batch.chunks()][:3] == [1, 0, 0]
 
 
 def test_a_fault_deep_in_a_file_is_named_by_its_place(monkeypatch):

@@ -133,7 +133,7 @@ def test_classes_are_limited():
         ("customerID", [71, 13, 55, 20], "identifier"),
         ("n", range(100, 150), "identifier"),
         ("ref", [f"K{n * 7919 % 1000}" for n in range(30)], "identifier"),
-        ("said", [f"it broke after {n} days of use" for n in range(8)], "free text"),
+        ("said", [f"it broke after {n} days of use" for n in range(8)], None),
         ("n", range(100, 149), None),
         ("year", [2001, 2002, 2003, 2004], None),
         ("paid", [71, 13, 55, 20], None),
