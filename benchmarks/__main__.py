@@ -13,6 +13,7 @@ SECTIONS = (
     "fitting",
     "margins",
     "serving",
+    "monitoring",
     "pipeline",
     "uploads",
     "large",

@@ -57,6 +57,18 @@ def probabilities(call: Call) -> Any:
     )
 
 
+def binary_call(url: str, rows: Any, model: str) -> Call:
+    size = {"binary_data_size": rows.nbytes}
+    request = {
+        "inputs": [{"name": "x", "shape": rows.shape, "datatype": "FP64", "parameters": size}],
+        "outputs": [{"name": "labels"}, {"name": "probabilities"}],
+        "parameters": {"binary_data_output": True},
+    }
+    header = json.dumps(request).encode()
+    length = {"Inference-Header-Content-Length": str(len(header))}
+    return Call(f"{url}/v2/models/{model}/infer", header + rows.tobytes(), length)
+
+
 def compare(title: str, calls: dict[str, Call], folder: Path, same: bool = True) -> None:
     """`same` says whether the servers have one model, or only similar ones."""
     for call in calls.values():
@@ -109,22 +121,7 @@ def run(folder: Path) -> None:
             return {"MLServer": Call(f"{mlserver}/infer", body.encode())}
 
         one, many = X[:1].round(4), X[:1000].round(4)
-        header = json.dumps(
-            {
-                "inputs": [
-                    {
-                        "name": "x",
-                        "shape": many.shape,
-                        "datatype": "FP64",
-                        "parameters": {"binary_data_size": many.nbytes},
-                    }
-                ],
-                "outputs": [{"name": "labels"}, {"name": "probabilities"}],
-                "parameters": {"binary_data_output": True},
-            }
-        ).encode()
-        length = {"Inference-Header-Content-Length": str(len(header))}
-        binary = Call(f"{service.url}/v2/models/numbers/infer", header + many.tobytes(), length)
+        binary = binary_call(service.url, many, "numbers")
         named = mixed.drop("y").row(0, named=True) | {"n0": None}
 
         heading("Request", "Server", "Requests/s", "p99", "Halfspace is faster by")
