@@ -603,6 +603,158 @@ paths:
         enum:
         - svg
         - png
+  /models/{ref}/evaluate:
+    post:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Evaluation'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Score a model on labelled rows
+      description: 'Send a file that has the label, or `{"dataset": id}`. Nothing is trained or stored.'
+      tags:
+      - monitoring
+      parameters:
+      - in: query
+        name: format
+        description: The file's format; csv is any delimited text.
+        schema:
+          type:
+          - string
+          - 'null'
+          enum:
+          - parquet
+          - xlsx
+          - jsonl
+          - json
+          - arff
+          - libsvm
+          - csv
+          - null
+        required: false
+      - in: query
+        name: header
+        description: Whether the first row names the columns.
+        schema:
+          type:
+          - boolean
+          - 'null'
+        required: false
+      - in: query
+        name: delimiter
+        description: One character, or comma, semicolon, tab, bar or whitespace.
+        schema:
+          type:
+          - string
+          - 'null'
+          minLength: 1
+          maxLength: 200
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark.
+        schema:
+          type:
+          - string
+          - 'null'
+          enum:
+          - .
+          - ','
+          - null
+        required: false
+      - in: query
+        name: encoding
+        description: Such as cp1252. A byte-order mark overrides it.
+        schema:
+          type:
+          - string
+          - 'null'
+          minLength: 1
+          maxLength: 200
+        required: false
+      - in: query
+        name: sheet
+        description: A workbook's sheet, by name or by number from 1.
+        schema:
+          type:
+          - string
+          - 'null'
+          minLength: 1
+          maxLength: 200
+        required: false
+      - in: query
+        name: dates
+        description: Whether 01/02/2024 has the day (dmy) or the month (mdy) first.
+        schema:
+          type:
+          - string
+          - 'null'
+          enum:
+          - dmy
+          - mdy
+          - null
+        required: false
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/EvaluateRequest'
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          multipart/form-data:
+            schema:
+              type: object
+              required:
+              - file
+              properties:
+                file:
+                  type: string
+                  format: binary
+    parameters:
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /models/{ref}/drift:
+    get:
+      parameters:
+      - in: query
+        name: hours
+        description: The window. It starts at the whole hour before.
+        schema:
+          type: number
+          default: 24.0
+          minimum: 0.0
+          maximum: 720.0
+        required: false
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/LiveDrift'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: How far the rows of recent predictions are from those of training
+      tags:
+      - monitoring
+    parameters:
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
   /names:
     get:
       parameters:
@@ -808,7 +960,8 @@ paths:
         style: form
       - in: query
         name: threshold
-        description: For two classes, the probability from which the label is the positive one.
+        description: For two classes, the probability from which the label is the positive one. It overrides
+          the model's decision.
         schema:
           type: number
           minimum: 0.0
@@ -1228,6 +1381,8 @@ tags:
   description: Training.
 - name: models
   description: Trained models. `ref` is an id or a name.
+- name: monitoring
+  description: Watching a model once it is live.
 - name: names
   description: Stable names for changing models.
 - name: predictions
@@ -1522,6 +1677,73 @@ components:
           default: true
           description: Centre numbers and divide by their standard deviation.
       additionalProperties: false
+    Costs:
+      type: object
+      properties:
+        false_positive:
+          type: number
+          minimum: 0.0
+          maximum: 1000000000000000.0
+          description: Of flagging a row of the other class.
+          exclusiveMinimum: 0
+        false_negative:
+          type: number
+          minimum: 0.0
+          maximum: 1000000000000000.0
+          description: Of missing a row of the class.
+          exclusiveMinimum: 0
+      required:
+      - false_negative
+      - false_positive
+      additionalProperties: false
+    DecisionSpec:
+      type: object
+      properties:
+        class:
+          description: The class to flag. It becomes the positive one.
+          anyOf:
+          - type: string
+          - type: integer
+          - type: number
+          - type: boolean
+          - type: 'null'
+        threshold:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          maximum: 1.0
+          description: From this probability.
+        flag:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          maximum: 1.0
+          description: This share of the rows.
+          exclusiveMinimum: 0
+        recall:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          maximum: 1.0
+          description: Enough to find this share of the class.
+          exclusiveMinimum: 0
+        precision:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          maximum: 1.0
+          description: As many as leave this share of them right.
+          exclusiveMinimum: 0
+        costs:
+          description: So that the mistakes cost least.
+          anyOf:
+          - $ref: '#/components/schemas/Costs'
+          - type: 'null'
+      additionalProperties: false
     ValidationSpec:
       type: object
       properties:
@@ -1541,12 +1763,19 @@ components:
           exclusiveMinimum: 0
           exclusiveMaximum: 1
         dataset:
-          type:
-          - string
-          - 'null'
-          minLength: 1
-          maxLength: 64
-          description: A second dataset to score.
+          description: A second dataset to score, or several.
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 64
+          - type: array
+            minItems: 1
+            maxItems: 1000
+            items:
+              type: string
+              minLength: 1
+              maxLength: 64
+          - type: 'null'
         group:
           description: 'A column whose equal values stay on one side of each split. false: never group.'
           anyOf:
@@ -1672,6 +1901,16 @@ components:
               minimum: 1.0e-09
               maximum: 1000000000.0
           - type: 'null'
+        weight:
+          type:
+          - string
+          - 'null'
+          description: A column of row weights, which is then no input.
+        decision:
+          description: 'For two classes: which rows to flag.'
+          anyOf:
+          - $ref: '#/components/schemas/DecisionSpec'
+          - type: 'null'
         validation:
           default: auto
           anyOf:
@@ -1696,9 +1935,18 @@ components:
           minimum: 0
           maximum: 4294967295
         dataset:
-          type: string
-          minLength: 1
-          maxLength: 64
+          description: An id, or a list whose rows are taken together.
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 64
+          - type: array
+            minItems: 1
+            maxItems: 1000
+            items:
+              type: string
+              minLength: 1
+              maxLength: 64
         name:
           type:
           - string
@@ -1843,7 +2091,9 @@ components:
           - number
           - 'null'
         rows:
-          type: integer
+          anyOf:
+          - type: integer
+          - type: number
       required:
       - f1
       - precision
@@ -1904,7 +2154,9 @@ components:
       type: object
       properties:
         rows:
-          type: integer
+          anyOf:
+          - type: integer
+          - type: number
         predicted:
           type: number
         actual:
@@ -1924,8 +2176,10 @@ components:
           - folds
           - holdout
         rows:
-          type: integer
-          description: Rows scored.
+          description: Rows scored, each as its weight.
+          anyOf:
+          - type: integer
+          - type: number
         group:
           type:
           - string
@@ -1940,7 +2194,7 @@ components:
           type:
           - integer
           - 'null'
-          description: Among the scored rows, by that column or as copies.
+          description: 'Among the scored rows: by that column, as copies, or as weighted rows.'
         accuracy:
           type: number
         baseline_accuracy:
@@ -2000,6 +2254,44 @@ components:
       - accuracy
       - confusion
       - method
+      additionalProperties: false
+    Decision:
+      type: object
+      properties:
+        class:
+          anyOf:
+          - type: string
+          - type: integer
+          - type: number
+          - type: boolean
+        threshold:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+        asked:
+          $ref: '#/components/schemas/DecisionSpec'
+        flagged:
+          type:
+          - number
+          - 'null'
+          description: The share of rows.
+        precision:
+          type:
+          - number
+          - 'null'
+        recall:
+          type:
+          - number
+          - 'null'
+        cost:
+          type:
+          - number
+          - 'null'
+          description: Of the mean row, by `costs`.
+      required:
+      - asked
+      - class
+      - threshold
       additionalProperties: false
     Failure:
       type: object
@@ -2136,6 +2428,8 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Validation'
           - type: 'null'
+        decision:
+          $ref: '#/components/schemas/Decision'
         leaderboard:
           type: array
           description: Best first.
@@ -2244,7 +2538,10 @@ components:
         dataset:
           type:
           - string
+          - array
           - 'null'
+          items:
+            type: string
         label:
           type: string
         classes:
@@ -2280,6 +2577,8 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Validation'
           - type: 'null'
+        decision:
+          $ref: '#/components/schemas/Decision'
         notes:
           type: array
           items:
@@ -2360,6 +2659,8 @@ components:
           type: array
           items:
             type: string
+        decision:
+          $ref: '#/components/schemas/Decision'
         words:
           type: object
           description: Those that tell each class.
@@ -2409,6 +2710,10 @@ components:
           type: number
           minimum: 1.0e-150
           maximum: 1.0e+150
+        reference:
+          type: object
+          description: What drift is measured from.
+          additionalProperties: {}
       required:
       - bias
       - classes
@@ -2436,7 +2741,10 @@ components:
         dataset:
           type:
           - string
+          - array
           - 'null'
+          items:
+            type: string
         label:
           type: string
         classes:
@@ -2472,6 +2780,8 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Validation'
           - type: 'null'
+        decision:
+          $ref: '#/components/schemas/Decision'
         notes:
           type: array
           items:
@@ -2544,6 +2854,222 @@ components:
       - importance
       - label
       - training
+      additionalProperties: false
+    EvaluateRequest:
+      type: object
+      properties:
+        dataset:
+          description: An id, or a list whose rows are taken together.
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 64
+          - type: array
+            minItems: 1
+            maxItems: 1000
+            items:
+              type: string
+              minLength: 1
+              maxLength: 64
+      required:
+      - dataset
+      additionalProperties: false
+    ScoreDrift:
+      type: object
+      properties:
+        psi:
+          type: number
+          description: The population stability index.
+        drifted:
+          type: boolean
+          description: Whether it is over 0.1, and beyond chance for so many rows.
+      required:
+      - drifted
+      - psi
+      additionalProperties: false
+    Shares:
+      type: object
+      properties:
+        missing:
+          type: number
+        unseen:
+          type: number
+          description: Categories that training did not have.
+        out_of_range:
+          type: number
+          description: Numbers and dates beyond those of training.
+      required:
+      - missing
+      - out_of_range
+      - unseen
+      additionalProperties: false
+    ColumnDrift:
+      type: object
+      properties:
+        name:
+          type: string
+        psi:
+          type: number
+        drifted:
+          type: boolean
+        missing:
+          type: number
+        unseen:
+          type: number
+        out_of_range:
+          type: number
+        training:
+          $ref: '#/components/schemas/Shares'
+      required:
+      - drifted
+      - missing
+      - name
+      - out_of_range
+      - psi
+      - training
+      - unseen
+      additionalProperties: false
+    Drift:
+      type: object
+      properties:
+        score:
+          $ref: '#/components/schemas/ScoreDrift'
+        columns:
+          type: array
+          description: The used inputs, most drifted first.
+          items:
+            $ref: '#/components/schemas/ColumnDrift'
+      required:
+      - columns
+      - score
+      additionalProperties: false
+    Evaluation:
+      type: object
+      properties:
+        method:
+          type: string
+          enum:
+          - dataset
+          - folds
+          - holdout
+        rows:
+          description: Rows scored, each as its weight.
+          anyOf:
+          - type: integer
+          - type: number
+        group:
+          type:
+          - string
+          - 'null'
+          description: The column whose values each stayed on one side.
+        time:
+          type:
+          - string
+          - 'null'
+          description: The column by which the scored rows were later.
+        groups:
+          type:
+          - integer
+          - 'null'
+          description: 'Among the scored rows: by that column, as copies, or as weighted rows.'
+        accuracy:
+          type: number
+        baseline_accuracy:
+          type:
+          - number
+          - 'null'
+          description: Of always choosing the commonest class.
+        balanced_accuracy:
+          type:
+          - number
+          - 'null'
+        log_loss:
+          type:
+          - number
+          - 'null'
+        log_loss_error:
+          type:
+          - number
+          - 'null'
+          description: Its standard error.
+        auc:
+          type:
+          - number
+          - 'null'
+        average_precision:
+          type:
+          - number
+          - 'null'
+        confusion:
+          type: array
+          description: True class by row, predicted by column.
+          items:
+            type: array
+            items:
+              anyOf:
+              - type: integer
+              - type: number
+        per_class:
+          type: object
+          additionalProperties:
+            $ref: '#/components/schemas/ClassMetrics'
+        thresholds:
+          type: array
+          description: For two classes.
+          items:
+            $ref: '#/components/schemas/Threshold'
+        lift:
+          type: array
+          description: For two classes, by share flagged.
+          items:
+            $ref: '#/components/schemas/Lift'
+        calibration:
+          type: array
+          items:
+            $ref: '#/components/schemas/Band'
+        model:
+          type: string
+          description: Its id.
+        decision:
+          description: The model's, with its figures on these rows.
+          anyOf:
+          - $ref: '#/components/schemas/Decision'
+          - type: 'null'
+        drift:
+          description: Null for a model that has no reference.
+          anyOf:
+          - $ref: '#/components/schemas/Drift'
+          - type: 'null'
+        notes:
+          type: array
+          items:
+            type: string
+      required:
+      - accuracy
+      - confusion
+      - decision
+      - drift
+      - method
+      - model
+      - notes
+      additionalProperties: false
+    LiveDrift:
+      type: object
+      properties:
+        model:
+          type: string
+        hours:
+          type: number
+        rows:
+          type: integer
+          description: Predicted in the window, by all API processes.
+        drift:
+          $ref: '#/components/schemas/Drift'
+      required:
+      - drift
+      - hours
+      - model
+      - rows
       additionalProperties: false
     Target:
       type: object
@@ -2622,7 +3148,8 @@ components:
           type: number
           minimum: 0.0
           maximum: 1.0
-          description: For two classes, the probability from which the label is the positive one.
+          description: For two classes, the probability from which the label is the positive one. It overrides
+            the model's decision.
         probabilities:
           type: boolean
           description: false leaves them out, for labels alone.

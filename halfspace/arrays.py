@@ -56,8 +56,22 @@ def first_columns(X: Matrix, count: int) -> Matrix:
     return row
 
 
-def some_rows(count: int, size: int) -> Indices | slice:
-    """Up to `size` positions. Even steps would fall in with a file that repeats a pattern."""
-    if count <= size:
-        return slice(None)
-    return np.sort(np.random.default_rng(0).choice(count, size, replace=False))
+def some_rows(count: int, size: int, weights: Floats | None = None) -> Indices | slice:
+    """Up to `size` positions. Even steps would fall in with a file that repeats a pattern.
+
+    With `weights`, each comes about as often as its weight says: exactly, for few whole ones.
+    """
+    if weights is None:
+        if count <= size:
+            return slice(None)
+        return np.sort(np.random.default_rng(0).choice(count, size, replace=False))
+    if (ends := weights.cumsum())[-1] <= size and not (weights % 1).any():
+        return np.repeat(np.arange(count), weights.astype(int))
+    draws = min(count, size)
+    points = (np.arange(draws) + np.random.default_rng(0).random(draws)) * (ends[-1] / draws)
+    return np.asarray(np.searchsorted(ends[:-1], points))
+
+
+def weight_scale(weights: Floats | None) -> float:
+    """How much weight tells as much as one unweighted row does."""
+    return 1.0 if weights is None else float(weights @ weights / weights.sum())

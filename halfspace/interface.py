@@ -18,6 +18,7 @@ from halfspace.tables.python_data import opener
 from halfspace.tables.reading import read_dataset
 from halfspace.tables.source import ReadContext
 from halfspace.tables.table import Table
+from halfspace.tables.union import union
 from halfspace.tables.values.cells import cell_text
 from halfspace.training import train as training
 from halfspace.training.progress import Progress
@@ -30,7 +31,7 @@ def train(
     progress: Callable[[Progress], object] | None = None,
     **fields: Any,
 ) -> Model:
-    """Train on a pandas or polars frame, or on a path.
+    """Train on a pandas or polars frame, on a path, or on a list of those.
 
     A job's fields come as `spec`, as keywords, or both. `progress` is called at least once a pass,
     and may raise to cancel.
@@ -52,6 +53,9 @@ def train(
     with ExitStack() as stack:
 
         def read(data: Any) -> Dataset:
+            if isinstance(data, list) and data and not isinstance(data[0], list | dict):
+                parts = {f"table {number}": read(each) for number, each in enumerate(data, 1)}
+                return union(parts, context.limits, exact=True)
             if isinstance(data, Table):
                 return Dataset.holding(data)
             with opener(data) as source:

@@ -95,13 +95,14 @@ def schema_of(record: type) -> type[Schema]:
 
     def build(_: Schema, data: dict[str, Any], **__: Any) -> Any:
         try:
-            return record(**data)
+            return record(**{attributes[name]: value for name, value in data.items()})
         except ValueError as error:
             raise ValidationError(str(error)) from None
 
     members: dict[str, Any] = {"build": post_load(build)}
+    attributes = {each.encode_name: each.name for each in msgspec.structs.fields(record)}
     for each in cast(inspect.StructType, inspect.type_info(record)).fields:
-        members[each.name] = field = _field(each.type, required=each.required)
+        members[each.encode_name] = field = _field(each.type, required=each.required)
         if each.default not in (msgspec.NODEFAULT, None, ()):
             field.metadata = {**field.metadata, "default": msgspec.to_builtins(each.default)}
     return type(record.__name__, (Strict,), members)

@@ -14,11 +14,11 @@ from service.backend import Backend
 from service.http.metrics import allocate_files
 from service.http.middleware import Middleware
 from service.http.problems import problem_reply
-from service.routes import datasets, jobs, models, names, operations, pages, predictions
+from service.routes import datasets, jobs, models, monitoring, names, operations, pages, predictions
 from service.schemas.base import ProblemSchema, union_properties
 from store.encoding import to_json
 
-_RESOURCES = (datasets, jobs, models, names, predictions, operations)
+_RESOURCES = (datasets, jobs, models, monitoring, names, predictions, operations)
 _PROBLEM = {
     "description": "What went wrong. Routes under /v2 give `error` alone, as their protocol says.",
     "content": {

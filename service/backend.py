@@ -20,6 +20,7 @@ from service.http.uploads import Upload, Uploads
 from service.processes.allowance import for_upload
 from service.processes.pool import ProcessPool, make_forker
 from service.serving.cache import ModelCache
+from service.serving.traffic import Traffic
 from service.settings import Settings
 from service.sweeper import sweep_for_ever
 from service.waiting import Waiting
@@ -44,6 +45,7 @@ class Backend:
         self.store = Store(url, settings.object_store)
         self.queue = Queue(url, self.store.connection)
         self.models = ModelCache(self.store, url, settings.model_cache_bytes)
+        self.traffic = Traffic(self.store.connection, self.quota)
         self.uploads = Uploads(settings, self.quota)
         self._forker = make_forker(settings)
         self.readers = ProcessPool(settings, self._forker, _READERS)
@@ -75,7 +77,7 @@ class Backend:
         self.readers.prepare()
         self.warm_up()
         sweep = partial(sweep_for_ever, self.store, self.queue, self.quota, self.settings)
-        for task in (sweep, self.waiting.listen, self.stalls.watch):
+        for task in (sweep, self.waiting.listen, self.stalls.watch, self.traffic.flush_for_ever):
             threading.Thread(target=task, daemon=True).start()
 
 

@@ -1,14 +1,18 @@
-"""From an uploaded file to a stored dataset."""
+"""From an uploaded file to a stored dataset, and back to its rows."""
 
 from functools import partial
 
 from redis import RedisError
 
 from halfspace.records import to_json
+from halfspace.tables.dataset import Dataset
 from halfspace.tables.formats.detection import file_opener
 from halfspace.tables.reading import read_dataset
 from halfspace.tables.source import ReadContext
+from halfspace.tables.union import union
+from halfspace.training.spec import Ids, listed
 from service.backend import Backend
+from service.http.problems import ApiError
 from service.http.uploads import Upload
 from store.encoding import Document
 from store.errors import StoreError
@@ -47,3 +51,19 @@ def first_rows(store: Store, dataset: str) -> list[Document]:
     """The preview that `ingest` kept."""
     rows: list[Document] = store.datasets.read_json(store.datasets.get(dataset), "preview")
     return rows
+
+
+def find_datasets(store: Store, ids: Ids, field: str) -> list[Entry]:
+    """Those that a field of a request names."""
+    try:
+        return [*map(store.datasets.get, listed(ids))]
+    except StoreError as error:
+        if error.code != "dataset_not_found":
+            raise
+        raise ApiError(422, "unknown_dataset", f"{field}: {error.detail}") from None
+
+
+def open_datasets(backend: Backend, records: list[Entry]) -> Dataset:
+    read = backend.store.datasets.read
+    found = {each.id: Dataset.open(each.parts, partial(read, each)) for each in records}
+    return union(found, backend.limits, exact=False)

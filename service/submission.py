@@ -12,14 +12,13 @@ from halfspace.training.cost import estimate
 from halfspace.training.defaults import complete
 from halfspace.training.plan import Plan, check_compatible, make_plan
 from halfspace.training.promotion import check_guard
-from halfspace.training.spec import JobSpec
+from halfspace.training.spec import Ids, JobSpec, listed
 from service.backend import Backend
 from service.http.problems import ApiError
+from service.ingestion import find_datasets, open_datasets
 from store import workers
-from store.errors import StoreError
 from store.idempotency import IdempotencyKey, first_id
 from store.jobs import JobLimits, JobRequest
-from store.repository import Entry
 from store.store import Store
 
 log = logging.getLogger(__name__)
@@ -29,7 +28,7 @@ def submit(backend: Backend, spec: JobSpec, once: IdempotencyKey | None, request
     store, settings = backend.store, backend.settings
     if earlier := first_id(store.connection, "job", once):
         return earlier
-    dataset, profile = _dataset(store, spec.dataset, "dataset")
+    datasets, profile = listed(spec.dataset), _profile(backend, spec.dataset, "dataset")
     limits, by_worker = backend.limits, settings.max_job_memory_bytes is None
     if by_worker and (offered := workers.largest_job_memory(store.connection)):
         limits = replace(limits, job_memory_bytes=offered)
@@ -37,13 +36,10 @@ def submit(backend: Backend, spec: JobSpec, once: IdempotencyKey | None, request
         plan = make_plan(profile, spec, limits)
     except LimitError as error:  # Not 413: the request is small, and what it asks for is not.
         raise ApiError(422, error.code, error.detail) from None
-    datasets = [dataset]
-    if second := spec.method and spec.method.dataset:
-        record, profile = _dataset(store, second, "validation.dataset")
-        check_compatible(plan, profile)
-        datasets.append(record)
+    if second := listed(spec.method.dataset if spec.method else None):
+        check_compatible(plan, _profile(backend, second, "validation.dataset"))
     spec, notes = complete(spec, plan, limits)
-    if second == dataset.id:
+    if {*second} & {*datasets}:
         notes.append("The validation dataset is the training data, so the figures flatter it.")
     check_guard(spec)
     _check_name(store, spec.name, plan)
@@ -54,20 +50,17 @@ def submit(backend: Backend, spec: JobSpec, once: IdempotencyKey | None, request
     )
     cost = estimate(spec, plan, limits)
     order = JobRequest(spec.document(), notes, allowed, asdict(limits), request_id, *cost)
-    job = store.jobs.create(order, [d.id for d in datasets], settings.max_queued_jobs, once)
+    job = store.jobs.create(order, [*datasets, *second], settings.max_queued_jobs, once)
     backend.queue.wake()
     log.info("request=%s job=%s queued", request_id, job)
     return job
 
 
-def _dataset(store: Store, id_: str, field: str) -> tuple[Entry, Profile]:
-    try:
-        record = store.datasets.get(id_)
-        return record, msgspec.json.decode(store.datasets.read(record, "profile"), type=Profile)
-    except StoreError as error:
-        if error.code != "dataset_not_found":
-            raise
-        raise ApiError(422, "unknown_dataset", f"{field}: {error.detail}") from None
+def _profile(backend: Backend, ids: Ids, field: str) -> Profile:
+    first, *others = records = find_datasets(backend.store, ids, field)
+    if others:
+        return open_datasets(backend, records).profile
+    return msgspec.json.decode(backend.store.datasets.read(first, "profile"), type=Profile)
 
 
 def _check_name(store: Store, name: str | None, plan: Plan) -> None:

@@ -35,7 +35,7 @@ class Problem:
     y: Integers
     classes: int
     row_weights: Floats | None = None
-    class_counts: Integers | None = None  # of all the rows, where these are only some
+    class_counts: Floats | None = None  # of all the rows, where these are only some or are weighted
     _memo: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property

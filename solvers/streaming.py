@@ -30,7 +30,7 @@ class StreamedProblem(Problem):
     @cached_property
     def shape(self) -> Shape:
         assert self.class_counts is not None
-        shape, rows = self.sample.shape, int(self.class_counts.sum())
+        shape, rows = self.sample.shape, round(self.class_counts.sum())
         nonzeros = shape.nonzeros and shape.nonzeros * rows // shape.rows
         return replace(shape, rows=rows, nonzeros=nonzeros, streamed=True)
 

@@ -26,10 +26,15 @@ if format > {FORMAT} then
   return refuse('newer_format', 'This store has format ' .. format ..
     ', and this release of Halfspace reads format {FORMAT}. Upgrade Halfspace.')
 end
+local function datasets_of(model)
+  local found = cjson.decode(redis.call('HGET', key('model', model), 'document') or '{{}}').dataset
+  return type(found) == 'string' and {{found}} or type(found) == 'table' and found or {{}}
+end
 local function index_sample(model)
-  local document, parts = unpack(redis.call('HMGET', key('model', model), 'document', 'parts'))
-  local dataset = cjson.decode(parts).sample and cjson.decode(document).dataset
-  if type(dataset) == 'string' then redis.call('SADD', key('samples', dataset), model) end
+  if not cjson.decode(redis.call('HGET', key('model', model), 'parts')).sample then return end
+  for _, dataset in ipairs(datasets_of(model)) do
+    redis.call('SADD', key('samples', dataset), model)
+  end
 end
 local function migrate()
   for _, model in ipairs(redis.call('ZRANGE', key('index', 'model'), 0, -1)) do

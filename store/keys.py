@@ -9,6 +9,8 @@ dataset:ID, model:ID   hash: `stamp`, `document` (JSON), `parts` (JSON: name -> 
 chunks:ID              hash: `PART:N` -> the Nth chunk of that part, if they are not
 loose                  see `store.files`
 samples:DATASET        set of the models that keep some of its rows, as their part `sample`
+traffic:MODEL:HOUR     hash: process -> counts of predictions; see `store.traffic`
+served                 sorted set of models by the last hour that has such counts
 unerased               see `store.log`
 job:ID                 hash: see `store.jobs`
 index:KIND             sorted set of ids by stamp, for dataset, job, model and name

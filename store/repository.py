@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import orjson
 
-from store import chunks, files, idempotency, listing, log
+from store import chunks, files, idempotency, listing, log, traffic
 from store.connection import Connection
 from store.encoding import Document, new_id, timestamp, to_json
 from store.errors import StoreError, not_found
@@ -56,11 +56,13 @@ return id
 _DELETE = (
     ANNOUNCE
     + log.ERASE
+    + traffic.FORGET
     + f"""
 local function drop_sample(model)
   local stored = redis.call('HGET', key('model', model), 'parts')
   if not stored then return end
   local parts = cjson.decode(stored)
+  if not parts.sample then return end  -- It went with another of the model's datasets.
   for number = 0, math.floor(parts.sample / {chunks.CHUNK}) do
     redis.call('HDEL', key('chunks', model), 'sample:' .. number)
   end
@@ -91,8 +93,8 @@ else
     end
   end
   announce()
-  local dataset = cjson.decode(redis.call('HGET', key(kind, id), 'document') or '{{}}').dataset
-  if type(dataset) == 'string' then redis.call('SREM', key('samples', dataset), id) end
+  for _, dataset in ipairs(datasets_of(id)) do redis.call('SREM', key('samples', dataset), id) end
+  forget_traffic(id)
 end
 redis.call('DEL', key(kind, id), key('chunks', id))
 redis.call('ZREM', key('index', kind), id)

@@ -16,8 +16,9 @@ from halfspace.limits import Limits
 from halfspace.model.report import Failure
 from halfspace.model.storage import dump_model, load_model
 from halfspace.tables.dataset import Dataset
+from halfspace.tables.union import union
 from halfspace.training.promotion import judge
-from halfspace.training.spec import JobSpec
+from halfspace.training.spec import Ids, JobSpec, listed
 from halfspace.training.train import train
 from store.claims import Claim, JobResult, Verdict
 from store.errors import UNREACHABLE, StoreError
@@ -29,6 +30,7 @@ T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
+_SHOWN = ("training", "validation", "decision", "notes")  # of the model, in its job
 _RETRY_SECONDS = 0.25
 _OBJECT_STORE_PATIENCE_SECONDS = 120
 
@@ -62,10 +64,13 @@ def _work(store: Store, claim: Claim, lease: Lease) -> str | None:
             entry.parts, lambda n: _persistently(partial(store.datasets.read, entry, n))
         )
 
-    second = read(spec.method.dataset) if spec.method and spec.method.dataset else None
-    model = train(read(spec.dataset), spec, lease.update, second, limits)
+    def joined(ids: Ids) -> Dataset:
+        return union({each: read(each) for each in listed(ids)}, limits, exact=True)
+
+    second = joined(spec.method.dataset) if spec.method and spec.method.dataset else None
+    model = train(joined(spec.dataset), spec, lease.update, second, limits)
     document, parts = dump_model(model.with_notes(order.notes + model.report.notes))
-    shown = {name: document[name] for name in ("training", "validation", "notes")}
+    shown = {name: document[name] for name in _SHOWN if name in document}
     if model.leaderboard:
         shown["leaderboard"] = msgspec.to_builtins(model.leaderboard)
     result = JobResult({"job": claim.job, "dataset": spec.dataset} | document, parts, shown)

@@ -28,17 +28,25 @@ Graph = Callable[..., str]
 ONNX_DOUBLE = 11
 
 
+class Rows(NamedTuple):
+    table: Table
+    rows: Indices | None  # None for all
+    weights: Floats | None
+
+
 class TrainingRows(NamedTuple):
     selection: Selection
     table: Table
     rows: Indices | None  # None for all
     y: Indices  # their classes
+    weights: Floats | None = None
     # Where those are only a sample: all the rows in turn, with the columns of these names.
-    stream: Callable[[list[str]], Iterable[tuple[Table, Indices | None]]] | None = None
+    stream: Callable[[list[str]], Iterable[Rows]] | None = None
 
-    def parts(self, names: list[str]) -> Iterable[tuple[Table, Indices | None]]:
+    def parts(self, names: list[str]) -> Iterable[Rows]:
         """All the rows, for what a sample would get wrong. They are read only if need be."""
-        return self.stream(names) if self.stream and names else [(self.table, self.rows)]
+        held = Rows(self.table, self.rows, self.weights)
+        return self.stream(names) if self.stream and names else [held]
 
 
 class Extent(NamedTuple):
@@ -67,6 +75,15 @@ class Cells(ABC):
     @abstractmethod
     def texts(self, column: UsedColumn) -> Sequence[str]:
         """With "" for a missing value."""
+
+    @abstractmethod
+    def take(self, positions: Indices) -> "Cells":
+        """Some of its rows."""
+
+    def joined(self, parts: Sequence[Self]) -> "Cells":
+        """The rows of several that one encoder read. Only small requests' ever need joining."""
+        (only,) = parts
+        return only
 
     def indexed(self, indexes: range) -> Sparse | None:
         """[rows, indexes], or None if the values are held by column."""

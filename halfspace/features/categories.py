@@ -32,7 +32,7 @@ class Categories(ColumnBlock):
     def fit(cls, encoder: Encoder, data: TrainingRows) -> Self:
         names, learnt = data.selection.names("category"), []
         totals = [Counter[str]() for _ in names]
-        for table, rows in data.parts(names):
+        for table, rows, _ in data.parts(names):
             for column, counts in zip(table.find(names), totals, strict=True):
                 counts.update(column.counts(rows, as_written=True))
         for column, counts in zip(data.table.find(names), totals, strict=True):

@@ -53,8 +53,8 @@ _WIDEST_DENSE_ROW = 200_000
 
 class Encoded(NamedTuple):
     X: Matrix
-    notes: Sequence[str] = ()
-    cells: Cells | None = None  # what X was read from, where the model may be asked for its words
+    notes: Sequence[str]
+    cells: Cells  # what X was read from
 
 
 class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):

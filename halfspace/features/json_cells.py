@@ -2,10 +2,10 @@
 
 import math
 import struct
-from collections.abc import Mapping, Sequence
-from itertools import starmap
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, starmap
 from operator import itemgetter
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +43,23 @@ class JsonCells(Cells):
     def texts(self, column: UsedColumn) -> list[str]:
         cells = enumerate(self._values[self._places[column.name]])
         return [cell if type(cell) is str else column.text(cell, row) for row, cell in cells]
+
+    def take(self, positions: Indices) -> Cells:
+        if type(self._values) is np.ndarray:
+            return JsonCells(self._values[:, positions], len(positions), self._places, [])
+        values = [[column[n] for n in positions.tolist()] for column in self._columns]
+        return JsonCells(values, len(positions), self._places, [])
+
+    def joined(self, parts: Sequence[Self]) -> Cells:
+        count = sum(len(part.rows) for part in parts)
+        if all(type(part._values) is np.ndarray for part in parts):
+            return JsonCells(np.hstack([part._values for part in parts]), count, self._places, [])
+        columns = zip(*(part._columns for part in parts), strict=False)
+        return JsonCells([[*chain(*each)] for each in columns], count, self._places, [])
+
+    @property
+    def _columns(self) -> Iterable[Any]:
+        return self._values if self._places else ()
 
 
 class SparseCells(JsonCells):

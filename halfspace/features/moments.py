@@ -11,12 +11,13 @@ from solvers.threads import ordered_map
 
 # Short columns are stacked, so that a wide table costs few calls to numpy.
 _GROUP_CELLS = 1 << 17
+_TINY = 1e-300
 
 
 class Moments(NamedTuple):
     """Each array has an entry for each column, and leaves its blanks out."""
 
-    rows: int
+    rows: float
     counts: Floats
     means: Floats
     squares: Floats  # the sum of squared distances from the mean
@@ -24,7 +25,9 @@ class Moments(NamedTuple):
     highs: Floats
 
     @classmethod
-    def of(cls, table: Table, rows: Indices | None, names: list[str]) -> "Moments":
+    def of(
+        cls, table: Table, rows: Indices | None, weights: Floats | None, names: list[str]
+    ) -> "Moments":
         columns, count = table.find(names), table.rows if rows is None else len(rows)
         step, some = max(1, _GROUP_CELLS // max(1, count)), slice(None) if rows is None else rows
 
@@ -33,15 +36,15 @@ class Moments(NamedTuple):
             block = np.empty((len(group), count))
             for place, column in enumerate(group):
                 block[place] = read_numbers(table, column, column.notation, some)
-            return _of_block(block)
+            return _of_block(block, weights)
 
         found: list[Any] = [np.empty((5, 0)), *ordered_map(of_group, range(0, len(columns), step))]
-        return cls(count, *np.hstack(found))
+        return cls(count if weights is None else weights.sum(), *np.hstack(found))
 
     def merged(self, other: "Moments") -> "Moments":
         """By the update of Chan, Golub and LeVeque, which no large mean can spoil."""
         counts, gaps = self.counts + other.counts, other.means - self.means
-        shares = other.counts / np.maximum(counts, 1)
+        shares = other.counts / np.maximum(counts, _TINY)
         return Moments(
             self.rows + other.rows,
             counts,
@@ -52,17 +55,23 @@ class Moments(NamedTuple):
         )
 
 
-def _of_block(block: Floats) -> list[Floats]:
+def _of_block(block: Floats, weights: Floats | None) -> list[Floats]:
     """From [columns, rows], which is overwritten."""
+
+    def summed(values: Any) -> Any:
+        return values.sum(axis=1) if weights is None else values @ weights
+
     lows, highs = (each.reduce(block, axis=1, initial=np.nan) for each in (np.fmin, np.fmax))
-    counts, sums = np.full(len(block), float(block.shape[1])), block.sum(axis=1)
+    total = block.shape[1] if weights is None else weights.sum()
+    counts, sums = np.full(len(block), float(total)), summed(block)
     if has_blanks := np.isnan(sums).any():
         missing = np.isnan(block)
         block[missing] = 0.0
-        counts, sums = counts - missing.sum(axis=1), block.sum(axis=1)
-    means = sums / np.maximum(counts, 1)
+        counts, sums = 1.0 * summed(~missing), summed(block)
+    means = sums / np.maximum(counts, _TINY)
     # Centring first keeps the variance exact where the mean dwarfs the spread.
     block -= means[:, None]
     if has_blanks:
         block[missing] = 0.0
-    return [counts, means, np.einsum("ij,ij->i", block, block), lows, highs]
+    weighted = block if weights is None else block * weights
+    return [counts, means, np.einsum("ij,ij->i", weighted, block), lows, highs]

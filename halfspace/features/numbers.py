@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from halfspace.arrays import Floats, Matrix
+from halfspace.arrays import Floats, Matrix, some_rows
 from halfspace.features.block import Cells, ColumnBlock, Extent, Graph, TrainingRows, no_onnx
 from halfspace.features.encoder import Encoder
 from halfspace.features.moments import Moments
@@ -17,6 +17,8 @@ from halfspace.features.selection import Selection
 from halfspace.features.used_columns import UsedColumn
 from halfspace.tables.inference.profiling import ROUNDING
 from halfspace.tables.values.cells import LARGEST
+
+_MOST_COPIES = 200_000
 
 
 class Numbers(ColumnBlock):
@@ -92,7 +94,7 @@ def _learn_numbers(data: TrainingRows) -> Iterator[UsedColumn]:
     selection, names = data.selection, data.selection.names("number", "date")
     standardize = selection.features.standardize and not selection.basis
     whole = reduce(Moments.merged, (Moments.of(*part, names) for part in data.parts(names)))
-    spreads = np.sqrt(whole.squares / max(1, whole.rows))  # A blank will be at the mean.
+    spreads = np.sqrt(whole.squares / (whole.rows or 1))  # A blank will be at the mean.
     ranges = np.where(whole.counts > 0, [whole.lows, whole.highs], 0.0).T.tolist()
     learnt = zip(whole.means.tolist(), spreads.tolist(), ranges, strict=True)
     for column, (fill, spread, seen) in zip(data.table.find(names), learnt, strict=True):
@@ -102,6 +104,8 @@ def _learn_numbers(data: TrainingRows) -> Iterator[UsedColumn]:
             numbers = column.numbers(
                 column.notation, slice(None) if data.rows is None else data.rows
             )
+            if data.weights is not None:
+                numbers = numbers[some_rows(len(numbers), _MOST_COPIES, data.weights)]
             fill = float(np.median(known)) if len(known := numbers[numbers == numbers]) else fill
         yield UsedColumn.numeric(column, fill=fill, centre=centre, scale=scale, range=(*seen,))
 

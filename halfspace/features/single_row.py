@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from halfspace.arrays import Floats
-from halfspace.features.json_cells import RowReader
+from halfspace.features.json_cells import JsonCells, RowReader
 from halfspace.features.used_columns import UNSEEN, UsedColumn
 
 
@@ -26,7 +26,8 @@ class SingleRow:
     def is_array(self, row: Any) -> bool:
         return self._reader.all_numbers and self._reader.all_used and type(row) is list
 
-    def encode(self, rows: Sequence[Any]) -> tuple[Floats, list[str]]:
+    def encode(self, rows: Sequence[Any]) -> tuple[Floats, list[str], JsonCells]:
+        """Its cells are laid out by column only when they are joined with others."""
         matrix, notes = np.zeros((1, self._width)), list[str]()
         features, (cells,) = matrix[0].data, self._reader.used_cells(rows, notes)
         for cell, (start, column, kind, centre, scale, low, high, known) in zip(
@@ -47,7 +48,7 @@ class SingleRow:
                 elif note := column.range_note(cell):
                     notes.append(note)
             features[start] = (cell - centre) / scale
-        return matrix, notes
+        return matrix, notes, JsonCells(zip(cells), 1, self._reader.order, notes)
 
 
 def _unremarkable(column: UsedColumn) -> tuple[float, float]:

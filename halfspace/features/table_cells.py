@@ -37,6 +37,11 @@ class TableCells(Cells):
         part.rows, part._span = self.rows[span], span
         return part
 
+    def take(self, positions: Indices) -> Cells:
+        rows = self._own_rows
+        own = positions + (rows.start or 0) if isinstance(rows, slice) else rows[positions]
+        return TableCells(self._table, own)
+
     def numbers(self, columns: Sequence[UsedColumn]) -> Floats:
         for used, column in self._unread(columns, self._numeric.keys()):
             self._numeric[used.name] = column, used.notation_for(column.notation)

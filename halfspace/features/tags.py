@@ -34,7 +34,7 @@ class Tags(ColumnBlock):
     def fit(cls, encoder: Encoder, data: TrainingRows) -> Self | None:
         most, learnt = data.selection.tags, []
         totals = [Counter[str]() for _ in most]
-        for table, rows in data.parts([*most]):
+        for table, rows, _ in data.parts([*most]):
             for column, counts in zip(table.find([*most]), totals, strict=True):
                 for text, count in column.counts(rows).items():
                     for tag in split_tags(text):

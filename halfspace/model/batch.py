@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from halfspace.tables.inference.notation import own_notation
 from halfspace.tables.inference.notes import doubtful_comma
 from halfspace.tables.parts import Storage
 from halfspace.tables.source import Expected, Opener, ReadContext, Source
-from halfspace.tables.table import find_columns
+from halfspace.tables.table import Table, find_columns
 from halfspace.tables.values.cells import as_index, clean
 from halfspace.tables.values.spelling import Spellings, loose
 
@@ -31,38 +31,58 @@ _VALUES_PER_BYTE = 4  # of text
 class Batch:
     notes: tuple[str, ...]
     echo: dict[str, Iterable[Any]]  # each echoed column's cells, read as they are asked for
-    _dataset: Dataset
+    dataset: Dataset
     _encoder: Encoder
 
     @property
     def rows(self) -> int:
-        return self._dataset.rows
+        return self.dataset.rows
 
     def chunks(self) -> Iterator[Encoded]:
-        subjects, told = [each.subject for each in self._encoder.columns], set[str]()
-        for table in self._dataset.tables():
-            texts = table.find([each.name for each in self._encoder.worded])
-            size = sum(each.text_bytes for each in texts) * _VALUES_PER_BYTE // max(1, table.rows)
-            step = max(1, _CHUNK_VALUES // (self._encoder.row_values + size))
-            for start in range(0, table.rows, step):
-                rows = np.arange(start, min(start + step, table.rows))
-                chunk = self._encoder.encode_table(table, None if step >= table.rows else rows)
-                # One note on a column will do, though each chunk's quotes other cells.
-                topics = {next(filter(note.startswith, subjects), ""): note for note in chunk.notes}
-                yield chunk._replace(notes=[n for topic, n in topics.items() if topic not in told])
-                told |= topics.keys()
+        told: set[str] = set()
+        for table in self.dataset.tables():
+            yield from (chunk for _, chunk in encoded_chunks(self._encoder, table, told))
+
+
+class Outcomes(NamedTuple):
+    """The names of the columns that are read for an evaluation. The file may lack the weights."""
+
+    label: str
+    weight: str | None
+
+
+def encoded_chunks(
+    encoder: Encoder, table: Table, told: set[str]
+) -> Iterator[tuple[slice, Encoded]]:
+    """One note on a column will do, though each chunk's quotes other cells. `told` keeps track."""
+    subjects = [each.subject for each in encoder.columns]
+    texts = table.find([each.name for each in encoder.worded])
+    size = sum(each.text_bytes for each in texts) * _VALUES_PER_BYTE // max(1, table.rows)
+    step = max(1, _CHUNK_VALUES // (encoder.row_values + size))
+    for start in range(0, table.rows, step):
+        rows = slice(start, min(start + step, table.rows))
+        chunk = encoder.encode_table(table, None if step >= table.rows else np.r_[rows])
+        topics = {next(filter(note.startswith, subjects), ""): note for note in chunk.notes}
+        yield rows, chunk._replace(notes=[n for topic, n in topics.items() if topic not in told])
+        told |= topics.keys()
 
 
 def read_batch(
-    opener: Opener, context: ReadContext, storage: Storage, encoder: Encoder, echo: Sequence[str]
+    opener: Opener,
+    context: ReadContext,
+    storage: Storage,
+    encoder: Encoder,
+    echo: Sequence[str],
+    outcomes: Outcomes | None = None,
 ) -> Batch:
-    """Only the columns that the model uses, and those to echo, are read into `storage`."""
-    context = replace(context, expected=_expected(encoder, echo))
+    """Only the columns that are used or echoed, and any outcomes, are read into `storage`."""
+    context = replace(context, expected=_expected(encoder, [*echo, *filter(None, outcomes or ())]))
     with refusing_damage(context):
         source = opener(context)
         names = _names(source, encoder, context, storage)
         echoed = {name: _echo_place(name, names) for name in echo}
         used = _used_places(source, encoder, names)
+        used |= _outcome_places(source, outcomes, names) if outcomes else {}
         as_written = {each.name for each in encoder.columns if not each.is_numeric}
         verbatim = {place for name, place in used.items() if name in as_written}
         verbatim.update(() if source.originals else echoed.values())
@@ -155,6 +175,17 @@ def _used_places(source: Source, encoder: Encoder, names: list[str]) -> dict[str
             detail = f"The file has {given[name]} columns named {quote(name)}. Keep one of them."
             raise HalfspaceError("duplicate_column", detail)
     return dict(zip(wanted, find_columns(wanted, names), strict=True))
+
+
+def _outcome_places(source: Source, outcomes: Outcomes, names: list[str]) -> dict[str, int]:
+    spellings, (label, weight) = Spellings(names), outcomes
+    if (place := spellings.find(label)) is None and source.label is not None:
+        place = source.names.index(source.label)
+    if place is None:
+        detail = f"The file needs the label {quote(label)}. {suggestion(label, names)}"
+        raise HalfspaceError("missing_column", detail)
+    found = spellings.find(weight) if weight else None
+    return {label: place} | ({weight: found} if weight and found is not None else {})
 
 
 def _echo_place(name: str, names: list[str]) -> int:

@@ -128,3 +128,9 @@ def softmax(logits: Floats) -> Floats:
     shares: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
     shares /= shares.sum(axis=1, keepdims=True)
     return shares
+
+
+def flag(probabilities: Floats, positive: int, threshold: float) -> NDArray[np.intp]:
+    """The index of each row's class: the positive one from this probability on."""
+    flagged = probabilities[:, positive] >= threshold
+    return (flagged if positive else ~flagged).astype(np.intp)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 import msgspec
 import numpy as np
 import orjson
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 
 from halfspace.arrays import Floats
 from halfspace.errors import HalfspaceError
@@ -14,6 +14,7 @@ from halfspace.features.block import require
 from halfspace.features.encoder import Encoder
 from halfspace.limits import Limits
 from halfspace.model.discriminant import Discriminant
+from halfspace.model.drift import Reference
 from halfspace.model.report import Report
 from halfspace.records import Label, to_json
 from halfspace.tables.values.cells import cell_text
@@ -35,6 +36,7 @@ class ExportedModel(Report, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     weights: Annotated[list[list[float]], about("On the encoder's features.")]
     bias: list[float]
     temperature: Annotated[float, Meta(ge=1e-150, le=1e150)]
+    reference: Annotated[dict[str, Any], about("What drift is measured from.")] | UnsetType = UNSET
 
     @classmethod
     def of(cls, model: "Model") -> Self:
@@ -49,10 +51,13 @@ class ExportedModel(Report, frozen=True, kw_only=True, forbid_unknown_fields=Tru
             weights=discriminant.weights.tolist(),
             bias=discriminant.bias.tolist(),
             temperature=discriminant.temperature,
+            reference=msgspec.to_builtins(model.reference) or UNSET,
         )
 
 
-def read_export(given: object, limits: Limits) -> tuple[list[Label], Encoder, Discriminant, Report]:
+def read_export(
+    given: object, limits: Limits
+) -> tuple[list[Label], Encoder, Discriminant, Report, Reference | None]:
     """The parts of a `Model`, from parsed JSON."""
     if not isinstance(given, dict) or given.get("format") != "halfspace-model":
         raise _invalid("This is not what GET /models/{ref}/export gives.")
@@ -64,6 +69,7 @@ def read_export(given: object, limits: Limits) -> tuple[list[Label], Encoder, Di
         told = {name: given[name] for name in Report.__struct_fields__ if name in given}
         report = msgspec.json.decode(to_json(told), type=Report)
         encoder = read_encoder(file.encoder, limits)
+        reference = msgspec.convert(file.reference, Reference) if file.reference else None
     except (msgspec.ValidationError, orjson.JSONEncodeError) as error:
         raise _invalid(f"The model is not valid: {str(error)[:300]}.") from None
     classes = file.classes
@@ -74,6 +80,10 @@ def read_export(given: object, limits: Limits) -> tuple[list[Label], Encoder, Di
     two = len(classes) == 2
     if (file.positive not in classes) if two else (file.positive is not None):
         raise _invalid("positive must be one of two classes, and null for more.")
+    if report.decision and not (two and report.decision.label == file.positive):
+        raise _invalid("decision.class must be the positive one of two classes.")
+    if reference and not reference.fits(encoder.columns, len(classes)):
+        raise _invalid("reference does not fit the model's columns and classes.")
     if report.validation:
         _matrix(report.validation.confusion, "validation.confusion", len(classes), len(classes))
     functions = 1 if two else len(classes)
@@ -84,7 +94,7 @@ def read_export(given: object, limits: Limits) -> tuple[list[Label], Encoder, Di
         file.temperature,
         encoder.basis,
     )
-    return classes, encoder, discriminant, report
+    return classes, encoder, discriminant, report, reference
 
 
 def read_encoder(given: dict[str, Any], limits: Limits) -> Encoder:

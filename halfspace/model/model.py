@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
@@ -19,7 +19,8 @@ from halfspace.features.text.block import Text
 from halfspace.features.text.vocabulary import Vocabulary
 from halfspace.limits import Limits
 from halfspace.model.batch import read_batch
-from halfspace.model.discriminant import Discriminant
+from halfspace.model.discriminant import Discriminant, flag
+from halfspace.model.drift import Reference
 from halfspace.model.json_export import ExportedModel, read_export
 from halfspace.model.report import Report, Standing
 from halfspace.model.sample import Sample
@@ -33,6 +34,9 @@ from halfspace.tables.values.cells import cell_text
 from halfspace.tables.values.json_text import parse_json
 from solvers.results import History
 
+if TYPE_CHECKING:
+    from halfspace.model.evaluation import Evaluation
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
@@ -40,6 +44,7 @@ class Model:
     encoder: Encoder
     discriminant: Discriminant
     report: Report
+    reference: Reference | None = None  # None for a model of format 1
     id: str = ""  # in the store that it was read from
     # Only a model that has just been trained has these.
     history: History | None = None
@@ -60,6 +65,14 @@ class Model:
     def predict_proba(self, table: Any, **read: Any) -> Floats:
         """[rows, classes], in the order of `classes`."""
         return self.discriminant.probabilities(self._score_table(table, read))
+
+    def evaluate(self, table: Any, **read: Any) -> "Evaluation":
+        """The figures of validation on a labelled data frame or file, and its drift."""
+        from halfspace.model.evaluation import evaluate_file
+
+        context = ReadContext(parse(ReadOptions, read), Limits.from_environment())
+        with opener(table) as source, temporary_storage() as storage:
+            return evaluate_file(self, source, context, storage)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the JSON export, which `halfspace.load` and POST /models take."""
@@ -85,6 +98,11 @@ class Model:
         index = self.discriminant.positive
         return None if index is None else self.classes[index]
 
+    @property
+    def weight(self) -> str | None:
+        """The column that weighed its training rows."""
+        return self.reference.weight if self.reference else None
+
     def with_notes(self, notes: Sequence[str]) -> "Model":
         unique = list(dict.fromkeys(notes))
         return replace(self, report=msgspec.structs.replace(self.report, notes=unique))
@@ -98,14 +116,15 @@ class Model:
         return scores
 
     def choose(self, scores: Floats, threshold: float | None = None) -> NDArray[np.intp]:
-        positive = self.discriminant.positive
+        """By a given threshold, else by the model's decision, else the likeliest class."""
+        positive, decision = self.discriminant.positive, self.report.decision
+        threshold = decision.threshold if threshold is None and decision else threshold
         if threshold is None:
             return self.discriminant.choose(scores)
         if positive is None:
             detail = f"threshold is for two classes, and this model has {len(self.classes)}."
             raise HalfspaceError("invalid_request", detail)
-        flagged = self.discriminant.probabilities(scores)[:, positive] >= threshold
-        return np.where(flagged, positive, 1 - positive)
+        return flag(self.discriminant.probabilities(scores), positive, threshold)
 
     def labels(self, chosen: NDArray[np.intp]) -> list[Label]:
         labels: list[Label] = self._class_array[chosen].tolist()

@@ -48,12 +48,18 @@ def to_onnx(model: Model) -> bytes:
     scores = graph("Add", product, discriminant.bias, to_name="scores")
     # Multiplying by the logits of a score of 1 spreads one score over two classes as well.
     unit = discriminant.logits(np.ones((1, len(discriminant.bias))))
-    graph("Softmax", graph("Mul", scores, unit), axis=1, to_name="probabilities")
+    chances = graph("Softmax", graph("Mul", scores, unit), axis=1, to_name="probabilities")
     datatype, classes = model.typed_classes
     if discriminant.positive is None:
         chosen = graph("ArgMax", scores, axis=1, keepdims=0)
     else:
-        side = graph("Greater" if discriminant.positive else "LessOrEqual", scores, 0.0)
+        positive = discriminant.positive
+        if decision := model.report.decision:
+            own = graph("Gather", chances, [positive], axis=1)
+            flagged = graph("GreaterOrEqual", own, decision.threshold)
+        else:
+            flagged = graph("Greater", scores, 0.0)
+        side = flagged if positive else graph("Not", flagged)
         chosen = graph("Cast", graph("Squeeze", side, [1]), to=TensorProto.INT64)
     graph("Gather", classes, chosen, to_name="labels")
 

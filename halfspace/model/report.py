@@ -5,7 +5,7 @@ A field that may be UNSET is either optional, or one that an imported model's fi
 
 from typing import Annotated, Any, Literal
 
-from msgspec import UNSET, UnsetType
+from msgspec import UNSET, Meta, UnsetType, field, structs
 
 from halfspace.errors import HalfspaceError
 from halfspace.records import Label, Record
@@ -13,6 +13,7 @@ from solvers.results import Stop
 from solvers.spec import about
 
 Method = Literal["folds", "holdout", "dataset"]
+Count = int | float  # Row weights need not be whole.
 
 
 class Certificate(Record, frozen=True):
@@ -51,7 +52,7 @@ class ClassMetrics(Record, frozen=True):
     precision: float | None
     recall: float | None
     f1: float | None
-    rows: int
+    rows: Count
 
 
 class Threshold(Record, frozen=True):
@@ -68,7 +69,7 @@ class Lift(Threshold, frozen=True):
 class Band(Record, frozen=True):
     """Rows of similar probability: of the positive class, or with more classes of the label."""
 
-    rows: int
+    rows: Count
     predicted: float
     actual: float
 
@@ -77,12 +78,12 @@ class Validation(Record, frozen=True, kw_only=True):
     """A metric that is undefined, such as the recall of a class with no rows, is None."""
 
     method: Method
-    rows: Annotated[int, about("Rows scored.")] | UnsetType = UNSET
+    rows: Annotated[Count, about("Rows scored, each as its weight.")] | UnsetType = UNSET
     group: Annotated[str | None, about("The column whose values each stayed on one side.")] = None
     time: Annotated[str | None, about("The column by which the scored rows were later.")] = None
-    groups: Annotated[int | None, about("Among the scored rows, by that column or as copies.")] = (
-        None
-    )
+    groups: Annotated[
+        int | None, about("Among the scored rows: by that column, as copies, or as weighted rows.")
+    ] = None
     accuracy: float
     baseline_accuracy: Annotated[float | None, about("Of always choosing the commonest class.")] = (
         None
@@ -92,7 +93,7 @@ class Validation(Record, frozen=True, kw_only=True):
     log_loss_error: Annotated[float | None, about("Its standard error.")] = None
     auc: float | None = None
     average_precision: float | None = None
-    confusion: Annotated[list[list[int | float]], about("True class by row, predicted by column.")]
+    confusion: Annotated[list[list[Count]], about("True class by row, predicted by column.")]
     per_class: dict[str, ClassMetrics] = {}
     thresholds: Annotated[list[Threshold], about("For two classes.")] | UnsetType = UNSET
     lift: Annotated[list[Lift], about("For two classes, by share flagged.")] | UnsetType = UNSET
@@ -103,6 +104,59 @@ class Importance(Record, frozen=True):
     name: str
     importance: Annotated[float, about("Its share of all the inputs' losses.")]
     loss: Annotated[float | None, about("How far log loss rises without it.")] = None
+
+
+_Cost = Annotated[float, Meta(gt=0, le=1e15)]
+_Share = Annotated[float, Meta(gt=0, le=1)]
+_Probability = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Costs(Record, frozen=True):
+    false_positive: Annotated[_Cost, about("Of flagging a row of the other class.")]
+    false_negative: Annotated[_Cost, about("Of missing a row of the class.")]
+
+
+class DecisionSpec(Record, frozen=True, omit_defaults=True):
+    """How a job asks for rows to be flagged as one of two classes."""
+
+    label: Annotated[Label | None, about("The class to flag. It becomes the positive one.")] = (
+        field(default=None, name="class")
+    )
+    threshold: Annotated[_Probability | None, about("From this probability.")] = None
+    flag: Annotated[_Share | None, about("This share of the rows.")] = None
+    recall: Annotated[_Share | None, about("Enough to find this share of the class.")] = None
+    precision: Annotated[_Share | None, about("As many as leave this share of them right.")] = None
+    costs: Annotated[Costs | None, about("So that the mistakes cost least.")] = None
+
+    def __post_init__(self) -> None:
+        if (self.threshold, self.flag, self.recall, self.precision, self.costs).count(None) != 4:
+            raise ValueError("Give exactly one of threshold, flag, recall, precision and costs.")
+
+
+class Decision(Record, frozen=True):
+    """Rows are labelled as the class from this probability on. The figures are those to expect."""
+
+    label: Label = field(name="class")
+    threshold: _Probability
+    asked: DecisionSpec
+    flagged: Annotated[float | None, about("The share of rows.")] = None
+    precision: float | None = None
+    recall: float | None = None
+    cost: Annotated[float | None, about("Of the mean row, by `costs`.")] = None
+
+    def measured(self, validation: Validation, positive: int) -> "Decision":
+        """With the figures of some rows that it labelled."""
+        other, own = validation.confusion[1 - positive], validation.confusion[positive]
+        rows, costs = sum(own) + sum(other), self.asked.costs
+        wrong, missed = other[positive] / rows, own[1 - positive] / rows
+        figures = [*validation.per_class.values()][positive]
+        return structs.replace(
+            self,
+            flagged=own[positive] / rows + wrong,
+            precision=figures.precision,
+            recall=figures.recall,
+            cost=costs.false_positive * wrong + costs.false_negative * missed if costs else None,
+        )
 
 
 class Word(Record, frozen=True):
@@ -118,6 +172,7 @@ class Report(Record, frozen=True):
     validation: Validation | None
     importance: Annotated[list[Importance], about("Inputs by what is lost without them.")]
     notes: list[str]
+    decision: Decision | UnsetType = UNSET
     words: Annotated[dict[str, list[Word]], about("Those that tell each class.")] | UnsetType = (
         UNSET
     )

@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from halfspace.arrays import Floats
 from halfspace.features.encoder import Encoder
 from halfspace.model.discriminant import Discriminant
+from halfspace.model.drift import Reference
 from halfspace.model.model import Model
 from halfspace.model.report import Report
 from halfspace.model.sample import Sample
@@ -42,6 +43,8 @@ def dump_model(model: Model) -> tuple[dict[str, Any], dict[str, list[bytes]]]:
         ),
         "history": dump_history(model.history),
     }
+    if model.reference:
+        parts["reference"] = to_json(model.reference)
     if model.sample:
         X, y = model.sample
         parts["sample"] = _pack(data=X.data, indices=X.indices, indptr=X.indptr, y=y)
@@ -59,8 +62,16 @@ def load_model(document: Mapping[str, Any], read: Callable[[str], memoryview]) -
         encoder,
         Discriminant(weights, arrays["bias"], positive, temperature, encoder.basis),
         msgspec.convert(document, Report),
+        load_reference(document, read),
         document["id"],
     )
+
+
+def load_reference(_: Mapping[str, Any], read: Callable[[str], memoryview]) -> Reference | None:
+    try:
+        return msgspec.json.decode(read("reference"), type=Reference)
+    except KeyError:  # A model of format 1 has no such part.
+        return None
 
 
 def load_sample(model: Model, data: memoryview) -> Sample:

@@ -21,6 +21,8 @@ class ColumnProfile(Record, frozen=True):
     text_bytes: int | None = None  # of its cells, unless they are plain numbers
     worded: bool = False  # whether its words are worth reading, as tags or as messy categories are
     tags: int = 0  # of such a column that lists tags, at most how many are kept
+    negative: bool = False  # whether any of its numbers is
+    absent_from: tuple[str, ...] = ()  # those of several joined datasets that lack it
 
     @property
     def is_text(self) -> bool:

@@ -1,6 +1,7 @@
 """Read a file or a data frame into a typed dataset."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 import numpy as np
 from msgspec import structs
@@ -94,15 +95,21 @@ def _with_block(profile: Profile, dataset: Dataset, limits: Limits) -> Profile:
         first = int(table.block.indices.min(initial=first))
         lengths, rows = np.unique(np.diff(table.block.indptr), return_counts=True)
         by_length.update(dict(zip(lengths.tolist(), rows.tolist(), strict=True)))
-    width = dataset.layout.block_width - first
-    if width > limits.columns:
-        inputs = [ColumnProfile(SPARSE_INPUT, "sparse", width=width)]
+    return with_indexes(profile, range(first, dataset.layout.block_width), by_length, limits)
+
+
+def with_indexes(
+    profile: Profile, indexes: range, by_length: Mapping[int, int], limits: Limits
+) -> Profile:
+    """`by_length` counts the rows of LIBSVM data by their non-zeros."""
+    if len(indexes) > limits.columns:
+        inputs = [ColumnProfile(SPARSE_INPUT, "sparse", width=len(indexes))]
     else:
-        inputs = [ColumnProfile(str(first + place), "number") for place in range(width)]
+        inputs = [ColumnProfile(str(index), "number") for index in indexes]
     return structs.replace(
         profile,
         columns=(*profile.columns, *inputs),
         nonzeros=sum(length * rows for length, rows in by_length.items()),
         nonzeros_by_row=tuple(sorted(by_length.items())),
-        first_index=first,
+        first_index=indexes.start,
     )

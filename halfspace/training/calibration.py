@@ -1,13 +1,13 @@
 """Turning scores into probabilities: by a temperature, and for a learnt basis by a shift too."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
 
 from halfspace.arrays import Floats, Indices
+from halfspace.training.weights import loss_weights
 
 _REACH = math.log(1e3)  # The temperature stays within this factor of 1, as a logarithm.
 _PRIOR, _MOST_STEPS = 0.5, 12
@@ -30,19 +30,24 @@ class Calibration(NamedTuple):
 
 
 def fit_calibration(
-    logits: Floats, y: Indices, class_weights: Floats | None, class_counts: Sequence[int]
+    logits: Floats,
+    y: Indices,
+    class_weights: Floats | None,
+    row_weights: Floats | None,
+    class_totals: Floats,
 ) -> Calibration:
     """A temperature alone would move a rare class's rate, so each class gets a shift as well.
 
-    `class_counts` are those of the training rows. Where these rows' classes are in other shares,
+    `class_totals` are those of the training rows. Where these rows' classes are in other shares,
     the difference is no fault of the model's, so a shift is cut to what it is with or without it.
     """
     if len(y) == 0:
         return Calibration()
-    weights = np.ones(len(y)) if class_weights is None else class_weights[y]
+    weights = loss_weights(y, class_weights, row_weights)
     temperature, shift = _fit_affine(logits, y, weights / weights.mean())
-    ratios = np.array(class_counts) * len(y) / sum(class_counts)
-    other = shift + np.log((ratios + 0.5) / (np.bincount(y, minlength=len(ratios)) + 0.5))
+    scored = np.bincount(y, row_weights, len(class_totals))
+    expected, found = (each * len(y) / each.sum() for each in (class_totals, scored))
+    other = shift + np.log((expected + 0.5) / (found + 0.5))
     readings = [shift - shift.mean(), other - other.mean(), np.zeros(len(shift))]
     return Calibration(temperature, np.sort(readings, axis=0)[1])
 
@@ -88,7 +93,12 @@ def _fit_affine(logits: Floats, y: Indices, weights: Floats) -> tuple[float, Flo
     return 1 / float(point[-1]), point[:-1] - point[-1] * centre
 
 
-def fit_temperature(logits: Floats, y: Indices, class_weights: Floats | None = None) -> float:
+def fit_temperature(
+    logits: Floats,
+    y: Indices,
+    class_weights: Floats | None = None,
+    row_weights: Floats | None = None,
+) -> float:
     """The T that minimises the log loss of softmax(logits / T).
 
     A row of a class with n rows has the target (n + 1)/(n + 2), as in Platt's scaling. With
@@ -96,13 +106,16 @@ def fit_temperature(logits: Floats, y: Indices, class_weights: Floats | None = N
     """
     if len(y) == 0:
         return 1.0
-    counts, stride = np.bincount(y), math.ceil(logits.size / _MOST_CELLS)
+    counts = np.maximum(np.bincount(y), np.bincount(y, row_weights))
+    weights, stride = (
+        loss_weights(y, class_weights, row_weights),
+        math.ceil(logits.size / _MOST_CELLS),
+    )
     if stride > 1:  # Evenly through the rows by their fit, so that the file's order has no say.
         rows = np.argsort(logits[np.arange(len(y)), y])[stride // 2 :: stride]
-        logits, y = logits[rows], y[rows]
+        logits, y, weights = logits[rows], y[rows], weights[rows]
     by_class = logits.T - logits.max(axis=1)
     by_class, smoothing = np.ascontiguousarray(by_class), 1 / (counts[y] + 2)
-    weights = np.ones(len(y)) if class_weights is None else class_weights[y]
     own = by_class[y, np.arange(len(y))]
     others = (by_class.sum(axis=0) - own) / (len(by_class) - 1)
     target = (1 - smoothing) * own + smoothing * others

@@ -95,7 +95,7 @@ def _affordable(task: Task, splits: int, menu: tuple[tuple[str, float], ...]) ->
         menu = menu[:1]
     chosen: list[Candidate] = []
     for name, l2 in menu:
-        spec = resolve(SolverSpec(name, l2=l2))
+        spec = resolve(SolverSpec(name, l2=l2 * task.penalty_scale))
         # A solver's second fit starts from its first.
         cost = effort(spec, shape) / (2 if any(c.spec.name == name for c in chosen) else 1)
         fits = cost <= left and fit_bytes(spec, shape) <= task.limits.job_memory_bytes / 2

@@ -14,6 +14,7 @@ from halfspace.training import splits
 from halfspace.training.candidates import blend_of
 from halfspace.training.metrics import Predictions, measure, rankings, standard_error
 from halfspace.training.validation import Trial, Validator
+from halfspace.training.weights import loss_weights
 from solvers.catalog import options_of
 
 _PARTS = 5
@@ -39,12 +40,11 @@ class Chooser:
         self._metric = task.spec.metric
         self._periods = validator.scheme.periods(_PARTS)
         self._by_rank = self._metric in ("auc", "average_precision")
+        balanced = self._metric == "balanced_accuracy"
         by_class = (
-            np.ones(len(task.plan.classes)) if task.class_weights is None else task.class_weights
+            1 / np.bincount(y, validator.weights).clip(1e-300) if balanced else task.class_weights
         )
-        self._weights = (
-            1 / np.bincount(y)[y] if self._metric == "balanced_accuracy" else by_class[y]
-        )
+        self._weights = loss_weights(y, by_class, validator.weights)
 
     def ranked(self) -> list[Trial]:
         """The chosen one, then the others by their metric."""
@@ -61,19 +61,20 @@ class Chooser:
             entry = partial(Standing, options_of(own.spec), degree, [*own.basis] or "linear")
             if trial.error:
                 return entry("failed", error=trial.error)
-            scores = abs(self._merit(trial)), float(trial.losses.mean())
-            accuracy, blend = float(trial.hits.mean()), blend_of(own) or None
+            means = (np.average(v, weights=trial.weights) for v in (trial.losses, trial.hits))
+            loss, accuracy = map(float, means)
+            scores, blend = (abs(self._merit(trial)), loss), blend_of(own) or None
             return entry(
                 "succeeded", *scores, accuracy, sorted(trial.stops), trial.seconds, blend=blend
             )
 
         return [standing(trial) for trial in self.ranked()]
 
-    def report(self) -> Validation:
+    def answers(self) -> Predictions:
         """How choosing among the trials does on rows that had no say in it."""
-        task, y, scheme = self._task, self._y, self.validator.scheme
-        parts, chosen = self._typical_choice()
-        answers = Predictions(y, np.empty_like(y), np.empty_like(chosen[0].logits))
+        y, (parts, chosen) = self._y, self._typical_choice()
+        logits, weights = chosen[0].logits, self.validator.weights
+        answers = Predictions(y, np.empty_like(y), np.empty_like(logits), weights)
         for part, trial in enumerate(chosen):
             own = parts == part
             fresh = trial.take(np.flatnonzero(own)).answers(trial.calibrated_on(~own))
@@ -81,9 +82,12 @@ class Chooser:
                 fresh.predicted,
                 fresh.probabilities,
             )
-        plan, groups = task.plan, self.validator.groups
-        commonest = int(np.argmax(plan.class_counts))
-        found = measure(scheme.method, plan.classes, plan.positive, commonest, answers, groups)
+        return answers
+
+    def report(self, answers: Predictions) -> Validation:
+        task, scheme, groups = self._task, self.validator.scheme, self.validator.groups
+        classes, positive = task.plan.classes, task.plan.positive
+        found = measure(scheme.method, classes, positive, task.commonest, answers, groups)
         return msgspec.structs.replace(found, group=scheme.group, time=scheme.time)
 
     def _typical_choice(self) -> tuple[Indices, list[Trial]]:
@@ -155,9 +159,7 @@ class Chooser:
         """The metric, with its sign turned so that more is better."""
         if not self._by_rank:
             return float(np.average(self._credit(trial), weights=self._weights))
-        ranked = rankings(
-            self._y[rows], trial.answers().probabilities[rows], self._task.plan.positive
-        )
+        ranked = rankings(trial.answers().take(rows), self._task.plan.positive)
         return float(np.mean([getattr(each, self._metric)() for each in ranked] or [0.0]))
 
     def _credit(self, trial: Trial) -> Floats:

@@ -48,6 +48,8 @@ def complete(spec: Spec, plan: Plan, limits: Limits) -> tuple[Spec, list[str]]:
     filled = {
         "label": plan.label,
         "positive": positive,
+        "weight": plan.weight,
+        "decision": spec.decision and msgspec.structs.replace(spec.decision, label=positive),
         "validation": validation,
         "features": features,
     }
@@ -82,6 +84,9 @@ def _check_validation(spec: TrainingSpec, validation: ValidationSpec | None, pla
         raise needs_validation("A comparison of solvers")
     if validation is None and spec.features.basis == "auto":
         raise needs_validation("The basis auto")
+    asked = spec.decision
+    if validation is None and asked and (asked.flag or asked.recall or asked.precision):
+        raise needs_validation("This decision")
     if validation and not validation.dataset:
         needed, rows = validation.folds or 2, _scorable_rows(plan)
         if rows < needed:

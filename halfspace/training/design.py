@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 from scipy.linalg import get_blas_funcs
 from scipy.sparse import issparse
 
-from halfspace.arrays import Floats, Matrix, first_columns, side_by_side
+from halfspace.arrays import Floats, Matrix, first_columns, side_by_side, weight_scale
 from halfspace.features import BASES
 from halfspace.features.encoder import Encoder
 from halfspace.features.learnt.basis import Basis, chunks, learnt_types
@@ -22,7 +23,7 @@ from solvers.problem import Problem
 from solvers.results import Fit
 from solvers.spec import SolverSpec
 
-_PILOT = Candidate(SolverSpec("logistic", l2=4.0, tol=1e-2), basis=("curves",))
+_PILOT, _PILOT_L2 = Candidate(SolverSpec("logistic", tol=1e-2), basis=("curves",)), 4.0
 
 
 class _Matrix(NamedTuple):
@@ -36,15 +37,20 @@ class Design:
         self,
         encoder: Encoder,
         plain: Problem,
+        counts: Floats | None,
         seed: int,
         rough: bool,
         tick: Callable[[], None],
         trend: str | None,
     ) -> None:
-        """With `rough`, matrices are in single precision. No block learns from the `trend`."""
+        """`counts` are the rows' own weights, without their classes'.
+
+        With `rough`, matrices are in single precision. No block learns from the `trend`.
+        """
+        self._counts = counts
         self._text_start, self._terms = encoder.plain.width, encoder.wide.width
         columns = first_columns(plain.X, self._text_start)
-        scaled = Scaled.choose(encoder.plain, columns, {*encoder.used})
+        scaled = Scaled.choose(encoder.plain, columns, {*encoder.used}, counts)
         self._root = Basis([scaled], encoder.plain, encoder.columns)
         self._plain, self._seed, self._rough, self._tick = plain, seed, rough, tick
         self._signals = self.read(columns)
@@ -149,7 +155,7 @@ class Design:
 
     def lesson(self, stream: int) -> Lesson:
         plain, rng = self._plain, np.random.default_rng([self._seed, stream])
-        told = plain.y, plain.classes, plain.row_weights
+        told = plain.y, plain.classes, plain.row_weights, self._counts
         return Lesson(self._shown, self._groups, *told, self._pilot, rng, self._tick)
 
     def _parts(self, kinds: Kinds) -> list[Learnt]:
@@ -182,5 +188,6 @@ class Design:
             problem = replace(self._plain, X=self.matrix(self._parts(_PILOT.basis), self._signals))
         else:
             problem = self.problem(_PILOT)
-        found = fit(_PILOT.spec, problem, watch=lambda _: self._tick(), quick=True)
+        spec = structs.replace(_PILOT.spec, l2=_PILOT_L2 * weight_scale(self._counts))
+        found = fit(spec, problem, watch=lambda _: self._tick(), quick=True)
         return problem.scores(np.column_stack([found.bias, found.weights]), self._tick)

@@ -85,12 +85,14 @@ def _on_labels(task: Task, validation: Validation) -> Iterator[str]:
     use = "Act on the probabilities" + ", or send a threshold" * (plan.positive is not None)
     # Within two standard errors, a lead may well be luck.
     error = math.sqrt(achieved * (1 - achieved) / (validation.groups or actual.sum()))
-    if achieved <= baseline + 2 * error and ranks:
+    # A decision's labels do not aim at accuracy.
+    is_poor = not ranks if task.spec.decision else achieved <= baseline + 2 * error
+    if is_poor and ranks:
         yield (
             f"The model ranks rows usefully (AUC {validation.auc:.2f}), though its labels are "
             f"about as accurate as always choosing the commonest class: {against}. {use}."
         )
-    elif achieved <= baseline + 2 * error:
+    elif is_poor:
         yield (
             f"The model is {'not clearly' if achieved > baseline else 'no'} better than the "
             f"baseline of always choosing the commonest class: {against}."
@@ -108,10 +110,10 @@ def _on_labels(task: Task, validation: Validation) -> Iterator[str]:
 def _on_calibration(validation: Validation) -> Iterator[str]:
     """One temperature cannot mend scores that are skewed, as a rare class's are."""
     rows = sum(map(sum, validation.confusion))
-    copies = rows / (validation.groups or rows)
+    copies = rows / (validation.groups or rows)  # for each independent row
     for band in reversed(validation.calibration or []):
-        given = band.predicted
-        error = math.sqrt(max(given * (1 - given), 1 / band.rows) / band.rows * copies)
+        given, count = band.predicted, band.rows / copies
+        error = math.sqrt(max(given * (1 - given), 1 / count) / count)
         if abs(band.actual - given) > max(4 * error, min(given, 1 - given) / 2):
             yield (
                 f"This solver's probabilities are off: rows that were given {given:.1%} came true "

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from halfspace.arrays import Floats, Indices
-from halfspace.features.block import TrainingRows
+from halfspace.features.block import Rows, TrainingRows
 from halfspace.features.encoder import Encoded, Encoder
 from halfspace.tables.dataset import Dataset
 from halfspace.tables.table import Table
 from halfspace.training.labels import labelled_rows
 from halfspace.training.plan import Plan
+from halfspace.training.weights import read_weights
 
 _FEWEST_OF_A_CLASS = 20
 
@@ -23,19 +24,23 @@ class Examples:
     table: Table
     rows: Indices
     y: Indices
+    weights: Floats | None = None  # all above 0
 
     @classmethod
     def of(cls, table: Table, plan: Plan) -> "Examples":
         labelled = labelled_rows(table, plan.label, plan.classes, plan.exact_labels)
-        return cls(table, labelled.rows, labelled.y)
+        weights = read_weights(table, plan.weight, labelled.rows)
+        examples = cls(table, labelled.rows, labelled.y, weights)
+        return examples if weights is None else examples.take(np.flatnonzero(weights))
 
     def take(self, positions: Indices | slice) -> "Examples":
-        return Examples(self.table, self.rows[positions], self.y[positions])
+        weights = None if self.weights is None else self.weights[positions]
+        return Examples(self.table, self.rows[positions], self.y[positions], weights)
 
     def fit_encoder(self, plan: Plan, stream: "Stream | None" = None) -> Encoder:
         """With a `stream`, these rows are a sample of it."""
-        parts = stream.columns if stream else None
-        return Encoder.fit(TrainingRows(plan, self.table, self.some_rows, self.y, parts))
+        rows = self.table, self.some_rows, self.y, self.weights
+        return Encoder.fit(TrainingRows(plan, *rows, stream.columns if stream else None))
 
     def encode(self, encoder: Encoder) -> Encoded:
         return encoder.encode_table(self.table, self.some_rows)
@@ -55,16 +60,24 @@ class Stream:
 
     def parts(self, size: int, shuffle: np.random.Generator | None = None) -> Iterator[Examples]:
         """Of up to `size` rows each, with only the columns that a model uses."""
-        names = [self.plan.label, *(each.name for each in self.plan.used)]
-        for table in self.dataset.only(names).tables(shuffle):
+        for table in self._with([each.name for each in self.plan.used]).tables(shuffle):
             examples = Examples.of(table, self.plan)
             for start in range(0, len(examples.y), size):
                 yield examples.take(slice(start, start + size))
 
-    def columns(self, names: list[str]) -> Iterator[tuple[Table, Indices | None]]:
-        all_count = self.plan.rows == self.dataset.rows
-        for table in self.dataset.only(names + [self.plan.label] * (not all_count)).tables():
-            yield table, None if all_count else Examples.of(table, self.plan).some_rows
+    def columns(self, names: list[str]) -> Iterator[Rows]:
+        if self.plan.rows == self.dataset.rows and not self.plan.weight:
+            yield from (Rows(table, None, None) for table in self.dataset.only(names).tables())
+            return
+        for examples in self.labelled(names):
+            yield Rows(examples.table, examples.some_rows, examples.weights)
+
+    def labelled(self, names: list[str]) -> Iterator[Examples]:
+        """With the columns of these names."""
+        return (Examples.of(table, self.plan) for table in self._with(names).tables())
+
+    def _with(self, names: list[str]) -> Dataset:
+        return self.dataset.only([self.plan.label, *filter(None, [self.plan.weight]), *names])
 
     def sample(self, chances: Floats, seed: int) -> Examples:
         """Each row is drawn with its class's chance."""

@@ -61,8 +61,8 @@ def _walk(validator: Validator, like: Candidate) -> list[Trial]:
     """From the middle of the penalties, to weaker or stronger ones for as long as that pays."""
 
     def trial_at(place: int) -> Trial:
-        has_text = validator.task.plan.has_text
-        return validator.run_one(rough_candidate(like, _PENALTIES[place], has_text))
+        task, l2 = validator.task, _PENALTIES[place] * validator.task.penalty_scale
+        return validator.run_one(rough_candidate(like, l2, task.plan.has_text))
 
     # Many texts need a stronger penalty, and are slow to fit with a weak one.
     is_large_text = not like.basis and validator.task.plan.rows > SEARCH_ROWS

@@ -19,6 +19,7 @@ from halfspace.training.budget import most_rows
 from halfspace.training.calibration import Calibration
 from halfspace.training.candidates import Candidate, blend_of
 from halfspace.training.design import Design
+from halfspace.training.examples import Examples
 from halfspace.training.problems import as_problem, in_single_precision, streamed
 from halfspace.training.progress import Reporter
 from halfspace.training.schemes import date_to_check
@@ -89,7 +90,7 @@ class Trainer:
         # Numbers that are not scaled need all their digits.
         is_single = like.rough and not (like.basis or self._stream) and plan.features.standardize
         X = in_single_precision(self.X) if is_single else self.X
-        self._problem, self._rough = as_problem(task, X, examples.y), like.rough
+        self._problem, self._rough = as_problem(task, X, examples), like.rough
 
     @cached_property
     def design(self) -> Design:
@@ -98,7 +99,8 @@ class Trainer:
         seed, tick = self._task.spec.seed, self._progress.update
         # The ups and downs of the past say nothing of later rows, yet a random split rewards them.
         trend = date_to_check(self._task)
-        return Design(self.encoder, self._problem, seed, self._rough, tick, trend)
+        counts = self.examples.weights
+        return Design(self.encoder, self._problem, counts, seed, self._rough, tick, trend)
 
     def final(self, candidate: Candidate) -> Trained:
         """The fit that becomes the model. Its history is reported, even when it fails."""
@@ -145,10 +147,10 @@ class Trainer:
         products = cache(lambda: self.design.scorer(X))
         return lambda found: products()(cast(Basis, found.basis), found.weights) + found.bias
 
-    def sample(self, size: int = 5000) -> tuple[Matrix, Indices]:
-        """Some rows of the feature matrix, and their classes."""
+    def sample(self, size: int = 5000) -> tuple[Matrix, Examples]:
+        """Some rows of the feature matrix, and those rows."""
         positions = splits.sample(self.examples.y, size, self._task.spec.seed)
-        return self.X[positions], self.examples.y[positions]
+        return self.X[positions], self.examples.take(positions)
 
     def describe(self, trained: Trained) -> Training:
         result, options = trained.fit, options_of(trained.candidate.spec)
@@ -165,6 +167,8 @@ class Trainer:
 
     def _fit(self, candidate: Candidate, **options: Any) -> Fit:
         problem = self.design.problem(candidate) if candidate.basis else self._problem
+        if problem.shape.weighted and not SOLVERS[candidate.spec.name].class_weights:
+            problem = replace(problem, row_weights=None)  # It allows no errors to weigh.
         if self._stream:
             expand = partial(self.design.features, candidate) if candidate.basis else None
             problem = streamed(self._task, self._stream, self.encoder, problem, expand)

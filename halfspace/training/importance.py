@@ -16,7 +16,9 @@ from halfspace.features.encoder import Encoder
 from halfspace.model.discriminant import Discriminant
 from halfspace.model.report import Importance
 from halfspace.training import splits
+from halfspace.training.examples import Examples
 from halfspace.training.fitting import Trainer
+from halfspace.training.weights import loss_weights
 from solvers.problem import dense
 
 MOST_SPLITS = 5
@@ -37,7 +39,7 @@ class HeldOut(NamedTuple):
     weights: Floats  # how many scored rows each stands for
 
 
-def hold_out(trainer: Trainer, scored: Matrix, y: Indices, count: int) -> HeldOut:
+def hold_out(trainer: Trainer, scored: Matrix, examples: Examples, count: int) -> HeldOut:
     """From one of `count` splits' feature matrices."""
     encoder, seen, plan = trainer.encoder, trainer.X, trainer.plan
     inputs, width = len(encoder.used), encoder.plain.width
@@ -46,7 +48,9 @@ def hold_out(trainer: Trainer, scored: Matrix, y: Indices, count: int) -> HeldOu
         size = min(size, _MOST_FEATURES // (inputs * encoder.row_values))
     elif plan.basis:  # It takes about as long as scoring the training rows once.
         size = min(size, max(plan.rows, _FEWEST_RESCORED) // inputs)
+    y = examples.y
     rows, weights = splits.balanced_sample(y, max(size, _FEWEST_ROWS) // count)
+    weights = weights if examples.weights is None else weights * examples.weights[rows]
     some = np.random.default_rng(0).integers(seen.shape[0], size=min(20 * width + 500, _MOST_ROWS))
     seen = seen[:, :width] if seen.shape[0] <= len(some) else seen[some][:, :width]
     return HeldOut(encoder, seen.copy(), scored[rows][:, : encoder.base_width], y[rows], weights)
@@ -60,7 +64,7 @@ def rank_inputs(
     total = 0.0
     losses = np.zeros((len(_SHARPNESSES), 1 + len(names)))
     for held, discriminant in fits:
-        weights = held.weights * (1.0 if class_weights is None else class_weights[held.y])
+        weights = loss_weights(held.y, class_weights, held.weights)
         scores = _scores_without(held, discriminant)
         logits = discriminant.logits(scores.reshape(-1, scores.shape[-1]))
         logits = logits.T.reshape(-1, len(scores), len(weights)).astype(np.float32)

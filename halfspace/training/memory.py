@@ -20,13 +20,14 @@ _TEXT_CELL_BYTES = 32  # beside its characters: its place, and its number or its
 
 
 def needed_columns(plan: Plan, profile: Profile) -> list[str]:
-    """The label, the inputs that are used, and whatever validation may split by."""
+    """The label and weights, the inputs that are used, and whatever validation may split by."""
     splitting = (
         column.name
         for column in profile.columns
         if is_event_date(column) or is_repeating_identifier(column, profile.rows)
     )
-    names = plan.label, plan.group, plan.time, *(each.name for each in plan.used), *splitting
+    roles = plan.label, plan.weight, plan.group, plan.time
+    names = *roles, *(each.name for each in plan.used), *splitting
     return [*dict.fromkeys(filter(None, names))]
 
 

@@ -1,17 +1,17 @@
 """The metrics of a model's predictions on labelled rows."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from msgspec import UNSET
 from numpy.typing import NDArray
 
 from halfspace.arrays import Floats, Indices
-from halfspace.model.report import Band, ClassMetrics, Lift, Method, Threshold, Validation
+from halfspace.model.report import Band, ClassMetrics, Count, Lift, Method, Threshold, Validation
 from halfspace.records import Label
-from halfspace.tables.values.cells import cell_text
+from halfspace.tables.values.cells import cell_text, json_number
 
 _THRESHOLDS = np.arange(1, 20) / 20
 _SHARES = np.array([0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5])
@@ -24,39 +24,76 @@ class Predictions(NamedTuple):
     y: Indices
     predicted: Indices
     probabilities: Floats
+    weights: Floats | None = None  # how many rows each counts as
 
     @property
     def losses(self) -> Floats:
         own = self.probabilities[np.arange(len(self.y)), self.y]
         return -np.log(np.maximum(own, _LEAST_PROBABILITY))
 
+    def take(self, rows: NDArray[np.bool_] | slice) -> "Predictions":
+        weights = None if self.weights is None else self.weights[rows]
+        return Predictions(self.y[rows], self.predicted[rows], self.probabilities[rows], weights)
+
+    def confusion(self) -> NDArray[Any]:
+        count = self.probabilities.shape[1]
+        cells = np.bincount(self.y * count + self.predicted, self.weights, count**2)
+        return cells.reshape(count, count)
+
+
+class Sorted:
+    """Values in rising order, each with a weight."""
+
+    def __init__(self, values: Floats, weights: Floats | None) -> None:
+        if weights is None:
+            self.values, self.weights = np.sort(values), np.ones(len(values))
+        else:
+            order = np.argsort(values)
+            self.values, self.weights = values[order], weights[order]
+        self.after = np.append(self.weights[::-1].cumsum()[::-1], 0.0)  # from each place on
+        self.total = float(self.after[0])
+
+    def at_least(self, thresholds: Floats, side: Literal["left", "right"] = "left") -> Floats:
+        """The weight from each threshold on. With `right`, the weight above it."""
+        return self.after[np.searchsorted(self.values, thresholds, side)]
+
+    def mean(self, figures: Floats) -> float:
+        """Of a figure for each value."""
+        return float(figures @ self.weights / self.total)
+
 
 class Ranking:
     """Rows ordered by their probability of one class, and those among them that are of it."""
 
-    def __init__(self, probability: Floats, wanted: NDArray[np.bool_]) -> None:
-        self.all, self.wanted = np.sort(probability), np.sort(probability[wanted])
+    def __init__(self, chances: Floats, wanted: NDArray[np.bool_], weights: Floats | None) -> None:
+        self.all = Sorted(chances, weights)
+        self.wanted = Sorted(chances[wanted], None if weights is None else weights[wanted])
+        self.rate = self.wanted.total / self.all.total
 
-    def flagged(self, thresholds: Floats) -> tuple[Indices, Indices]:
+    @classmethod
+    def of(cls, answers: Predictions, own: int) -> "Ranking":
+        return cls(answers.probabilities[:, own], answers.y == own, answers.weights)
+
+    def flagged(self, thresholds: Floats) -> tuple[Floats, Floats]:
         """How many rows, and how many wanted ones, have at least each probability."""
-        rows, wanted = (len(v) - np.searchsorted(v, thresholds) for v in (self.all, self.wanted))
-        return rows, wanted
+        return self.all.at_least(thresholds), self.wanted.at_least(thresholds)
 
     def auc(self) -> float:
         """The chance that a wanted row ranks above another, with a tie counting half."""
-        ranks = sum(np.searchsorted(self.all, self.wanted, s).mean() for s in ("left", "right"))
-        return float((ranks - len(self.wanted)) / 2 / (len(self.all) - len(self.wanted)))
+        every, wanted = self.all, self.wanted
+        above = wanted.mean(every.at_least(wanted.values) + every.at_least(wanted.values, "right"))
+        return 1 - (above - wanted.total) / 2 / (every.total - wanted.total)
 
     def average_precision(self) -> float:
-        rows, wanted = self.flagged(self.wanted)
-        return float(np.mean(wanted / rows))
+        rows, wanted = self.flagged(self.wanted.values)
+        return self.wanted.mean(wanted / rows)
 
 
-def rankings(y: Indices, probabilities: Floats, positive: int | None) -> list[Ranking]:
+def rankings(answers: Predictions, positive: int | None) -> Iterator[Ranking]:
     """Of the positive class, or of each class against the rest. None with only one class."""
-    present = np.flatnonzero(np.bincount(y))
-    ranked = () if len(present) < 2 else present if positive is None else [positive]
-    return [Ranking(probabilities[:, c], y == c) for c in ranked]
+    present = np.flatnonzero(np.bincount(answers.y))
+    ranked = () if len(present) < 2 else present.tolist() if positive is None else [positive]
+    return (Ranking.of(answers, own) for own in ranked)
 
 
 def measure(
@@ -67,44 +104,55 @@ def measure(
     answers: Predictions,
     groups: Indices | None,
 ) -> Validation:
-    (y, predicted, probabilities), count, losses = answers, len(classes), answers.losses
-    confusion = np.bincount(y * count + predicted, minlength=count**2).reshape(count, count)
-    hits, actual, called = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    present, ranked = np.flatnonzero(actual), rankings(y, probabilities, positive)
+    (y, _, probabilities, weights), losses = answers, answers.losses
     if positive is None:
-        ranking = Ranking(probabilities.max(axis=1), probabilities.argmax(axis=1) == y)
+        ranking = Ranking(probabilities.max(axis=1), probabilities.argmax(axis=1) == y, weights)
     else:
-        ranking = ranked[0] if ranked else Ranking(probabilities[:, positive], y == positive)
+        ranking = Ranking.of(answers, positive)
+    ranked = [(each.auc(), each.average_precision()) for each in rankings(answers, positive)]
+    auc, average_precision = np.mean(ranked, axis=0).tolist() if ranked else (None, None)
+    independent = None if weights is None else len(y)
     return Validation(
         method=method,
-        rows=len(y),
-        groups=None if groups is None else int(groups.max()) + 1,
-        accuracy=float(hits.sum() / len(y)),
-        baseline_accuracy=float(actual[commonest] / len(y)),
-        balanced_accuracy=float(np.mean(hits[present] / actual[present])),
-        log_loss=float(losses.mean()),
-        log_loss_error=standard_error(losses, groups),
-        auc=_ratio(sum(each.auc() for each in ranked), len(ranked)),
-        average_precision=_ratio(sum(each.average_precision() for each in ranked), len(ranked)),
-        confusion=[[*row] for row in confusion.tolist()],
-        per_class={
+        groups=independent if groups is None else int(groups.max()) + 1,
+        log_loss=float(np.average(losses, weights=weights)),
+        log_loss_error=standard_error(losses, groups, weights),
+        auc=auc,
+        average_precision=average_precision,
+        thresholds=UNSET if positive is None else _thresholds(ranking),
+        lift=UNSET if positive is None else _lift(ranking),
+        calibration=_bands(ranking),
+        **of_labels(classes, commonest, answers.confusion()),
+    )
+
+
+def of_labels(classes: Sequence[Label], commonest: int, confusion: NDArray[Any]) -> dict[str, Any]:
+    """The fields of a `Validation` that follow from its confusion matrix."""
+    hits, actual, called = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+    present, rows = np.flatnonzero(actual), actual.sum()
+    is_whole = rows < 2**53 and not (confusion % 1).any()
+    return {
+        "rows": _count(rows),
+        "accuracy": float(hits.sum() / rows),
+        "baseline_accuracy": float(actual[commonest] / rows),
+        "balanced_accuracy": float(np.mean(hits[present] / actual[present])),
+        "confusion": (confusion.astype(int) if is_whole else confusion).tolist(),
+        "per_class": {
             cell_text(name): ClassMetrics(
                 precision=_ratio(hits[c], called[c]),
                 recall=_ratio(hits[c], actual[c]),
                 f1=_ratio(2 * hits[c], actual[c] + called[c]),
-                rows=int(actual[c]),
+                rows=_count(actual[c]),
             )
             for c, name in enumerate(classes)
         },
-        thresholds=UNSET if positive is None else _thresholds(ranking),
-        lift=UNSET if positive is None else _lift(ranking),
-        calibration=_bands(ranking),
-    )
+    }
 
 
-def standard_error(values: Floats, groups: Indices | None) -> float:
-    """Of their mean. The rows of a group count as one observation."""
-    deviations = values - values.mean()
+def standard_error(values: Floats, groups: Indices | None, weights: Floats | None = None) -> float:
+    """Of their mean. The rows of a group count as one observation, and so does a weighted row."""
+    deviations = values - np.average(values, weights=weights)
+    deviations *= 1.0 if weights is None else weights / weights.mean()
     sums = deviations if groups is None else np.bincount(groups, deviations)
     return float(np.linalg.norm(sums) / len(values))
 
@@ -115,13 +163,14 @@ def ranks_above_chance(validation: Validation) -> bool:
     if validation.auc is None:
         return False
     rows = sum(sizes)
-    variances = [(rows + 1) / (12 * n * (rows - n)) for n in sizes]  # Mann and Whitney's
-    variance = np.mean(variances) / (len(sizes) - 1) * rows / (validation.groups or rows)
+    count = validation.groups or rows
+    variances = [(1 + 1 / count) / (12 * count * n / rows * (1 - n / rows)) for n in sizes]
+    variance = np.mean(variances) / (len(sizes) - 1)  # Mann and Whitney's
     return validation.auc > 0.5 + 2 * math.sqrt(variance)
 
 
 def _rows_at(ranking: Ranking, thresholds: Floats) -> list[Threshold]:
-    total, wanted = len(ranking.all), len(ranking.wanted)
+    total, wanted = ranking.all.total, ranking.wanted.total
     return [
         Threshold(float(threshold), float(n / total), _ratio(right, n), _ratio(right, wanted))
         for threshold, n, right in zip(thresholds, *ranking.flagged(thresholds), strict=True)
@@ -130,12 +179,13 @@ def _rows_at(ranking: Ranking, thresholds: Floats) -> list[Threshold]:
 
 def _flagging(ranking: Ranking, shares: Floats) -> Floats:
     """The thresholds that flag these shares of the rows, or more where rows tie."""
-    return ranking.all.take(-np.ceil(shares * len(ranking.all) - 1e-9).astype(int))
+    every = ranking.all
+    return every.values[np.searchsorted(-every.after, -shares * every.total * (1 - 1e-12)) - 1]
 
 
 def _thresholds(ranking: Ranking) -> list[Threshold]:
     """A rare class's probabilities all lie below the usual steps, so it gets steps of its own."""
-    rate, more = len(ranking.wanted) / len(ranking.all), np.empty(0)
+    rate, more = ranking.rate, np.empty(0)
     if rate < _RARE:
         more = np.array([float(f"{p:.2g}") for p in _flagging(ranking, _SHARES)])
     elif rate > 1 - _RARE:
@@ -144,7 +194,7 @@ def _thresholds(ranking: Ranking) -> list[Threshold]:
 
 
 def _lift(ranking: Ranking) -> list[Lift]:
-    rate = len(ranking.wanted) / len(ranking.all)
+    rate = ranking.rate
     return [
         Lift(row.threshold, row.flagged, row.precision, row.recall, _ratio(row.precision, rate))
         for row in _rows_at(ranking, np.unique(_flagging(ranking, _SHARES))[::-1])
@@ -153,13 +203,21 @@ def _lift(ranking: Ranking) -> list[Lift]:
 
 def _bands(ranking: Ranking) -> list[Band]:
     """Tenths of the rows, with the top one halved. Equal probabilities share a band."""
-    edges = np.unique([ranking.all[0], *_flagging(ranking, 1 - np.array(_BAND_EDGES))])
-    above, wanted = ranking.flagged(edges)
-    sizes, hits = -np.diff(above, append=0), -np.diff(wanted, append=0)
-    sums = np.add.reduceat(ranking.all, len(ranking.all) - above)
-    return [
-        Band(int(n), float(p / n), float(k / n)) for n, p, k in zip(sizes, sums, hits, strict=True)
-    ]
+    every = ranking.all
+    edges = np.unique([every.values[0], *_flagging(ranking, 1 - np.array(_BAND_EDGES))])
+    starts, hits = (
+        np.searchsorted(every.values, edges),
+        -np.diff(ranking.flagged(edges)[1], append=0),
+    )
+    sizes, sums = (
+        np.add.reduceat(v, starts) for v in (every.weights, every.weights * every.values)
+    )
+    told = zip(sizes, sums, hits, strict=True)
+    return [Band(_count(n), float(p / n), float(k / n)) for n, p, k in told]
+
+
+def _count(rows: Any) -> Count:
+    return json_number(float(rows))
 
 
 def _ratio(part: Any, whole: Any) -> float | None:

@@ -28,6 +28,7 @@ from halfspace.tables.values.spelling import Spellings
 from halfspace.training.classes import check_label, class_index, find_classes, likely_labels
 from halfspace.training.labels import label_notes, match_labels, spelt_apart
 from halfspace.training.spec import TrainingSpec
+from halfspace.training.weights import check_weights
 from solvers.shape import Shape
 
 
@@ -40,6 +41,7 @@ class Plan(Selection):
     exact_labels: bool  # whether labels that differ in case are different classes
     group: str | None  # the columns that the spec's validation names
     time: str | None
+    weight: str | None
     notes: tuple[str, ...]
 
     def class_index(self, value: object) -> int:
@@ -135,6 +137,9 @@ def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
     if profile.nonzeros is not None and target.name != profile.label:
         detail = f"A LIBSVM file's label is its first field, {quote(profile.label)}."
         raise HalfspaceError("label_is_measurement", f"{detail} Leave label out.")
+    if target.absent_from:
+        detail = f"The label {quote(target.name)} is not in {listing(target.absent_from, 3)}."
+        raise HalfspaceError("missing_column", detail)
     listed = {
         field: tuple(names[place_of(name, f"features.{field}")] for name in given)
         for field in ("drop", "keep", "categorical", "text")
@@ -152,22 +157,44 @@ def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
     )
     _check_split_columns(target, group, time)
     roles = {column.name: role for role, column in (("group", group), ("time", time)) if column}
+    weight = None if spec.weight is None else profile.columns[place_of(spec.weight, "weight")]
+    if weight:
+        taken = {
+            target.name,
+            *roles,
+            *features.keep,
+            *features.categorical,
+            *listed.get("text", ()),
+        }
+        if weight.name in taken or profile.nonzeros is not None:
+            detail = f"weight: The column {quote(weight.name)} has another use in this job."
+            raise HalfspaceError("conflicting_features", detail)
+        check_weights(weight, target)
+        features = msgspec.structs.replace(features, drop=(*features.drop, weight.name))
     selection = select(profile, target.name, sum(counts.values()), features, roles)
     other = profile.rows - target.missing - selection.rows
     notes = label_notes(target.name, target.counts or {}, target.missing, other, exact)
     in_use = {each.name for each in selection.used if each.type not in ("text", "tags")}
     notes += [column.note for column in profile.columns if column.note and column.name in in_use]
+    used = {each.name for each in selection.used}
+    notes += [
+        f"The column {quote(each.name)} is not in {listing(each.absent_from, 3)}, so it is blank "
+        "in those rows."
+        for each in profile.columns
+        if each.absent_from and each.name in used
+    ]
     if lone := [value for value, count in counts.items() if count == 1 and profile.rows > 20]:
         notes.append(f"Only one row has the label {listing(lone)}. Check that it is no slip.")
     plan = Plan(
         **vars(selection),
         classes=tuple(counts),
-        positive=_positive(spec.positive, tuple(counts)),
+        positive=_positive(spec, tuple(counts)),
         class_counts=tuple(counts.values()),
         every_class=classes is None,
         exact_labels=exact,
         group=group.name if group else None,
         time=time.name if time else None,
+        weight=weight.name if weight else None,
         notes=tuple(notes),
     ).with_degree(selection.degree)
     if len(plan.names("text")) == len(plan.used):  # A basis would have nothing to build on.
@@ -196,13 +223,19 @@ def _check_split_columns(
             raise HalfspaceError("invalid_validation", detail)
 
 
-def _positive(value: object, classes: tuple[Label, ...]) -> int | None:
+def _positive(spec: TrainingSpec, classes: tuple[Label, ...]) -> int | None:
     if len(classes) == 2:
-        return 1 if value is None else class_index(value, classes)
-    if value is not None:
+        given = spec.positive, spec.decision and spec.decision.label
+        named = {class_index(value, classes) for value in given if value is not None}
+        if len(named) > 1:
+            detail = "decision.class is the positive class, so leave positive out."
+            raise HalfspaceError("invalid_request", detail)
+        return named.pop() if named else 1
+    if spec.positive is not None or spec.decision:
+        field = "decision" if spec.decision else "positive"
         raise HalfspaceError(
-            "positive_needs_two_classes",
-            f"positive applies to two classes, and there are {len(classes):,}. Leave it out, or "
+            f"{field}_needs_two_classes",
+            f"{field} applies to two classes, and there are {len(classes):,}. Leave it out, or "
             "pick two in classes.",
         )
     return None

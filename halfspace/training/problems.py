@@ -5,21 +5,33 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.sparse import csr_array, issparse, vstack
 
-from halfspace.arrays import Indices, Matrix, Sparse
+from halfspace.arrays import Floats, Matrix, Sparse
 from halfspace.features.encoder import Encoder
 from halfspace.overlap import read_ahead
-from halfspace.training.examples import Stream
+from halfspace.training.examples import Examples, Stream
 from halfspace.training.task import Task
+from halfspace.training.weights import loss_weights
 from solvers.problem import Problem
 from solvers.streaming import StreamedProblem
 
 _PART_VALUES = 2 << 20
 
 
-def as_problem(task: Task, X: Matrix, y: Indices) -> Problem:
-    weights = None if task.class_weights is None else task.class_weights[y]
+def as_problem(task: Task, X: Matrix, examples: Examples) -> Problem:
+    y, weights = examples.y, examples.weights
+    if task.class_weights is not None:
+        weights = loss_weights(y, task.class_weights, weights)
+    counts = _class_counts(task, len(y)) if examples.weights is not None else None
     # Solvers take class 1 as the positive one.
-    return Problem(X, 1 - y if task.plan.positive == 0 else y, len(task.plan.classes), weights)
+    return Problem(
+        X, 1 - y if task.plan.positive == 0 else y, len(task.plan.classes), weights, counts
+    )
+
+
+def _class_counts(task: Task, rows: int) -> Floats:
+    """So many rows, shared among the solver's classes as the weights are."""
+    totals = task.class_totals[:: -1 if task.plan.positive == 0 else 1]
+    return np.asarray(totals * (rows / totals.sum()))
 
 
 def in_single_precision(X: Sparse) -> Sparse:
@@ -38,28 +50,30 @@ def streamed(
     shape = sample.shape
     size = 1 + _PART_VALUES // (shape.functions + (sample.X.size // shape.rows))
 
-    def encoded(shuffle: np.random.Generator | None) -> Iterator[tuple[Matrix, Indices]]:
+    def encoded(shuffle: np.random.Generator | None) -> Iterator[Problem]:
         for examples in stream.parts(size, shuffle):
             X = examples.encode(encoder).X
-            yield expand(X) if expand else X, examples.y
+            yield as_problem(task, expand(X) if expand else X, examples)
 
     def read(shuffle: np.random.Generator | None) -> Iterator[Problem]:
         # The parts' generator runs on another thread, so it gets its own.
         parts = read_ahead(encoded(shuffle and shuffle.spawn(1)[0]))
-        for X, y in _pooled(parts, shape.rows // 2) if shuffle else parts:
-            yield as_problem(task, X, y)
+        return _pooled(parts, shape.rows // 2) if shuffle else parts
 
-    counts = np.array(stream.plan.class_counts[:: -1 if task.plan.positive == 0 else 1])
+    counts = _class_counts(task, stream.plan.rows)
     return StreamedProblem(sample.X, sample.y, shape.classes, sample.row_weights, counts, read=read)
 
 
-def _pooled(parts: Iterator[tuple[Matrix, Indices]], rows: int) -> Iterator[tuple[Matrix, Indices]]:
+def _pooled(parts: Iterator[Problem], rows: int) -> Iterator[Problem]:
     """Several parts as one. In a file that is sorted by class, each alone has a single class."""
     for first in parts:
-        pool = [first]
-        while sum(len(y) for _, y in pool) < rows and (part := next(parts, None)):
+        pool, classes = [first], first.classes
+        while sum(len(each.y) for each in pool) < rows and (part := next(parts, None)):
             pool.append(part)
-        matrices, classes = zip(*pool, strict=True)
+        matrices, ys, weights = zip(
+            *((each.X, each.y, each.row_weights) for each in pool), strict=True
+        )
         X = vstack(matrices, "csr") if issparse(matrices[0]) else np.concatenate(matrices)
         del first, pool, matrices
-        yield X, np.concatenate(classes)
+        joined = None if weights[0] is None else np.concatenate(weights)
+        yield Problem(X, np.concatenate(ys), classes, joined)

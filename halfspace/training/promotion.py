@@ -6,15 +6,13 @@ import numpy as np
 
 from halfspace.errors import HalfspaceError
 from halfspace.model.compatibility import breaks_callers
+from halfspace.model.evaluation import score
 from halfspace.model.model import Model
 from halfspace.model.report import Validation
 from halfspace.tables.dataset import Dataset
 from halfspace.training.defaults import needs_validation
-from halfspace.training.labels import labelled_rows
 from halfspace.training.metrics import Predictions, measure, ranks_above_chance, standard_error
 from halfspace.training.spec import JobSpec, PromoteIf
-
-_MOST_SCORES, _CHUNK_VALUES = 4_000_000, 2 << 20
 
 
 def check_guard(spec: JobSpec) -> None:
@@ -46,6 +44,8 @@ def judge(
         passed, reason = _guard(spec.promote_if, model, present, second)
     if present and (refusal := breaks_callers(present, model)):
         return False, f"{reason} {refusal} To move the name all the same, use PUT."
+    if passed and present and present.report.decision and not model.report.decision:
+        reason += " Unlike the present model it has no decision, so it gives the likelier class."
     return passed, reason
 
 
@@ -67,8 +67,8 @@ def _guard(
         return False, "The present model has other classes, so the two do not compare."
     if present and second and comparable and (guard.max_drop is not None or not guard.metric):
         # A comparison's figure is for the choosing, so the new model is scored afresh as well.
-        label = model.encoder.label
-        answers = _predictions(model, second, label), _predictions(present, second, label)
+        columns = model.encoder.label, model.weight
+        answers = score(model, second, *columns).answers, score(present, second, *columns).answers
     if answers and guard.max_drop is not None:
         ours, theirs = (getattr(_measure(model, each), metric) for each in answers)
         passed &= sign * (theirs - ours) <= guard.max_drop + 1e-12
@@ -97,11 +97,10 @@ def _worse_log_loss(
     then stands by its own validation, if the two were split alike.
     """
     if answers:
-        losses, rival = answers[0].losses, answers[1].losses
-        ours, theirs = float(losses.mean()), float(rival.mean())
-        error = standard_error(losses - rival, None) * math.sqrt(
-            len(losses) / (validation.groups or len(losses))
-        )
+        losses, rival, weights = answers[0].losses, answers[1].losses, answers[0].weights
+        ours, theirs = (float(np.average(each, weights=weights)) for each in (losses, rival))
+        error = standard_error(losses - rival, None, weights)
+        error *= math.sqrt(len(losses) / (validation.groups or len(losses)))
     else:
         earlier = present.report.validation
         if not earlier or earlier.log_loss is None or validation.log_loss is None:
@@ -115,20 +114,6 @@ def _worse_log_loss(
         )
         error = math.hypot(own_error, earlier.log_loss_error or own_error)
     return (ours, theirs) if ours - theirs > max(2 * error, theirs / 100) else None
-
-
-def _predictions(model: Model, dataset: Dataset, label: str) -> Predictions:
-    """For its labelled rows or, if they are very many, for the same sample whatever the model."""
-    encoder, rng, found = model.encoder, np.random.default_rng(0), []
-    chance = _MOST_SCORES / (dataset.rows * len(model.classes))
-    for table in dataset.only([label, *encoder.used], encoder.indexes is not None).tables():
-        labelled = labelled_rows(table, label, model.classes)
-        kept = np.flatnonzero(rng.random(len(labelled.y)) < chance)
-        for some in np.array_split(kept, 1 + len(kept) * encoder.row_values // _CHUNK_VALUES):
-            X = encoder.encode_table(table, labelled.rows[some]).X
-            found.append((labelled.y[some], model.scores(X)))
-    y, scores = map(np.concatenate, zip(*found, strict=True))
-    return Predictions(y, model.choose(scores), model.discriminant.probabilities(scores))
 
 
 def _measure(model: Model, answers: Predictions) -> Validation:

@@ -142,7 +142,8 @@ def _find_groups(task: Task, examples: Examples) -> tuple[Indices | None, str | 
             )
         else:
             groups = name = None
-    if (copies := _copies(examples, [each.name for each in plan.used])) is not None:
+    copies = None if task.is_tally else _copies(examples, [each.name for each in plan.used])
+    if copies is not None:
         joined = splits.renumbered(copies) if groups is None else _joined(groups, copies)
         if _can_split(examples.y, joined) and (groups is None or joined.max() < groups.max()):
             surplus = counted(len(copies) - len(np.unique(copies)), "row")

@@ -22,7 +22,7 @@ def leaves_structure(validator: Validator, trial: Trial) -> bool:
     task, tick = validator.task, validator.progress.update
     places, weights = splits.balanced_sample(trial.y, _ROWS)
     y, classes = trial.y[places], len(task.plan.classes)
-    examples = replace(task.second or task.training, rows=validator.rows[places], y=y)
+    examples = replace(task.second or task.training, rows=validator.rows[places], y=y, weights=None)
     # The classes' shares in the sample move the log odds.
     shift = np.log(np.bincount(y, weights, classes).clip(1) / np.bincount(y, None, classes).clip(1))
     logits = trial.calibration.apply(trial.logits[places]) - shift
@@ -34,9 +34,8 @@ def leaves_structure(validator: Validator, trial: Trial) -> bool:
     if not encoder.plain.width:
         return False
     X, seen = examples.encode(encoder).X, np.random.default_rng(0).random(len(y)) < 2 / 3
-    design = Design(
-        encoder, Problem(X[seen], y[seen], classes), task.spec.seed, True, tick, date_to_check(task)
-    )
+    problem = Problem(X[seen], y[seen], classes)
+    design = Design(encoder, problem, None, task.spec.seed, True, tick, date_to_check(task))
     scores = np.diff(logits[seen]) if classes == 2 else logits[seen]
     if (learnt := Rules.propose(design.lesson(0), _RULES, scores)) is None:
         return False

@@ -6,11 +6,13 @@ import msgspec
 from msgspec import Meta
 
 from halfspace.features.selection import FeaturesSpec
+from halfspace.model.report import DecisionSpec
 from halfspace.records import Label, Record, choices
 from solvers.catalog import SOLVERS, options_of
 from solvers.spec import Name, SolverSpec, about
 
 Id = Annotated[str, Meta(min_length=1, max_length=64)]
+Ids = Id | Annotated[tuple[Id, ...], Meta(min_length=1, max_length=1000)]
 ModelName = Annotated[
     str,
     Meta(
@@ -24,12 +26,19 @@ ModelName = Annotated[
 Metric = Literal["accuracy", "balanced_accuracy", "auc", "average_precision", "log_loss"]
 
 
+def listed(ids: Ids | None) -> tuple[str, ...]:
+    found = (ids,) if isinstance(ids, str) else ids or ()
+    if len({*found}) < len(found):
+        raise ValueError("dataset lists an id twice, so its rows would count twice.")
+    return found
+
+
 class ValidationSpec(Record, frozen=True, omit_defaults=True):
     folds: Annotated[int, Meta(ge=2, le=100)] | None = None
     holdout: Annotated[
         Annotated[float, Meta(gt=0, lt=1)] | None, about("The share of rows to score.")
     ] = None
-    dataset: Annotated[Id | None, about("A second dataset to score.")] = None
+    dataset: Annotated[Ids | None, about("A second dataset to score, or several.")] = None
     group: Annotated[
         str | bool | None,
         about("A column whose equal values stay on one side of each split. false: never group."),
@@ -40,6 +49,7 @@ class ValidationSpec(Record, frozen=True, omit_defaults=True):
     ] = None
 
     def __post_init__(self) -> None:
+        listed(self.dataset)
         methods = 3 - (self.folds, self.holdout, self.dataset).count(None)
         if methods > 1 or (not methods and self.group is self.time is None):
             raise ValueError("Give exactly one of folds, holdout and dataset.")
@@ -85,6 +95,8 @@ class TrainingSpec(Record, frozen=True, kw_only=True):
     class_weight: (
         Literal["balanced"] | dict[str, Annotated[float, Meta(ge=1e-9, le=1e9)]] | None
     ) = None
+    weight: Annotated[str | None, about("A column of row weights, which is then no input.")] = None
+    decision: Annotated[DecisionSpec | None, about("For two classes: which rows to flag.")] = None
     validation: Literal["auto"] | ValidationSpec | None = "auto"
     metric: Annotated[Metric, about("What ranks the candidates of a comparison.")] = "log_loss"
     seed: Annotated[int, Meta(ge=0, le=2**32 - 1)] = 0
@@ -108,9 +120,12 @@ class TrainingSpec(Record, frozen=True, kw_only=True):
 
 
 class JobSpec(TrainingSpec, frozen=True, kw_only=True):
-    dataset: Id
+    dataset: Annotated[Ids, about("An id, or a list whose rows are taken together.")]
     name: Annotated[ModelName | None, about("Moves to the model when the job succeeds.")] = None
     promote_if: Annotated[PromoteIf | None, about("Guards the move of `name`.")] = None
+
+    def __post_init__(self) -> None:
+        listed(self.dataset)
 
     def document(self) -> dict[str, Any]:
         """As a job shows it: each solver with the options that apply to it, and no others."""

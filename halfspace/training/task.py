@@ -1,20 +1,27 @@
 """A completed spec with its labelled rows."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from halfspace.arrays import Floats
-from halfspace.errors import in_validation_dataset
+from halfspace.arrays import Floats, weight_scale
+from halfspace.errors import HalfspaceError, in_validation_dataset, listing
 from halfspace.features.encoder import Encoder
 from halfspace.limits import Limits
 from halfspace.tables.dataset import Dataset
+from halfspace.training.copies import share_inputs
 from halfspace.training.defaults import complete
 from halfspace.training.examples import Examples, Stream
 from halfspace.training.labels import labelled_rows
 from halfspace.training.memory import held_rows, most_scored_rows, needed_columns
 from halfspace.training.plan import Plan, check_compatible, make_plan
 from halfspace.training.spec import TrainingSpec
+
+_MOST_TALLIES, _MOST_CASES = 5000, 40_000
+_TALLIED = 0.2  # of the rows, whose inputs an earlier row has too
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,18 @@ class Task:
     second: Examples | None  # the validation dataset
     class_weights: Floats | None
     notes: tuple[str, ...]
+    class_totals: Floats  # of all the rows, each as its weight
+    is_tally: bool = False  # whether weights that count like cases were made rows again
+
+    @property
+    def commonest(self) -> int:
+        return int(self.class_totals.argmax())
+
+    @cached_property
+    def penalty_scale(self) -> float:
+        """What `auto` multiplies its penalties by, so that the size of the weights has no say."""
+        scale = 1.0 if self.is_tally else weight_scale(self.training.weights)
+        return float(2.0 ** round(math.log2(scale)))
 
     @property
     def rows(self) -> int:
@@ -44,8 +63,13 @@ def make_task(dataset: Dataset, spec: TrainingSpec, second: Dataset | None, limi
     dataset = dataset.only(needed_columns(plan, dataset.profile))
     if (held := held_rows(spec, plan, limits)) == plan.rows:
         training, stream = Examples.of(dataset.load(), plan), None
+        plan, totals = _weighed(plan, [training])
+        if is_tally := _is_tally(spec, plan, training):
+            training = _as_cases(training)
+            plan = plan.with_counts(np.bincount(training.y).tolist())
     else:
-        stream = Stream(dataset, plan)
+        plan, totals = _weighed(plan, Stream(dataset, plan).labelled([]) if plan.weight else ())
+        stream, is_tally = Stream(dataset, plan), False
         training = stream.even_sample(held, spec.seed)
         plan = plan.with_counts(np.bincount(training.y, minlength=len(plan.classes)).tolist())
         notes.append("The rows do not fit in the job's memory, so they were streamed.")
@@ -59,8 +83,45 @@ def make_task(dataset: Dataset, spec: TrainingSpec, second: Dataset | None, limi
         check_compatible(whole, second.profile)
         scored, more = _scored(second, whole, most_scored_rows(whole, held, limits))
         notes += map(in_validation_dataset, more)
-    weights = _class_weights(spec, whole)
-    return Task(spec, plan, limits, training, stream, scored, weights, tuple(notes))
+    weights = _class_weights(spec, whole, totals)
+    return Task(spec, plan, limits, training, stream, scored, weights, (*notes,), totals, is_tally)
+
+
+def _weighed(plan: Plan, parts: Iterable[Examples]) -> tuple[Plan, Floats]:
+    """The plan for the rows whose weight is not 0, and each class's total weight."""
+    if not plan.weight:
+        return plan, np.array(plan.class_counts, float)
+    counts, totals = np.zeros((2, classes := len(plan.classes)))
+    for part in parts:
+        counts += np.bincount(part.y, None, classes)
+        totals += np.bincount(part.y, part.weights, classes)
+    if empty := [name for name, count in zip(plan.classes, counts, strict=True) if not count]:
+        detail = f"Every row of the class {listing(empty)} has the weight 0."
+        raise HalfspaceError("bad_weight", f"{detail} List the others in classes.")
+    return plan.with_counts(counts.astype(int).tolist()), totals
+
+
+def _is_tally(spec: TrainingSpec, plan: Plan, examples: Examples) -> bool:
+    """Whether each row counts the cases that have some inputs and a label, as GROUP BY gives.
+
+    To hold out such a row whole would take away every case like it, and leave the opposite ones.
+    """
+    weights, rows = examples.weights, examples.rows
+    if weights is None or not spec.method or spec.method.dataset or len(rows) > _MOST_TALLIES:
+        return False
+    if (weights % 1).any() or any(isinstance(s.targets, tuple) for s in spec.named_solvers):
+        return False
+    return share_inputs(examples.table, [each.name for each in plan.used], rows) >= _TALLIED
+
+
+def _as_cases(examples: Examples) -> Examples:
+    """Each row as often as its weight says or, if that is too often, in fewer heavier pieces."""
+    assert examples.weights is not None
+    pieces = np.minimum(examples.weights, _MOST_CASES // len(examples.y)).astype(int)
+    order = np.random.default_rng(0).permutation(np.repeat(np.arange(len(pieces)), pieces))
+    weights = (examples.weights / pieces)[order]
+    table, rows = examples.table.take(examples.rows[order]), np.arange(len(order))
+    return Examples(table, rows, examples.y[order], None if weights.max() == 1 else weights)
 
 
 def _scored(second: Dataset, plan: Plan, most: int) -> tuple[Examples, list[str]]:
@@ -72,14 +133,16 @@ def _scored(second: Dataset, plan: Plan, most: int) -> tuple[Examples, list[str]
         table = second.sample(lambda t: np.flatnonzero(rng.random(t.rows) < most / second.rows))
         notes.append(f"Its rows do not fit in memory, so a sample of {table.rows:,} was scored.")
     labelled = labelled_rows(table, plan.label, plan.classes, plan.exact_labels)
-    return Examples(table, labelled.rows, labelled.y), [*labelled.notes, *notes]
+    if not len((examples := Examples.of(table, plan)).y):
+        raise HalfspaceError("bad_weight", in_validation_dataset("Every row has the weight 0."))
+    return examples, [*labelled.notes, *notes]
 
 
-def _class_weights(spec: TrainingSpec, plan: Plan) -> Floats | None:
+def _class_weights(spec: TrainingSpec, plan: Plan, totals: Floats) -> Floats | None:
     if spec.class_weight is None:
         return None
     if isinstance(spec.class_weight, str):
-        return np.array([plan.rows / (len(plan.classes) * n) for n in plan.class_counts])
+        return np.asarray(totals.sum() / (len(totals) * totals))
     weights = np.ones(len(plan.classes))
     for name, weight in spec.class_weight.items():
         weights[plan.class_index(name)] = weight

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from halfspace.errors import HalfspaceError
 from halfspace.limits import Limits
+from halfspace.model.discriminant import flag
 from halfspace.model.model import Model
 from halfspace.model.report import Failure, Report
 from halfspace.model.sample import draw_sample
@@ -15,10 +16,12 @@ from halfspace.training.budget import most_rows
 from halfspace.training.calibration import Calibration, fit_temperature
 from halfspace.training.candidates import Candidate, fixed_candidates
 from halfspace.training.choosing import Chooser
+from halfspace.training.decision import settle, shortfall
 from halfspace.training.diagnostics import diagnose
 from halfspace.training.fitting import FitFailed, Trained, Trainer
 from halfspace.training.importance import hold_out, rank_inputs
 from halfspace.training.progress import Progress, Reporter
+from halfspace.training.reference import make_reference
 from halfspace.training.schemes import first_scheme
 from halfspace.training.search import search
 from halfspace.training.spec import TrainingSpec
@@ -129,24 +132,33 @@ def _model(task: Task, trainer: Trainer, trained: Trained) -> Model:
 def _validated(model: Model, chooser: Chooser, winner: Trial, calibration: Calibration) -> Model:
     fits = [(held, fit.tempered(*winner.calibration)) for held, fit in winner.fits]
     importance = rank_inputs(model.encoder.used, fits, winner.class_weights)
-    notes = model.report.notes + chooser.validator.notes
-    report = Report(model.report.training, chooser.report(), importance, notes)
-    return replace(model, discriminant=model.discriminant.tempered(*calibration), report=report)
+    task, answers = chooser.validator.task, chooser.answers()
+    decision = settle(task.spec.decision, task.plan, answers) if task.spec.decision else UNSET
+    notes, positive = model.report.notes + chooser.validator.notes, task.plan.positive
+    if decision and positive is not None:
+        labels = flag(answers.probabilities, positive, decision.threshold)
+        validation = chooser.report(answers._replace(predicted=labels))
+        notes += shortfall(decision := decision.measured(validation, positive))
+    else:
+        validation = chooser.report(answers)
+    report = Report(model.report.training, validation, importance, notes, decision)
+    model = replace(model, discriminant=model.discriminant.tempered(*calibration), report=report)
+    return replace(model, reference=make_reference(task, model, answers))
 
 
 def _unvalidated(task: Task, trainer: Trainer, trained: Trained) -> Model:
     """With no other rows to go by, the training rows set the temperature and the importance."""
-    model, discriminant, (X, y) = (
-        _model(task, trainer, trained),
-        trained.discriminant,
-        trainer.sample(),
-    )
+    model, discriminant = _model(task, trainer, trained), trained.discriminant
+    X, examples = trainer.sample()
     if trained.needs_calibration:
         logits = discriminant.logits(discriminant.scores(X))
-        discriminant = discriminant.tempered(fit_temperature(logits, y, task.class_weights))
+        temperature = fit_temperature(logits, examples.y, task.class_weights, examples.weights)
+        discriminant = discriminant.tempered(temperature)
     fits = []
     if len(model.encoder.used) > 1:
-        fits = [(hold_out(trainer, X, y, 1), discriminant)]
+        fits = [(hold_out(trainer, X, examples, 1), discriminant)]
     importance = rank_inputs(model.encoder.used, fits, task.class_weights)
-    report = Report(model.report.training, None, importance, model.report.notes)
-    return replace(model, discriminant=discriminant, report=report)
+    decision = settle(task.spec.decision, task.plan, None) if task.spec.decision else UNSET
+    report = Report(model.report.training, None, importance, model.report.notes, decision)
+    model = replace(model, discriminant=discriminant, report=report)
+    return replace(model, reference=make_reference(task, model, None))

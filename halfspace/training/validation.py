@@ -22,6 +22,7 @@ from halfspace.training.metrics import Predictions
 from halfspace.training.progress import Reporter
 from halfspace.training.schemes import Scheme
 from halfspace.training.task import Task
+from halfspace.training.weights import loss_weights
 from solvers.results import Stop
 
 
@@ -31,10 +32,11 @@ class Trial:
 
     candidate: Candidate
     y: Indices
+    weights: Floats | None
     class_weights: Floats | None
     predicted: Indices
     logits: Floats
-    class_counts: Sequence[int]  # among all the training rows
+    class_totals: Floats  # among all the training rows
     calibrate: bool = True
     seconds: float = 0.0
     stops: set[Stop] = field(default_factory=set)
@@ -51,12 +53,14 @@ class Trial:
 
     def take(self, rows: Indices) -> "Trial":
         y, predicted, logits = self.y[rows], self.predicted[rows], self.logits[rows]
-        return replace(self, y=y, predicted=predicted, logits=logits)
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, y=y, weights=weights, predicted=predicted, logits=logits)
 
     def calibrated_on(self, rows: NDArray[np.bool_] | slice) -> Calibration:
-        given = self.logits[rows], self.y[rows], self.class_weights
+        weights = None if self.weights is None else self.weights[rows]
+        given = self.logits[rows], self.y[rows], self.class_weights, weights
         if self.candidate.rough:  # Features chosen for the training rows make log odds too bold.
-            return fit_calibration(*given, self.class_counts)
+            return fit_calibration(*given, self.class_totals)
         return Calibration(fit_temperature(*given) if self.calibrate else 1.0)
 
     @cached_property
@@ -67,7 +71,7 @@ class Trial:
         calibration = calibration or self.calibration
         logits = calibration.apply(self.logits)
         chosen = self.predicted if calibration.shift is None else logits.argmax(axis=1)
-        return Predictions(self.y, chosen, softmax(logits))
+        return Predictions(self.y, chosen, softmax(logits), self.weights)
 
     @cached_property
     def hits(self) -> NDArray[np.bool_]:
@@ -79,7 +83,7 @@ class Trial:
 
     @property
     def log_loss(self) -> float:
-        weights = None if self.class_weights is None else self.class_weights[self.y]
+        weights = loss_weights(self.y, self.class_weights, self.weights)
         return float(np.average(self.losses, weights=weights))
 
 
@@ -101,6 +105,8 @@ class Validator:
         self.task, self.scheme, self.progress = task, scheme, progress
         self.y = np.concatenate([scored.y for _, scored in scheme.splits])
         self.rows = np.concatenate([scored.rows for _, scored in scheme.splits])
+        weights = [s.weights for _, s in scheme.splits if s.weights is not None]
+        self.weights = np.concatenate(weights) if weights else None
         self.groups = scheme.scored_groups(task)
         self.notes = list(scheme.notes)
         ends = np.cumsum([0, *(len(scored.y) for _, scored in scheme.splits)])
@@ -190,15 +196,16 @@ class Validator:
         count = min(len(self.scheme.splits), MOST_SPLITS)
         if number >= count or len(trainer.encoder.used) == 1:
             return X, None
-        return X, hold_out(trainer, X, scored.y, count)
+        return X, hold_out(trainer, X, scored, count)
 
     def _empty(self, candidate: Candidate) -> Trial:
         logits = np.empty((len(self.y), len(self.task.plan.classes)))
         return Trial(
             candidate,
             self.y,
+            self.weights,
             self.task.class_weights,
             np.empty_like(self.y),
             logits,
-            self.task.plan.class_counts,
+            self.task.class_totals,
         )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,15 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from store import workers
-from store.errors import UNREACHABLE
+from service.schemas.monitoring import DEFAULT_HOURS
+from service.serving.traffic import live_drift
+from store import traffic, workers
+from store.errors import UNREACHABLE, StoreError
 from store.quota import Quota
 from store.store import Store
 
 _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"}
+_MOST_MODELS, _MOST_COLUMNS, _MOST_NAMES = 100, 100, 1000  # with gauges of drift
 _FILE_BYTES = 512 << 10
 _REQUESTS = Counter("halfspace_requests", "Requests answered.", ("method", "route", "status"))
 _LATENCY = Histogram(
@@ -57,6 +61,7 @@ class _StoreCollector(Collector):
             counts = self._store.jobs.counts()
             usage = self._quota.usage(self._store.connection)
             alive = len(workers.alive(self._store.connection))
+            drift = _drift_gauges(self._store)
         except UNREACHABLE:
             yield up(value=0)
             return
@@ -73,6 +78,34 @@ class _StoreCollector(Collector):
         for status, count in counts.ended.items():
             ended.add_metric([status], count)
         yield ended
+        yield from drift
+
+
+def _drift_gauges(store: Store) -> list[Metric]:
+    """For the models that have predicted lately, once under each of their names."""
+
+    def gauge(name: str, about: str, *more: str) -> GaugeMetricFamily:
+        return GaugeMetricFamily(f"halfspace_drift_{name}", about, labels=["model", "name", *more])
+
+    rows = gauge("rows", f"Rows predicted in the last {DEFAULT_HOURS} hours.")
+    psi = gauge("psi", "The population stability index of an input over those rows.", "column")
+    drifted = gauge("drifted", "Whether that input has drifted.", "column")
+    score_psi = gauge("score_psi", "The index of the model's score.")
+    score_drifted = gauge("score_drifted", "Whether the score has drifted.")
+    models = traffic.served(store.connection, DEFAULT_HOURS, _MOST_MODELS)
+    names = store.names.page(_MOST_NAMES).items if models else []
+    for model in models:
+        with suppress(StoreError):  # It has just been deleted.
+            found = live_drift(store, model, DEFAULT_HOURS)
+            for name in [each["name"] for each in names if each["model"] == model] or [""]:
+                assert found
+                rows.add_metric([model, name], found.rows)
+                score_psi.add_metric([model, name], found.drift.score.psi)
+                score_drifted.add_metric([model, name], found.drift.score.drifted)
+                for column in found.drift.columns[:_MOST_COLUMNS]:
+                    psi.add_metric([model, name, column.name], column.psi)
+                    drifted.add_metric([model, name, column.name], column.drifted)
+    return [rows, psi, drifted, score_psi, score_drifted]
 
 
 def exposition(store: Store, quota: Quota) -> bytes:

@@ -47,9 +47,9 @@ class Middleware:
         self._in_progress[id(environ)] = (started, environ)
         try:
             check_access(self._backend.settings, environ)
-            status, headers, body = self._dispatch(environ)
+            status, headers, body, _ = self._dispatch(environ)
         except Exception as error:
-            status, headers, body = problem_reply(error, environ)
+            status, headers, body, _ = problem_reply(error, environ)
         finally:
             del self._in_progress[id(environ)]
         headers += (("X-Request-Id", request), _NO_SNIFFING)

@@ -21,6 +21,8 @@ class Reply(NamedTuple):
     headers: Headers
     body: bytes | Path | FileWrapper
     """A path only on its way from a child process; see `spooling`."""
+    counted: Any = None
+    """What a child process has counted of the rows that it scored; see `serving.traffic`."""
 
     def for_flask(self) -> Response:
         assert not isinstance(self.body, Path)

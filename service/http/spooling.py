@@ -62,4 +62,5 @@ def opened(reply: Reply) -> Reply:
     if not isinstance(reply.body, Path):
         return reply
     length = "Content-Length", str(reply.body.stat().st_size)
-    return Reply(reply.status, [*reply.headers, length], FileWrapper(reply.body.open("rb"), _CHUNK))
+    body = FileWrapper(reply.body.open("rb"), _CHUNK)
+    return reply._replace(headers=[*reply.headers, length], body=body)

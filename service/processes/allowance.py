@@ -71,3 +71,10 @@ def _memory(start: bytes, size: int) -> int:
         return size * _MEMORY_PER_BYTE
     ratio = _GZIP_RATIO if start.startswith(b"PAR1") else 1
     return min(size * ratio * _MEMORY_PER_BYTE, _MOST_FOR_STREAMING)
+
+
+def for_datasets(size: int, settings: Settings) -> Allowance:
+    """To score stored rows of so many bytes."""
+    seconds = max(settings.max_read_seconds, size / MIB * _SECONDS_PER_MIB)
+    memory = max(settings.max_read_memory_bytes, min(size * _MEMORY_PER_BYTE, _MOST_FOR_STREAMING))
+    return Allowance(memory, seconds, "HALFSPACE_MAX_READ_SECONDS", size <= _QUICK_BYTES)

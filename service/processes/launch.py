@@ -134,6 +134,7 @@ def _load(settings: Settings) -> Any:
     def release_waiters_on_stop() -> None:
         while os.read(signals, 1)[0] not in (signal.SIGTERM, signal.SIGINT):
             pass
+        backend.traffic.flush()
         backend.waiting.drain()
 
     threading.Thread(target=release_waiters_on_stop, daemon=True).start()

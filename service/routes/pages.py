@@ -7,6 +7,7 @@ from typing import Any
 
 from flask import Blueprint, Response, render_template, request, send_from_directory
 
+from halfspace.training.spec import listed
 from service.backend import backend
 from service.ingestion import first_rows
 from service.summary import features_phrase, first_steps, predict_command
@@ -90,7 +91,7 @@ def model(ref: str) -> str:
     store = backend().store
     record = store.model(ref)
     try:
-        example = first_rows(store, record.document["dataset"] or "")[0]
+        example = first_rows(store, (listed(record.document["dataset"]) or [""])[-1])[0]
     except StoreError:
         example = {}
     history = store.models.read_json(record, "history") or {}

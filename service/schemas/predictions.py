@@ -20,7 +20,8 @@ class PredictOptions(Strict):
     threshold = fields.Float(
         validate=validate.Range(0, 1),
         metadata=about(
-            "For two classes, the probability from which the label is the positive one."
+            "For two classes, the probability from which the label is the positive one. It "
+            "overrides the model's decision."
         ),
     )
     probabilities = fields.Boolean(metadata=about("false leaves them out, for labels alone."))

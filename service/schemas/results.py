@@ -4,7 +4,7 @@ from marshmallow import Schema, fields, validate
 from webargs.fields import DelimitedList
 
 from halfspace.features import BASES
-from halfspace.model.report import Failure, Report, Standing, Training, Validation
+from halfspace.model.report import Decision, Failure, Report, Standing, Training, Validation
 from halfspace.schemas import Choice, List, Strict, schema_of
 from halfspace.training.spec import JobSpec
 from service.schemas.base import MATRIX, NUMBERS, SCALAR, about
@@ -43,6 +43,7 @@ class Job(Schema):
     progress = fields.Nested(Progress, allow_none=True)
     training = fields.Nested(_TRAINING, allow_none=True)
     validation = fields.Nested(_VALIDATION, allow_none=True)
+    decision = fields.Nested(schema_of(Decision))
     leaderboard = List(fields.Nested(schema_of(Standing)), metadata=about("Best first."))
     promotion = fields.Nested(Promotion, allow_none=True)
     notes = fields.List(fields.String())
@@ -73,7 +74,9 @@ _BASIS = {"oneOf": [{"const": "linear"}, {"type": "array", "items": {"enum": lis
 class ModelSummary(Schema):
     id = fields.String(required=True)
     job = fields.String(allow_none=True, metadata=about("Null for an imported model."))
-    dataset = fields.String(allow_none=True)
+    dataset = fields.Raw(
+        allow_none=True, metadata={"type": ["string", "array"], "items": {"type": "string"}}
+    )
     label = fields.String(required=True)
     classes = fields.Raw(required=True, metadata={"type": "array", "items": SCALAR})
     positive = schema_of(JobSpec)().fields["positive"]
@@ -83,6 +86,7 @@ class ModelSummary(Schema):
     )
     training = fields.Nested(_TRAINING, required=True)
     validation = fields.Nested(_VALIDATION, allow_none=True)
+    decision = fields.Nested(schema_of(Decision))
     notes = fields.List(fields.String())
     created_at = fields.String(required=True)
 

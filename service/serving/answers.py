@@ -1,12 +1,13 @@
 """Working out a prediction, a block of rows at a time."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from halfspace.arrays import Floats, Indices, Matrix
+from halfspace.features.block import Cells
 from halfspace.features.encoder import Encoded
 from halfspace.model.model import Model
 from halfspace.model.words import deciding_words
@@ -31,6 +32,8 @@ class InputRows:
     at_once: bool = True
     notes: Sequence[str] = ()
     echo: Mapping[str, Iterable[Any]] | None = None
+    watch: Callable[[Cells, int, Floats], None] | None = None
+    """Is given each block's cells, where its rows start among those, and their scores."""
 
 
 def row_values(model: Model, options: Document) -> int:
@@ -78,10 +81,13 @@ def answer_blocks(model: Model, rows: InputRows, options: Document) -> Iterator[
             rows.notes = [*dict.fromkeys([*rows.notes, *notes])][:_MOST_NOTES]
         count, texts = X.shape[0], None
         if _names_words(model, options):
-            texts = {each.name: cells.texts(each) for each in model.encoder.worded if cells}
+            texts = {each.name: cells.texts(each) for each in model.encoder.worded}
         for first in range(0, count or 1, step):
             some = X if count <= step else X[first : first + step]
-            fields = _fields(model, some, start + first, options)
+            scores = model.scores(some, start + first)
+            fields = _fields(model, some, scores, options)
+            if rows.watch and count:
+                rows.watch(cells, first, scores)
             if texts is not None:
                 own = {name: each[first : first + step] for name, each in texts.items()}
                 words = deciding_words(model, some, own, fields["labels"])
@@ -96,8 +102,8 @@ def answer(model: Model, rows: InputRows, options: Document) -> Document:
     return {n: np.concatenate([b[n] for b in (first, *rest)]) for n in first} if rest else first
 
 
-def _fields(model: Model, X: Matrix, first_row: int, options: Document) -> Document:
-    scores, include = model.scores(X, first_row), options.get("include", ())
+def _fields(model: Model, X: Matrix, scores: Floats, options: Document) -> Document:
+    include = options.get("include", ())
     fields: Document = {"labels": model.choose(scores, options.get("threshold"))}
     if "top" in options:
         probabilities = model.discriminant.probabilities(scores)

@@ -1,5 +1,6 @@
 """The Open Inference Protocol v2 over REST. As it requires, unknown fields are passed over."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from service.serving.answers import BLOCK_VALUES, InputRows, answer, count_value
 from service.serving.offloading import LARGE_BODY_BYTES, in_child
 from service.serving.predict import list_rows, matrix_rows
 from service.serving.tensors import NUMERIC, invalid, parameters, read_tensors, text_bytes
+from service.serving.traffic import count_as_scored
 from store.encoding import Document, to_json
 
 OUTPUTS = ("labels", "probabilities", "scores")
@@ -75,7 +77,9 @@ def handle(backend: Backend, environ: Environ, ref: str, version: str | None = N
     is_small = call.json_bytes <= LARGE_BODY_BYTES and len(body) <= 4 * LARGE_BODY_BYTES
     if is_small and (reply := _infer(backend, None, call)):
         return reply
-    return in_child(backend, environ, _infer, call)
+    reply = in_child(backend, environ, _infer, call)
+    backend.traffic.add(model, reply.counted)
+    return reply
 
 
 def _infer(backend: Backend, spool: Spool | None, call: _Call) -> Reply | None:
@@ -88,6 +92,8 @@ def _infer(backend: Backend, spool: Spool | None, call: _Call) -> Reply | None:
     options = _WITH_SCORES | {"probabilities": "probabilities" in wanted}
     if count_values(model, rows, options, backend.settings) > 4 * BLOCK_VALUES and not spool:
         return None
+    rows.watch = partial(backend.traffic.see, model)
+    counts = count_as_scored(model, rows) if spool else None
     fields = answer(model, rows, options)
 
     document: Document = {"model_name": ref, "model_version": model.id}
@@ -97,10 +103,10 @@ def _infer(backend: Backend, spool: Spool | None, call: _Call) -> Reply | None:
     outputs = [_output(model, name, fields[name], binary) for name, binary in wanted.items()]
     document["outputs"] = [tensor for tensor, _ in outputs]
     if not any(wanted.values()):
-        return json_reply(document)
+        return json_reply(document)._replace(counted=counts)
     header = to_json(document)
     headers = [("Content-Type", "application/octet-stream"), (_HEADER_LENGTH, str(len(header)))]
-    return Reply(200, headers, b"".join([header, *(data for _, data in outputs)]))
+    return Reply(200, headers, b"".join([header, *(data for _, data in outputs)]), counts)
 
 
 def _rows(model: Model, tensors: dict[str, NDArray[Any]]) -> InputRows:

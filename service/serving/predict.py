@@ -1,5 +1,6 @@
 """POST /predict, for rows in JSON and for files."""
 
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -22,6 +23,7 @@ from service.schemas.predictions import PredictQuery, PredictRequest
 from service.serving.answers import BLOCK_VALUES, InputRows, count_values, row_values
 from service.serving.matrices import split_rows
 from service.serving.offloading import LARGE_BODY_BYTES, in_child
+from service.serving.traffic import count_as_scored
 from service.serving.writing import as_csv, large_json, small_json
 from service.settings import Settings
 from store.encoding import Document
@@ -46,10 +48,12 @@ def handle(backend: Backend, environ: Environ) -> Reply:
         request, given = _parse(body, backend.settings)
         model, notes = backend.models.get(request["model"])
         rows = _given_rows(model, request, given, body, backend.settings)
-        rows.notes = notes
+        rows.notes, rows.watch = notes, partial(backend.traffic.see, model)
         if count_values(model, rows, request, backend.settings) <= BLOCK_VALUES:
             return as_csv(model, rows, request, None) if csv else small_json(model, rows, request)
-    return in_child(backend, environ, _score_body, body, model, notes, csv)
+    reply = in_child(backend, environ, _score_body, body, model, notes, csv)
+    backend.traffic.add(model, reply.counted)
+    return reply
 
 
 def _parse(body: bytes, settings: Settings) -> tuple[Document, Floats | None]:
@@ -79,7 +83,14 @@ def _score_body(
     rows = _given_rows(model, request, given, body, backend.settings)
     rows.notes = notes
     count_values(model, rows, request, backend.settings)
-    return (as_csv if csv else large_json)(model, rows, request, spool)
+    return _large_reply(model, rows, request, spool, csv)
+
+
+def _large_reply(
+    model: Model, rows: InputRows, options: Document, spool: Spool, csv: bool
+) -> Reply:
+    counts = count_as_scored(model, rows)
+    return (as_csv if csv else large_json)(model, rows, options, spool)._replace(counted=counts)
 
 
 def _given_rows(
@@ -133,7 +144,9 @@ def _from_file(backend: Backend, environ: Environ) -> Reply:
         # Each cell takes two bytes at the least.
         most_rows = upload.path.stat().st_size // (2 * max(1, len(model.encoder.columns)))
         is_long = most_rows * max(row_values(model, options), len(model.classes)) > BLOCK_VALUES
-        return opened(backend.process(_score_file, *arguments, heavy=is_long))
+        reply = backend.process(_score_file, *arguments, heavy=is_long)
+        backend.traffic.add(model, reply.counted)
+        return opened(reply)
 
 
 def _score_file(
@@ -150,7 +163,7 @@ def _score_file(
         batch = read_batch(opener, context, storage, model.encoder, echo)
         rows = InputRows(batch.rows, batch.chunks(), False, (*notes, *batch.notes), batch.echo)
         count_values(model, rows, options, backend.settings)
-        return (as_csv if csv else large_json)(model, rows, options, Spool(folder, backend.quota))
+        return _large_reply(model, rows, options, Spool(folder, backend.quota), csv)
 
 
 def _refuse_json_request(upload: Upload) -> None:

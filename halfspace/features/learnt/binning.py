@@ -18,18 +18,20 @@ class Cut(NamedTuple):
     above: bool  # the side of the threshold on which rows meet the cut
 
 
-def bin_signals(raw: Floats, groups: Indices) -> tuple[Binned, list[Cut | None]]:
+def bin_signals(
+    raw: Floats, groups: Indices, counts: Floats | None
+) -> tuple[Binned, list[Cut | None]]:
     """A number is a column of bins, and so are all the levels of a category."""
     count = int(np.clip(len(raw) // _ROWS_PER_BIN, _FEWEST_BINS, _MOST_BINS))
     numbers, categories = np.flatnonzero(groups < 0), np.unique(groups[groups >= 0])
     bins = np.empty((len(numbers) + len(categories), len(raw)), np.uint16)
     cuts: list[Cut | None] = []
-    starts, judged = [0], some_rows(len(raw), _ROWS_JUDGED)
+    starts, judged = [0], some_rows(len(raw), _ROWS_JUDGED, counts)
     for out, signal in zip(bins, numbers.tolist(), strict=False):
         values = np.ascontiguousarray(raw[:, signal])
-        thresholds = _thresholds(np.sort(values[judged]), count)
-        out[:] = len(cuts) + np.searchsorted(thresholds, values)
-        cuts += [*(Cut(signal, each, False) for each in thresholds.tolist()), None]
+        edges = thresholds(np.sort(values[judged]), count)
+        out[:] = len(cuts) + np.searchsorted(edges, values)
+        cuts += [*(Cut(signal, each, False) for each in edges.tolist()), None]
         starts.append(len(cuts))
     for out, group in zip(bins[len(numbers) :], categories, strict=True):
         levels = np.flatnonzero(groups == group)
@@ -40,7 +42,7 @@ def bin_signals(raw: Floats, groups: Indices) -> tuple[Binned, list[Cut | None]]
     return Binned(np.ascontiguousarray(bins.T), np.array(starts, np.int64), ordered), cuts
 
 
-def _thresholds(ordered: Floats, count: int) -> Floats:
+def thresholds(ordered: Floats, count: int) -> Floats:
     """Round numbers, each near the middle of the gap that follows a quantile."""
     lows = quantiles(ordered, count)[:-1]
     highs = ordered[np.searchsorted(ordered, lows, "right")]

@@ -32,7 +32,8 @@ class Lesson(NamedTuple):
     groups: Indices  # for each signal, a number that the levels of one category share, or -1
     y: Indices
     classes: int
-    weights: Floats | None
+    weights: Floats | None  # of each row's loss
+    counts: Floats | None  # how many rows each stands for, which is a factor of those
     pilot: Callable[[], Floats]  # the log odds that an additive model gives: [rows, functions]
     rng: np.random.Generator
     tick: Callable[[], None]  # to call often: it raises to interrupt

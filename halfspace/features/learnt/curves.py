@@ -47,7 +47,7 @@ class Curves(LearntBlock):
     def learn(cls, lesson: Lesson) -> Learnt | None:
         raw, numbers = lesson.signals.raw, np.flatnonzero(lesson.groups < 0)
         ramps = int(np.clip(_MOST_RAMPS // max(1, len(numbers)), _FEWEST_FOR_ONE, _MOST_FOR_ONE))
-        ordered = np.sort(raw[some_rows(len(raw), _ROWS_JUDGED)][:, numbers].T)
+        ordered = np.sort(raw[some_rows(len(raw), _ROWS_JUDGED, lesson.counts)][:, numbers].T)
         curves = [
             Curve(signal, knots.tolist(), float(values[len(values) // 2]))
             for signal, values in zip(numbers.tolist(), ordered, strict=True)

@@ -37,7 +37,7 @@ class Radial(LearntBlock):
     @classmethod
     def learn(cls, lesson: Lesson) -> Learnt | None:
         rows, y = lesson.signals.scaled, lesson.y
-        some = _by_chance(np.bincount(y)[y] ** -0.5, _METRIC_ROWS, lesson.rng)
+        some = _by_chance(np.bincount(y)[y] ** -0.5, _METRIC_ROWS, lesson)
         metric = learn_metric(rows[some].astype(np.float32), y[some], lesson.classes)
         metric[~rows.any(axis=0)] = 0
         lesson.tick()
@@ -118,7 +118,7 @@ def _centres(lesson: Lesson, metric: NDArray[Any], count: int) -> NDArray[Any]:
         wrong = expit(scores[:, 0] * (1 - 2 * y))
     else:
         wrong = 1 - softmax(scores, axis=1)[np.arange(len(y)), y]
-    pool = _by_chance(wrong + wrong.mean() / 4 + 1e-9, _POOLED_FOR_EACH * count, lesson.rng)
+    pool = _by_chance(wrong + wrong.mean() / 4 + 1e-9, _POOLED_FOR_EACH * count, lesson)
     points = (lesson.signals.scaled[pool] @ metric).astype(np.float32)
     distinct = np.sort(np.unique(points @ lesson.rng.random(points.shape[1]), True)[1])
     points, y, centres = points[distinct], y[pool[distinct]], []
@@ -131,9 +131,10 @@ def _centres(lesson: Lesson, metric: NDArray[Any], count: int) -> NDArray[Any]:
     return np.vstack(centres) if centres else points[:0]
 
 
-def _by_chance(chances: NDArray[Any], count: int, rng: np.random.Generator) -> NDArray[np.intp]:
+def _by_chance(chances: NDArray[Any], count: int, lesson: Lesson) -> NDArray[np.intp]:
     """Rows drawn without replacement, in the order of the draw."""
-    return np.argsort(rng.exponential(size=len(chances)) / chances)[:count]
+    chances = chances if lesson.counts is None else chances * lesson.counts
+    return np.argsort(lesson.rng.exponential(size=len(chances)) / chances)[:count]
 
 
 BLOCK = Radial

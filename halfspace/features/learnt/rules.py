@@ -111,7 +111,7 @@ class Rules(LearntBlock):
 
 
 def _proposals(lesson: Lesson, start: Floats, trees: int) -> Iterator[tuple[Rule, Side]]:
-    binned, cuts = bin_signals(lesson.signals.raw, lesson.groups)
+    binned, cuts = bin_signals(lesson.signals.raw, lesson.groups, lesson.counts)
     by_column, everywhere = binned.bins.T.copy(), (1 << len(lesson.y)) - 1
 
     @cache

@@ -36,7 +36,9 @@ class Scaled(LearntBlock):
     additive = True
 
     @classmethod
-    def choose(cls, plain: PlainFeatures, X: Matrix, numbers: Container[str]) -> Self:
+    def choose(
+        cls, plain: PlainFeatures, X: Matrix, numbers: Container[str], weights: Floats | None
+    ) -> Self:
         """Every number, and the commonest levels that occur more than once.
 
         `numbers` names the columns, which are no flags even where they have held only 0 and 1.
@@ -44,7 +46,7 @@ class Scaled(LearntBlock):
         counts = np.asarray((X != 0).sum(axis=0)) * (plain.group_ends > 0)
         levels = np.argsort(-counts, kind="stable")[: min(MOST_LEVELS, max(1, (counts > 1).sum()))]
         places = np.union1d(np.flatnonzero(plain.group_ends == 0), levels)
-        ordered = np.sort(dense(X[some_rows(X.shape[0], _ROWS_JUDGED)][:, places]), axis=0)
+        ordered = np.sort(dense(X[some_rows(X.shape[0], _ROWS_JUDGED, weights)][:, places]), axis=0)
         ranks = np.array([0.03, 0.1, 0.5, 0.9, 0.97]) * len(ordered)
         low, lower, centres, upper, high = ordered[ranks.astype(int)]
         # A code for "missing" may fill well over 3% of the rows, but on one side only.

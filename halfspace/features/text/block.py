@@ -46,7 +46,8 @@ class Text(ColumnBlock):
         selection, found = data.selection, {}
         rows = np.arange(len(data.y)) if data.rows is None else data.rows
         for name, size in _sizes(selection).items():
-            some = some_rows(len(rows), 1 + _MOST_BYTES_COUNTED * selection.profile.rows // size)
+            most = 1 + _MOST_BYTES_COUNTED * selection.profile.rows // size
+            some = some_rows(len(rows), most, data.weights)
             texts = TableCells(data.table, rows[some]).texts(UsedColumn(name, "text"))
             every_piece = size <= _MOST_BYTES_FOR_EVERY_PIECE
             found[name] = Vocabulary.learn(texts, data.y[some], _most_terms(selection), every_piece)

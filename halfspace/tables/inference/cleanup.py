@@ -34,7 +34,7 @@ def read_columns(
 ) -> Collected:
     def read(decimal: str | None) -> Collected:
         dataset = collect(source, context, storage, decimal, verbatim)
-        return Collected(dataset, _tallies(dataset, context.limits.classes), decimal)
+        return Collected(dataset, tally_columns(dataset, context.limits.classes), decimal)
 
     decimal = context.options.decimal or source.decimal
     if decimal is None and context.expected and source.read_as.get("delimiter", ",") != ",":
@@ -52,7 +52,7 @@ def _with_marks(levels: pl.Series) -> list[str]:
     return levels.filter(levels.str.contains(r"[.,，．]\d")).to_list()
 
 
-def _tallies(dataset: Dataset, fewest: int) -> dict[int, Tally]:
+def tally_columns(dataset: Dataset, fewest: int) -> dict[int, Tally]:
     texts = dataset.having(lambda column: not column.is_plain)
     places = [column.place for column in texts.layout.columns]
     tallies = [Tally(len(places), fewest, partial(dataset.cells, place)) for place in places]

@@ -152,7 +152,8 @@ def _profile_numbers(
         is_index = is_index and distinct == summary.rows
         if counts_up or is_index or (varied and names_identifier(column.name)):
             ignore = "identifier"
-    return ColumnProfile(column.name, kind, summary.missing, distinct, counts, ignore=ignore)
+    profile = ColumnProfile(column.name, kind, summary.missing, distinct, counts, ignore=ignore)
+    return structs.replace(profile, negative=bool(summary.low < 0))
 
 
 def _profile_categories(

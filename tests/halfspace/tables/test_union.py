@@ -1,0 +1,104 @@
+"""Several datasets train as one file of all their rows would."""
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+import halfspace
+from halfspace.tables.union import union
+from tests.halfspace.support import LIMITS, cells, noted, plan_for, read, refused, stored, types
+from tests.tables import customers, messages
+
+
+def joined(*contents, exact=True):
+    datasets = {f"ds{n}": stored(each) for n, each in enumerate(contents, 1)}
+    return union(datasets, LIMITS, exact).load()
+
+
+def test_the_model_and_its_report_are_those_of_one_file():
+    months = [
+        pl.DataFrame(customers(120, seed)).with_columns(
+            customer_id=pl.Series([f"C{n}" for n in range(120)]),
+            month=pl.lit(f"2025-0{seed + 1}-01"),
+            note=pl.DataFrame(messages(120, seed))["message"],
+        )
+        for seed in range(3)
+    ]
+    reordered = months[1].select(months[1].columns[::-1]).rename({"plan": "Plan"})
+    spec = {"label": "y", "solver": "logistic"}
+    ours = halfspace.train([months[0], reordered, months[2]], spec)
+    theirs = halfspace.train(pl.concat(months), spec)
+    assert ours.encoder == theirs.encoder and ours.report.validation.group == "customer_id"
+    assert ours.report.validation == theirs.report.validation
+    assert_allclose(ours.discriminant.weights, theirs.discriminant.weights)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "whole"),
+    [
+        ("1.5 / 2", '"2,5" / 4', "1.5 / 2 / 2.5 / 4"),
+        ("$1.50 / $2", '"$1,200.00" / $4', "$1.5 / $2 / $1200 / $4"),
+        ("a / b", " / ", "a / b /  / "),
+        (" / ", "2025-01-31 / 2025-02-01", " /  / 2025-01-31 / 2025-02-01"),
+        ("02134 / 94105", "94105 / 10001", "02134 / 94105 / 94105 / 10001"),
+        ("31/01/2025 / 01/02/2025", "02/03/2025 / 03/03/2025", None),
+        (
+            "1/31/2025 / 2/1/2025",
+            "2.3.2025 / 13.3.2025",
+            "2025-01-31 / 2025-02-01 / 2025-03-02 / 2025-03-13",
+        ),
+    ],
+)
+def test_each_file_is_read_in_its_own_way(one, other, whole):
+    def file(column):
+        return "x,n,y / " + " / ".join(
+            f"{c},{n % 2 + 5},{n % 2}" for n, c in enumerate(column.split(" / "))
+        )
+
+    table, expected = joined(file(one), file(other)), read(file(whole or f"{one} / {other}"))
+    assert types(table) == types(expected) == types(joined(file(one), file(other), exact=False))
+    (ours,), (theirs,) = table.find(["x"]), expected.find(["x"])
+    if types(table)["x"] == "category":
+        assert cells(table) == cells(expected)
+    else:
+        assert_allclose(ours.numbers(ours.notation), theirs.numbers(theirs.notation))
+    assert ours.notation.unit == theirs.notation.unit and "x" in plan_for(table).names(
+        types(table)["x"]
+    )
+
+
+@pytest.mark.parametrize("exact", [True, False])
+@pytest.mark.parametrize(
+    ("cell", "phrase"),
+    [("€", "numbers in '€' in ds2"), ("level ", "text in ds2"), ("2025-01-0", "dates")],
+)
+def test_a_clash_is_refused_only_where_the_column_is_needed(cell, phrase, exact):
+    table = joined("x,z,y / 1,1,a / 2,3,b", f"x,z,y / {cell}1,1,a / {cell}2,2,b", exact=exact)
+    with refused("datasets_differ", "'x'", "numbers with no unit in ds1", phrase):
+        plan_for(table)
+    assert plan_for(table, drop=("x",)).rows == plan_for(table, categorical=("x",)).rows == 4
+
+
+def test_a_column_that_some_lack_is_blank_there_but_the_label_is_needed():
+    old, new = "a,y / 1,0 / 2,1 / 1,0", "y,b,a / 0,x,3 / 1,z,4 / 1,z,5"
+    assert cells(joined(old, new))["b"] == [None, None, None, "x", "z", "z"]
+    model = halfspace.train([read(old), read(new)], label="y")
+    assert noted(model, "'b' is not in 'table 1'")
+    with refused("missing_column", "'b'", "ds1"):
+        plan_for(joined(old, new), "b")
+
+
+def test_a_column_that_each_file_has_one_value_of_is_no_constant():
+    files = (f"month,same,x,y / 2025-0{n}-01,k,1,0 / 2025-0{n}-01,k,2,1" for n in (1, 2))
+    plan = plan_for(joined(*files, exact=False))
+    assert [each.name for each in plan.ignored] == ["same"]
+
+
+def test_libsvm_files_of_different_widths():
+    one, other = "1 1:2 2:1 / 0 2:3", "0 5:1 / 1 1:1 3:4"
+    table, whole = joined(one, other), read(f"{one} / {other}")
+    assert np.array_equal(table.block.toarray(), whole.block.toarray())
+    assert plan_for(table, None).size(1) == plan_for(whole, None).size(1)
+    with refused("datasets_differ", "LIBSVM"):
+        joined(one, "a,label / 1,0 / 2,1")
