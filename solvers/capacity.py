@@ -16,6 +16,11 @@ def check(spec: SolverSpec, shape: Shape) -> SolverSpec:
             f"class_weight has no meaning for {spec.name}, which allows no errors to weigh. "
             "Leave it out, or choose svm."
         )
+    if shape.signed and spec.step != "auto":
+        raise invalid(
+            "features.monotone needs a solver with the step auto, such as logistic, svm or "
+            "least_squares at their defaults."
+        )
     if shape.streamed and not streams(spec):
         raise SolverError("too_large", f"{spec.name} needs all the rows in memory at once.")
     if spec.targets not in (None, "ones") and shape.classes > 2:
@@ -75,6 +80,8 @@ def working_bytes(spec: SolverSpec, shape: Shape) -> int:
         numbers += 2 * shape.nonzeros
     if not SOLVERS[spec.name].loss.curvature:
         return 8 * numbers
+    if spec.l1 or shape.signed:  # Either the columns, or the working set's Hessian.
+        return 8 * (numbers + 2 * (shape.nonzeros or 0) + 6 * min(shape.unknowns, 2500) ** 2)
     reduced = _reduced(spec, shape)
     form = hessian_form(reduced, shared=SOLVERS[spec.name].loss.quadratic)
     if reduced is not shape:

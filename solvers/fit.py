@@ -82,6 +82,7 @@ def warm_up() -> None:
     for name in ("perceptron", "logistic"):
         fit(SolverSpec(name), problem)
     fit(SolverSpec("logistic", tol=0.1), replace(problem, X=csr_array(problem.X, dtype=np.float32)))
+    fit(SolverSpec("logistic", l1=0.1), problem)
     rows = Binned(np.array([[0], [1]], np.uint16), np.array([0, 2]), np.array([True]))
     next(boost(rows, problem.y, None, np.zeros((1, 2)), np.random.default_rng(0)))
 

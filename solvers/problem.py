@@ -36,6 +36,7 @@ class Problem:
     classes: int
     row_weights: Floats | None = None
     class_counts: Floats | None = None  # of all the rows, where these are only some or are weighted
+    signs: Floats | None = None  # for each feature, the sign that its weight must keep, or 0
     _memo: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -43,7 +44,15 @@ class Problem:
         rows, features = self.X.shape
         nonzeros = None if isinstance(self.X, np.ndarray) else int(self.X.nnz)
         weighted, single = self.row_weights is not None, self.X.dtype == np.float32
-        return Shape(rows, features, self.classes, nonzeros, weighted, single=single)
+        return Shape(
+            rows,
+            features,
+            self.classes,
+            nonzeros,
+            weighted,
+            single=single,
+            signed=self.signs is not None,
+        )
 
     @property
     def origin(self) -> Floats:

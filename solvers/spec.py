@@ -73,6 +73,9 @@ class SolverSpec(Struct, frozen=True):
     l2: Annotated[
         NonNegative | None, about("Adds (l2/2)‖w‖², so it is 1/C. The bias is never penalised.")
     ] = None
+    l1: Annotated[
+        NonNegative | None, about("Adds l1·‖w‖₁, which makes some weights exactly 0.")
+    ] = None
 
     @property
     def factors_hessian(self) -> bool:

@@ -25,7 +25,9 @@ class StreamedProblem(Problem):
 
     @cached_property
     def sample(self) -> Problem:
-        return Problem(self.X, self.y, self.classes, self.row_weights, self.class_counts)
+        return Problem(
+            self.X, self.y, self.classes, self.row_weights, self.class_counts, self.signs
+        )
 
     @cached_property
     def shape(self) -> Shape:

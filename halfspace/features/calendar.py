@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Meta
 
 from halfspace.arrays import Floats, Matrix
-from halfspace.features.block import Cells, TrainingRows
+from halfspace.features.block import Cells, Graph, TrainingRows
 from halfspace.features.encoder import Encoder
 from halfspace.features.extras import Extras
 
@@ -33,7 +33,7 @@ class Calendar(Extras):
     def fit(cls, encoder: Encoder, data: TrainingRows) -> Self | None:
         found = {}
         for used in cls.eligible(encoder, data):
-            if used.kind == "date" and used.range:
+            if used.kind == "date" and used.range and used.name not in data.selection.monotone:
                 span, (column,) = used.range[1] - used.range[0], data.table.find([used.name])
                 has_times = np.nanmax(column.numbers(column.notation) % 1) > 0
                 found[used.name] = [
@@ -50,6 +50,36 @@ class Calendar(Extras):
     def transform(self, cells: Cells) -> Matrix:
         dates = zip(cells.numbers(self._columns).T, self.parts, strict=True)
         return np.hstack([_features(days, part) for days, parts in dates for part in parts])
+
+    def onnx(self, graph: Graph) -> str:
+        dates = zip(self.inputs, self.parts, strict=True)
+        nodes = (_node(graph, days, part) for days, parts in dates for part in parts)
+        return graph("Concat", *nodes, axis=1)
+
+
+def _node(graph: Graph, days: str, part: Part) -> str:
+    """As `_features`. The month is by Hinnant's algorithm, whose years start in March."""
+
+    def quotient(value: str, divisor: float) -> str:
+        return graph("Floor", graph("Div", value, divisor))
+
+    def rest(value: str, divisor: float) -> str:
+        return graph("Sub", value, graph("Mul", quotient(value, divisor), divisor))
+
+    if part == "hour":
+        hours = graph("Mul", rest(graph("Where", graph("IsNaN", days), 0.5, days), 1.0), 24.0)
+        return graph("Div", graph("Round", graph("Mul", hours, 1e5)), 1e5)
+    if part == "weekday":
+        own, wanted = rest(graph("Add", graph("Floor", days), 1.0 * _THURSDAY), 7.0), np.arange(7.0)
+    else:
+        day = rest(graph("Add", graph("Floor", days), 719_468.0), 146_097.0)  # of 400 years
+        leaps = graph("Sub", quotient(day, 1460.0), quotient(day, 36_524.0))
+        year = quotient(graph("Sub", day, graph("Add", leaps, quotient(day, 146_096.0))), 365.0)
+        leaps = graph("Sub", quotient(year, 4.0), quotient(year, 100.0))
+        day = graph("Sub", day, graph("Add", graph("Mul", year, 365.0), leaps))  # of the year
+        own = quotient(graph("Add", graph("Mul", day, 5.0), 2.0), 153.0)
+        wanted = (np.arange(12.0) + 10) % 12
+    return Extras.as_numbers(graph, graph("Equal", own, wanted))
 
 
 def _features(days: Floats, part: Part) -> Floats:

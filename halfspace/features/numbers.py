@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from halfspace.arrays import Floats, Matrix, some_rows
-from halfspace.features.block import Cells, ColumnBlock, Extent, Graph, TrainingRows, no_onnx
+from halfspace.features.block import Cells, ColumnBlock, Extent, Graph, TrainingRows
 from halfspace.features.encoder import Encoder
 from halfspace.features.moments import Moments
 from halfspace.features.selection import Selection
@@ -83,8 +83,6 @@ class Numbers(ColumnBlock):
         return np.where(np.isnan(numbers), self._fill, numbers)
 
     def onnx(self, graph: Graph) -> str:
-        if dates := [each.name for each in self.columns if each.kind == "date"]:
-            raise no_onnx(f"the column {dates[0]!r} holds dates, which ONNX cannot read")
         numbers = graph("Concat", *self.names(), axis=1)
         filled = graph("Where", graph("IsNaN", numbers), self._fill, numbers)
         return graph("Div", graph("Sub", filled, self._centre), self._scale)

@@ -25,6 +25,10 @@ class FeaturesSpec(Record, frozen=True):
         Names | bool,
         about("Columns to read as text, besides those that are seen to be. false: read none so."),
     ] = ()
+    monotone: Annotated[
+        dict[str, Annotated[int, Meta(ge=-1, le=1)]] | None,
+        about("By column, 1 or -1: the positive class's probability never falls, or never rises."),
+    ] = None
     degree: Annotated[
         Annotated[int, Meta(ge=1, le=10)] | None,
         about("Use all products up to this degree. By default 1, or `auto` chooses."),
@@ -42,6 +46,8 @@ class FeaturesSpec(Record, frozen=True):
     def __post_init__(self) -> None:
         if self.text is True:
             raise ValueError("Give a list of columns for text, or false.")
+        if 0 in (self.monotone or {}).values():
+            raise ValueError("Give 1 or -1 for each column of monotone.")
 
 
 class Input(Record, frozen=True, forbid_unknown_fields=True):
@@ -88,6 +94,10 @@ class Selection:
         names = {*self.names("tags")}
         return {each.name: each.tags for each in self.profile.columns if each.name in names}
 
+    @property
+    def monotone(self) -> Mapping[str, int]:
+        return self.features.monotone or {}
+
     def names(self, *types: str) -> list[str]:
         return [each.name for each in self.used if each.type in types]
 
@@ -107,7 +117,13 @@ def select(
             raise HalfspaceError("conflicting_features", detail)
     if text and profile.nonzeros is not None:
         raise HalfspaceError("conflicting_features", "features.text: A LIBSVM file has no text.")
-    inputs, ignored, used, levels, decided = [], [], [], [], {*roles, *keep}
+    inputs, ignored, used, levels, decided = (
+        [],
+        [],
+        [],
+        [],
+        {*roles, *keep, *(features.monotone or ())},
+    )
     for column in profile.columns:
         if column.name == label or column.name in drop:
             continue

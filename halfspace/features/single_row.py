@@ -3,7 +3,8 @@
 This repeats what `Numbers` and `Categories` do, and is tested against them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -12,6 +13,19 @@ import numpy as np
 from halfspace.arrays import Floats
 from halfspace.features.json_cells import JsonCells, RowReader
 from halfspace.features.used_columns import UNSEEN, UsedColumn
+
+
+class RowCells(JsonCells):
+    """They are laid out by column only if they are asked for."""
+
+    rows = range(1)
+
+    def __init__(self, row: Sequence[Any], places: Mapping[str, int], notes: list[str]) -> None:
+        self._row, self._places, self.notes = row, places, notes
+
+    @cached_property
+    def _values(self) -> list[tuple[Any]]:
+        return [*zip(self._row)]
 
 
 class SingleRow:
@@ -26,8 +40,7 @@ class SingleRow:
     def is_array(self, row: Any) -> bool:
         return self._reader.all_numbers and self._reader.all_used and type(row) is list
 
-    def encode(self, rows: Sequence[Any]) -> tuple[Floats, list[str], JsonCells]:
-        """Its cells are laid out by column only when they are joined with others."""
+    def encode(self, rows: Sequence[Any]) -> tuple[Floats, list[str], RowCells]:
         matrix, notes = np.zeros((1, self._width)), list[str]()
         features, (cells,) = matrix[0].data, self._reader.used_cells(rows, notes)
         for cell, (start, column, kind, centre, scale, low, high, known) in zip(
@@ -48,7 +61,7 @@ class SingleRow:
                 elif note := column.range_note(cell):
                     notes.append(note)
             features[start] = (cell - centre) / scale
-        return matrix, notes, JsonCells(zip(cells), 1, self._reader.order, notes)
+        return matrix, notes, RowCells(cells, self._reader.order, notes)
 
 
 def _unremarkable(column: UsedColumn) -> tuple[float, float]:

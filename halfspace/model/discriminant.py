@@ -11,6 +11,7 @@ from scipy.sparse import issparse
 from scipy.special import expit
 
 from halfspace.arrays import Floats, Sparse, first_columns
+from halfspace.features.encoder import Encoder
 from halfspace.features.learnt.basis import Basis, learnt_types
 from halfspace.features.learnt.block import LearntBlock
 
@@ -134,3 +135,18 @@ def flag(probabilities: Floats, positive: int, threshold: float) -> NDArray[np.i
     """The index of each row's class: the positive one from this probability on."""
     flagged = probabilities[:, positive] >= threshold
     return (flagged if positive else ~flagged).astype(np.intp)
+
+
+def inputs_in_use(encoder: Encoder, discriminant: Discriminant) -> set[str]:
+    """Those that some weight other than 0 depends on."""
+    is_live, basis = discriminant.weights.any(axis=0), discriminant.basis
+    if basis:
+        pairs = zip(basis.blocks, basis.split(is_live[None] * 1.0).values(), strict=True)
+        signals = sum(own[0] @ block.reads(len(basis.owners)) for block, own in pairs)
+        owners = basis.owners[np.flatnonzero(signals)], encoder.wide.owners[is_live[basis.width :]]
+        counts = np.bincount(np.concatenate(owners))
+    elif encoder.derived:
+        counts = is_live @ encoder.attribution
+    else:
+        counts = np.bincount(np.concatenate([encoder.plain.owners, encoder.wide.owners])[is_live])
+    return {encoder.used[place] for place in np.flatnonzero(counts).tolist()}

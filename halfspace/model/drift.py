@@ -87,6 +87,8 @@ class Reference(Record, frozen=True, forbid_unknown_fields=True):
         """It may come from anyone."""
         names = [each.name for each in self.columns]
         fits = names in ([], [each.name for each in columns]) and self.commonest < classes
+        pairs = zip(self.columns, columns, strict=False)
+        fits = fits and all(max(own.levels, default=-1) < len(c.levels) for own, c in pairs)
         for each in (*self.columns, self.score):
             rise = all((np.diff(values) > 0).all() for values in (each.edges, each.levels))
             has_rows = each.counts and all(sum(counts) >= 1e-3 for counts in each.counts)

@@ -15,7 +15,7 @@ from halfspace.features.encoder import Encoder
 from halfspace.limits import Limits
 from halfspace.model.discriminant import Discriminant
 from halfspace.model.drift import Reference
-from halfspace.model.report import Report
+from halfspace.model.report import Intervals, Report
 from halfspace.records import Label, to_json
 from halfspace.tables.values.cells import cell_text
 from solvers.spec import about
@@ -82,6 +82,8 @@ def read_export(
         raise _invalid("positive must be one of two classes, and null for more.")
     if report.decision and not (two and report.decision.label == file.positive):
         raise _invalid("decision.class must be the positive one of two classes.")
+    if report.intervals and not _intervals_fit(report.intervals, encoder):
+        raise _invalid("intervals do not fit the model's features.")
     if reference and not reference.fits(encoder.columns, len(classes)):
         raise _invalid("reference does not fit the model's columns and classes.")
     if report.validation:
@@ -107,6 +109,13 @@ def read_encoder(given: dict[str, Any], limits: Limits) -> Encoder:
     except msgspec.ValidationError as error:
         raise _invalid(f"The model's encoder is not valid: {str(error)[:300]}.") from None
     return encoder
+
+
+def _intervals_fit(intervals: Intervals, encoder: Encoder) -> bool:
+    levels = {each.name: len(each.levels) for each in encoder.columns}
+    are_known = all(0 <= n < levels.get(name, 0) for name, n in intervals.references.items())
+    are_pairs = all(each is None or len(each) == 2 for each in intervals.bounds)
+    return are_known and are_pairs and len(intervals.bounds) in (0, encoder.plain.width)
 
 
 def _matrix(rows: list[list[Any]], name: str, height: int, width: int) -> Floats:

@@ -19,7 +19,7 @@ from halfspace.features.text.block import Text
 from halfspace.features.text.vocabulary import Vocabulary
 from halfspace.limits import Limits
 from halfspace.model.batch import read_batch
-from halfspace.model.discriminant import Discriminant, flag
+from halfspace.model.discriminant import Discriminant, flag, inputs_in_use
 from halfspace.model.drift import Reference
 from halfspace.model.json_export import ExportedModel, read_export
 from halfspace.model.report import Report, Standing
@@ -35,6 +35,7 @@ from halfspace.tables.values.json_text import parse_json
 from solvers.results import History
 
 if TYPE_CHECKING:
+    from halfspace.model.effects import Effects
     from halfspace.model.evaluation import Evaluation
 
 
@@ -103,9 +104,27 @@ class Model:
         """The column that weighed its training rows."""
         return self.reference.weight if self.reference else None
 
+    @cached_property
+    def inputs_in_use(self) -> set[str]:
+        return inputs_in_use(self.encoder, self.discriminant)
+
+    @property
+    def has_odds_ratios(self) -> bool:
+        """Whether it is a linear logistic model of two classes."""
+        is_linear = not (self.discriminant.basis or self.encoder.derived)
+        return is_linear and len(self.classes) == 2 and self.report.training.solver == "logistic"
+
+    def effects(self) -> "Effects":
+        """What each input does to the score."""
+        from halfspace.model.effects import find_effects
+
+        return find_effects(self)
+
     def with_notes(self, notes: Sequence[str]) -> "Model":
-        unique = list(dict.fromkeys(notes))
-        return replace(self, report=msgspec.structs.replace(self.report, notes=unique))
+        return self.with_report(notes=[*dict.fromkeys(notes)])
+
+    def with_report(self, **fields: Any) -> "Model":
+        return replace(self, report=msgspec.structs.replace(self.report, **fields))
 
     def scores(self, X: Matrix, first_row: int = 0) -> Floats:
         scores = self.discriminant.scores(X)

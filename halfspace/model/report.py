@@ -43,6 +43,7 @@ class Training(Record, frozen=True):
     margin: float | None = None
     seconds: Annotated[float, about("The final fit alone.")] | UnsetType = UNSET
     rows: int | UnsetType = UNSET
+    inputs: Annotated[int, about("Those that have a weight other than 0.")] | UnsetType = UNSET
     options: Annotated[dict[str, Any], about("The solver's, with the rate that it used.")] = {}
     certificate: Certificate | UnsetType = UNSET
     blend: Annotated[list[Part], about("The rest tells of its last part.")] | UnsetType = UNSET
@@ -167,12 +168,22 @@ class Word(Record, frozen=True):
     contribution: Annotated[float, about("What it adds to the class's score, against the others.")]
 
 
+class Intervals(Record, frozen=True):
+    """95% bounds on each plain feature's weight, or on a level's less that of its reference."""
+
+    note: str  # how the standard errors were found, or why there are none
+    bounds: list[list[float] | None] = []
+    references: dict[str, int] = {}  # for each category, its reference level's place
+
+
 class Report(Record, frozen=True):
     training: Training
     validation: Validation | None
     importance: Annotated[list[Importance], about("Inputs by what is lost without them.")]
     notes: list[str]
     decision: Decision | UnsetType = UNSET
+    monotone: Annotated[dict[str, int], about("As its job gave it.")] | UnsetType = UNSET
+    intervals: Intervals | UnsetType = UNSET
     words: Annotated[dict[str, list[Word]], about("Those that tell each class.")] | UnsetType = (
         UNSET
     )
@@ -198,6 +209,7 @@ class Standing(Record, frozen=True, omit_defaults=True):
     score: Annotated[float | None, about("By the job's `metric`.")] = None
     log_loss: float | None = None
     accuracy: float | None = None
+    inputs: Annotated[int | None, about("In use: in the model, or the splits' median.")] = None
     stops: list[Stop] | None = None
     seconds: float | None = None
     error: Failure | None = None

@@ -69,6 +69,11 @@ def blend_of(candidate: Candidate) -> list[Part]:
     return [Part(list(c.basis), c.spec.l2 or 0.0, factor / total) for factor, c in candidate.parts]
 
 
+def ladder(task: Task) -> tuple[Kinds, ...]:
+    """Radial features could not see a monotone column, and would not be worth their cost."""
+    return LADDER[:-1] if task.plan.monotone else LADDER
+
+
 def fixed_candidates(task: Task, splits: int, learns: bool) -> list[Candidate]:
     """Those that need no search for a penalty. Simplest first, which settles a tie.
 
@@ -76,7 +81,7 @@ def fixed_candidates(task: Task, splits: int, learns: bool) -> list[Candidate]:
     """
     plan = task.plan
     if named := task.spec.named_solvers:
-        bases = LADDER if learns else (plan.basis,)
+        bases = ladder(task) if learns else (plan.basis,)
         return [Candidate(spec, basis) for basis in bases for spec in named]
     if plan.basis or plan.has_text:
         return []

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property, partial
 from operator import itemgetter
+from statistics import median_high
 
 import msgspec
 import numpy as np
@@ -65,7 +66,13 @@ class Chooser:
             loss, accuracy = map(float, means)
             scores, blend = (abs(self._merit(trial)), loss), blend_of(own) or None
             return entry(
-                "succeeded", *scores, accuracy, sorted(trial.stops), trial.seconds, blend=blend
+                "succeeded",
+                *scores,
+                accuracy,
+                median_high(trial.inputs),
+                sorted(trial.stops),
+                trial.seconds,
+                blend=blend,
             )
 
         return [standing(trial) for trial in self.ranked()]

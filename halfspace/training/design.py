@@ -54,10 +54,8 @@ class Design:
         self._root = Basis([scaled], encoder.plain, encoder.columns)
         self._plain, self._seed, self._rough, self._tick = plain, seed, rough, tick
         self._signals = self.read(columns)
-        self._shown = self._signals
-        hidden = [encoder.plain.names[place] == trend for place in scaled.places]
-        if any(hidden):
-            self._shown = Signals(*(np.where(hidden, 0, each) for each in self._signals))
+        self._is_trend = np.array([encoder.plain.names[place] == trend for place in scaled.places])
+        self._signs = None if plain.signs is None else plain.signs[scaled.places]
         ends = encoder.plain.group_ends[scaled.places]
         self._groups = np.where(ends > 0, ends, -1)
         self._learnt: dict[str, Learnt | None] = {"scaled": Learnt(scaled, 1.0)}
@@ -85,7 +83,9 @@ class Design:
         if latest is None or latest.kinds != kinds:
             self._latest = latest = None  # Before its successor is made.
             X = self._with_text(kinds, self._signals, self._plain.X)
-            latest = _Matrix(kinds, (1.0, 1.0), replace(self._plain, X=X))
+            latest = _Matrix(
+                kinds, (1.0, 1.0), replace(self._plain, X=X, signs=self._signs_of(kinds))
+            )
         if latest.stretches != candidate.stretches:
             self._stretch(latest.problem.X, kinds, np.divide(candidate.stretches, latest.stretches))
             latest = _Matrix(kinds, candidate.stretches, replace(latest.problem))
@@ -153,16 +153,31 @@ class Design:
 
         return products
 
-    def lesson(self, stream: int) -> Lesson:
+    def lesson(self, stream: int, additive: bool) -> Lesson:
+        """Only a feature that reads one signal can keep the score monotone in it."""
+        hidden, shown = self._is_trend, self._signals
+        if self._signs is not None and not additive:
+            hidden = hidden | (self._signs != 0)
+        if hidden.any():
+            shown = Signals(*(np.where(hidden, 0, each) for each in shown))
         plain, rng = self._plain, np.random.default_rng([self._seed, stream])
         told = plain.y, plain.classes, plain.row_weights, self._counts
-        return Lesson(self._shown, self._groups, *told, self._pilot, rng, self._tick)
+        return Lesson(shown, self._groups, *told, self._pilot, rng, self._tick)
 
     def _parts(self, kinds: Kinds) -> list[Learnt]:
         for kind in kinds:
             if kind not in self._learnt:
-                self._learnt[kind] = learnt_types()[kind].learn(self.lesson(BASES.index(kind)))
+                block = learnt_types()[kind]
+                self._learnt[kind] = block.learn(self.lesson(BASES.index(kind), block.additive))
         return [part for kind in ("scaled", *kinds) if (part := self._learnt[kind])]
+
+    def _signs_of(self, kinds: Kinds) -> Floats | None:
+        """An additive feature rises with its signal, and so takes its sign."""
+        if self._signs is None:
+            return None
+        blocks, count = (part.block for part in self._parts(kinds)), len(self._signs)
+        signs = [b.reads(count) @ self._signs if b.additive else np.zeros(b.width) for b in blocks]
+        return np.concatenate([*signs, np.zeros(self._terms)])
 
     def _with_text(self, kinds: Kinds, signals: Signals, plain: Matrix) -> Matrix:
         matrix = self.matrix(self._parts(kinds), signals)
@@ -185,7 +200,8 @@ class Design:
     def _pilot(self) -> Floats:
         """Without the text, which can fit every training row and would leave no residual."""
         if self._terms:
-            problem = replace(self._plain, X=self.matrix(self._parts(_PILOT.basis), self._signals))
+            X = self.matrix(self._parts(_PILOT.basis), self._signals)
+            problem = replace(self._plain, X=X, signs=None)
         else:
             problem = self.problem(_PILOT)
         spec = structs.replace(_PILOT.spec, l2=_PILOT_L2 * weight_scale(self._counts))

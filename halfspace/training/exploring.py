@@ -8,6 +8,7 @@ from halfspace.training.candidates import (
     LADDER,
     Candidate,
     fixed_candidates,
+    ladder,
     rough_candidate,
 )
 from halfspace.training.choosing import Chooser
@@ -26,7 +27,7 @@ def explore(validator: Validator) -> Chooser:
     task, splits = validator.task, len(validator.scheme.splits)
     learns = task.spec.features.basis == "auto" and can_learn(task, splits)
     fixed = fixed_candidates(task, splits, learns)
-    bases = LADDER[1:] if learns else (task.plan.basis,) * bool(task.plan.basis)
+    bases = ladder(task)[1:] if learns else (task.plan.basis,) * bool(task.plan.basis)
     bases = () if task.spec.named_solvers else bases
     tunes_text = task.plan.has_text and not task.spec.named_solvers
     validator.progress.fits += (len(fixed) + _USUAL_STEPS * (tunes_text + len(bases))) * splits
@@ -51,7 +52,7 @@ def explore(validator: Validator) -> Chooser:
             curves if b == LADDER[1] else _walk(validator, replace(like, basis=b)) for b in bases
         ]
     trials += [trial for path in paths for trial in path]
-    if len(paths) > 1:
+    if len(paths) > 2:
         trials += _blends(validator, *(min(path, key=_loss) for path in paths[-2:]))
     validator.release()
     return Chooser(validator, trials)

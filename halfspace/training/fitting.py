@@ -12,15 +12,16 @@ from msgspec import UNSET
 from halfspace.arrays import Floats, Indices, Matrix
 from halfspace.errors import HalfspaceError
 from halfspace.features.learnt.basis import Basis
-from halfspace.model.discriminant import Discriminant, blended
-from halfspace.model.report import Certificate, Training
+from halfspace.model.discriminant import Discriminant, blended, inputs_in_use
+from halfspace.model.report import Certificate, Intervals, Training
 from halfspace.training import splits
 from halfspace.training.budget import most_rows
 from halfspace.training.calibration import Calibration
 from halfspace.training.candidates import Candidate, blend_of
 from halfspace.training.design import Design
 from halfspace.training.examples import Examples
-from halfspace.training.problems import as_problem, in_single_precision, streamed
+from halfspace.training.intervals import find_intervals
+from halfspace.training.problems import as_problem, in_single_precision, plain_signs, streamed
 from halfspace.training.progress import Reporter
 from halfspace.training.schemes import date_to_check
 from halfspace.training.task import Task
@@ -28,6 +29,7 @@ from solvers import results
 from solvers.catalog import SOLVERS, options_of
 from solvers.errors import SolverError
 from solvers.fit import fit
+from solvers.problem import Problem
 from solvers.results import Fit, History
 from solvers.spec import SolverSpec
 
@@ -90,7 +92,10 @@ class Trainer:
         # Numbers that are not scaled need all their digits.
         is_single = like.rough and not (like.basis or self._stream) and plan.features.standardize
         X = in_single_precision(self.X) if is_single else self.X
-        self._problem, self._rough = as_problem(task, X, examples), like.rough
+        self._problem = replace(
+            as_problem(task, X, examples), signs=plain_signs(task, self.encoder)
+        )
+        self._rough = like.rough
 
     @cached_property
     def design(self) -> Design:
@@ -160,19 +165,29 @@ class Trainer:
             **{name: getattr(result, name) for name in told},
             seconds=result.seconds,
             rows=self.rows,
+            inputs=len(inputs_in_use(self.encoder, trained.discriminant)),
             options=options | ({"rate": result.rate} if "rate" in options else {}),
             certificate=self._certificate(result.certificate) or UNSET,
             blend=blend_of(trained.candidate) or UNSET,
         )
 
+    def intervals(self, trained: Trained) -> Intervals:
+        """Of a linear logistic model of two classes."""
+        problem = self._problem_of(trained.candidate)
+        return find_intervals(self._task, self.encoder, problem, trained.fit, self._progress.update)
+
     def _fit(self, candidate: Candidate, **options: Any) -> Fit:
+        spec, problem = self._adapted(candidate.spec), self._problem_of(candidate)
+        return fit(spec, problem, seed=self._task.spec.seed, **options)
+
+    def _problem_of(self, candidate: Candidate) -> Problem:
         problem = self.design.problem(candidate) if candidate.basis else self._problem
         if problem.shape.weighted and not SOLVERS[candidate.spec.name].class_weights:
             problem = replace(problem, row_weights=None)  # It allows no errors to weigh.
         if self._stream:
             expand = partial(self.design.features, candidate) if candidate.basis else None
             problem = streamed(self._task, self._stream, self.encoder, problem, expand)
-        return fit(self._adapted(candidate.spec), problem, seed=self._task.spec.seed, **options)
+        return problem
 
     def _blend(self, candidate: Candidate) -> Trained:
         """It is told of by the last fit, but for the time."""

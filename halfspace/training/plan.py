@@ -57,7 +57,8 @@ class Plan(Selection):
             learnt = sum(kind.size(self.rows, self.signals, len(self.classes)) for kind in kinds)
             nonzeros = self.rows * learnt + in_terms if terms else None
             features, exact = learnt + terms, False
-        return Shape(self.rows, features, len(self.classes), nonzeros, weighted, exact)
+        sizes = self.rows, features, len(self.classes), nonzeros
+        return Shape(*sizes, weighted, exact, signed=bool(self.monotone))
 
     @property
     def rough_row_bytes(self) -> int:
@@ -145,7 +146,10 @@ def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
         for field in ("drop", "keep", "categorical", "text")
         if (given := getattr(features, field))
     }
-    features = msgspec.structs.replace(features, **listed)
+    signs = {
+        names[place_of(n, "features.monotone")]: s for n, s in (features.monotone or {}).items()
+    }
+    features = msgspec.structs.replace(features, **listed, monotone=signs or None)
     if target.name not in features.categorical and classes is None:
         check_label(target, profile)
     exact = target.name in features.categorical or spelt_apart(classes or ())
@@ -199,12 +203,29 @@ def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
     ).with_degree(selection.degree)
     if len(plan.names("text")) == len(plan.used):  # A basis would have nothing to build on.
         plan = plan.with_basis(())
+    _check_monotone(plan)
     wants_basis = plan.basis or (plan.features.basis == "auto" and plan.degree > 1)
     if wants_basis and (obstacle := plan.obstacle_to_basis()):
         raise HalfspaceError("bad_basis", f"features.basis: {obstacle}")
     cause = f"At features.degree {plan.degree} these columns make"
     limits.check_features(plan.size(plan.degree).features, cause)
     return plan
+
+
+def _check_monotone(plan: Plan) -> None:
+    def refusal(fault: str) -> HalfspaceError:
+        return HalfspaceError("bad_monotone", f"features.monotone {fault}.")
+
+    if plan.monotone and len(plan.classes) > 2:
+        raise refusal(
+            f"is for two classes, and there are {len(plan.classes):,}. Pick two in classes"
+        )
+    if plan.monotone and plan.degree > 1:
+        raise refusal('cannot hold for products. Use "basis": ["curves"] in place of a degree')
+    numeric, kinds = {*plan.names("number", "date")}, {each.name: each.type for each in plan.used}
+    for name in plan.monotone.keys() - numeric:
+        what = f"is read as {kinds[name]}, which has no order" if name in kinds else "is not used"
+        raise refusal(f"needs numbers or dates that the model uses, and {quote(name)} {what}")
 
 
 def _check_split_columns(

@@ -34,6 +34,15 @@ def _class_counts(task: Task, rows: int) -> Floats:
     return np.asarray(totals * (rows / totals.sum()))
 
 
+def plain_signs(task: Task, encoder: Encoder) -> Floats | None:
+    """The sign that the weight of each encoded feature must keep. A column's first is its value."""
+    if not task.plan.monotone:
+        return None
+    signs, places = np.zeros(encoder.width), map(encoder.used.index, task.plan.monotone)
+    signs[np.searchsorted(encoder.plain.owners, [*places])] = [*task.plan.monotone.values()]
+    return signs
+
+
 def in_single_precision(X: Sparse) -> Sparse:
     """scipy's `astype` would first sort each row."""
     return csr_array((X.data.astype(np.float32), X.indices.copy(), X.indptr), X.shape)
@@ -61,7 +70,9 @@ def streamed(
         return _pooled(parts, shape.rows // 2) if shuffle else parts
 
     counts = _class_counts(task, stream.plan.rows)
-    return StreamedProblem(sample.X, sample.y, shape.classes, sample.row_weights, counts, read=read)
+    return StreamedProblem(
+        sample.X, sample.y, shape.classes, sample.row_weights, counts, sample.signs, read=read
+    )
 
 
 def _pooled(parts: Iterator[Problem], rows: int) -> Iterator[Problem]:

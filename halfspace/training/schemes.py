@@ -117,6 +117,18 @@ def date_to_check(task: Task) -> str | None:
     return max(dates, key=orderliness, default=None)
 
 
+def related_rows(task: Task) -> tuple[Indices | None, str | None]:
+    """Groups of training rows that are not independent, and the column that gave them if any."""
+    if task.spec.method and task.spec.method.group is False:
+        return None, None
+    name = task.plan.group or _repeating_identifier(task, task.training)
+    groups = None if name is None else _column_groups(task.training, name)
+    names = [each.name for each in task.plan.used]
+    if task.is_tally or (copies := _copies(task.training, names)) is None:
+        return groups, name
+    return splits.renumbered(copies) if groups is None else _joined(groups, copies), name
+
+
 def _times(examples: Examples, name: str) -> Floats:
     (column,) = examples.table.find([name])
     return column.numbers(column.notation, examples.rows)

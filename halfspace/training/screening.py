@@ -37,7 +37,7 @@ def leaves_structure(validator: Validator, trial: Trial) -> bool:
     problem = Problem(X[seen], y[seen], classes)
     design = Design(encoder, problem, None, task.spec.seed, True, tick, date_to_check(task))
     scores = np.diff(logits[seen]) if classes == 2 else logits[seen]
-    if (learnt := Rules.propose(design.lesson(0), _RULES, scores)) is None:
+    if (learnt := Rules.propose(design.lesson(0, additive=True), _RULES, scores)) is None:
         return False
     holds = learnt.block.transform(design.read(X)).astype(np.float32)
     holds -= holds.mean(axis=0)

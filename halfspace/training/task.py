@@ -35,7 +35,7 @@ class Task:
     class_weights: Floats | None
     notes: tuple[str, ...]
     class_totals: Floats  # of all the rows, each as its weight
-    is_tally: bool = False  # whether weights that count like cases were made rows again
+    is_tally: bool = False  # whether its weights count independent cases
 
     @property
     def commonest(self) -> int:
@@ -64,7 +64,9 @@ def make_task(dataset: Dataset, spec: TrainingSpec, second: Dataset | None, limi
     if (held := held_rows(spec, plan, limits)) == plan.rows:
         training, stream = Examples.of(dataset.load(), plan), None
         plan, totals = _weighed(plan, [training])
-        if is_tally := _is_tally(spec, plan, training):
+        is_tally = _is_tally(plan, training)
+        has_targets = any(isinstance(each.targets, tuple) for each in spec.named_solvers)
+        if is_tally and spec.method and not (second or has_targets):
             training = _as_cases(training)
             plan = plan.with_counts(np.bincount(training.y).tolist())
     else:
@@ -101,15 +103,13 @@ def _weighed(plan: Plan, parts: Iterable[Examples]) -> tuple[Plan, Floats]:
     return plan.with_counts(counts.astype(int).tolist()), totals
 
 
-def _is_tally(spec: TrainingSpec, plan: Plan, examples: Examples) -> bool:
+def _is_tally(plan: Plan, examples: Examples) -> bool:
     """Whether each row counts the cases that have some inputs and a label, as GROUP BY gives.
 
     To hold out such a row whole would take away every case like it, and leave the opposite ones.
     """
     weights, rows = examples.weights, examples.rows
-    if weights is None or not spec.method or spec.method.dataset or len(rows) > _MOST_TALLIES:
-        return False
-    if (weights % 1).any() or any(isinstance(s.targets, tuple) for s in spec.named_solvers):
+    if weights is None or len(rows) > _MOST_TALLIES or (weights % 1).any():
         return False
     return share_inputs(examples.table, [each.name for each in plan.used], rows) >= _TALLIED
 

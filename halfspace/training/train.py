@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from msgspec import UNSET, structs
+from msgspec import UNSET
 
 from halfspace.errors import HalfspaceError
 from halfspace.limits import Limits
@@ -49,7 +49,7 @@ def train(
         else:
             model = _validate(task, reporter, validator, _only_candidate(task))
     reporter.update(phase="done", fraction=1.0)
-    model = replace(model, report=structs.replace(model.report, words=telling_words(model)))
+    model = model.with_report(words=telling_words(model))
     return model.with_notes(model.report.notes + diagnose(task, model))
 
 
@@ -95,6 +95,7 @@ def _compare(task: Task, reporter: Reporter, validator: Validator) -> Model:
         calibration = _carried_over(chooser.validator, trial, len(trainer.examples.y))
         model = _model(task, trainer, trained.recounted(trainer.examples.y, calibration))
         del trainer
+        trial.inputs = [len(model.inputs_in_use)]
         model = _validated(model, chooser, trial, calibration)
         return replace(model, leaderboard=chooser.leaderboard())
     reasons = (f"{t.candidate.spec.name}: {t.error.detail}" for t in chooser.trials if t.error)
@@ -119,7 +120,7 @@ def _model(task: Task, trainer: Trainer, trained: Trained) -> Model:
             f"The model was fitted to a sample of {used:,} rows, which keeps the rare classes. To "
             "fit them all, name a solver and a features.basis."
         )
-    return Model(
+    model = Model(
         list(task.plan.classes),
         with_common_words(trainer.encoder, trainer.examples).with_basis(trained.discriminant.basis),
         trained.discriminant,
@@ -127,6 +128,8 @@ def _model(task: Task, trainer: Trainer, trained: Trained) -> Model:
         history=trained.fit.history,
         sample=draw_sample(trainer.encoder, trainer.X, trainer.examples.y, trained.fit.support),
     )
+    intervals = trainer.intervals(trained) if model.has_odds_ratios else UNSET
+    return model.with_report(intervals=intervals, monotone={**task.plan.monotone} or UNSET)
 
 
 def _validated(model: Model, chooser: Chooser, winner: Trial, calibration: Calibration) -> Model:
@@ -141,8 +144,9 @@ def _validated(model: Model, chooser: Chooser, winner: Trial, calibration: Calib
         notes += shortfall(decision := decision.measured(validation, positive))
     else:
         validation = chooser.report(answers)
-    report = Report(model.report.training, validation, importance, notes, decision)
-    model = replace(model, discriminant=model.discriminant.tempered(*calibration), report=report)
+    model = replace(model, discriminant=model.discriminant.tempered(*calibration))
+    model = model.with_report(validation=validation, importance=importance, decision=decision)
+    model = model.with_notes(notes)
     return replace(model, reference=make_reference(task, model, answers))
 
 
@@ -159,6 +163,7 @@ def _unvalidated(task: Task, trainer: Trainer, trained: Trained) -> Model:
         fits = [(hold_out(trainer, X, examples, 1), discriminant)]
     importance = rank_inputs(model.encoder.used, fits, task.class_weights)
     decision = settle(task.spec.decision, task.plan, None) if task.spec.decision else UNSET
-    report = Report(model.report.training, None, importance, model.report.notes, decision)
-    model = replace(model, discriminant=discriminant, report=report)
+    model = replace(model, discriminant=discriminant).with_report(
+        importance=importance, decision=decision
+    )
     return replace(model, reference=make_reference(task, model, None))

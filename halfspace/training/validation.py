@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from halfspace.arrays import Floats, Indices, Matrix
 from halfspace.errors import HalfspaceError, in_validation_dataset
-from halfspace.model.discriminant import Discriminant, blended, softmax
+from halfspace.model.discriminant import Discriminant, blended, inputs_in_use, softmax
 from halfspace.model.report import Failure
 from halfspace.training.budget import SEARCH_ROWS
 from halfspace.training.calibration import Calibration, fit_calibration, fit_temperature
@@ -40,6 +40,7 @@ class Trial:
     calibrate: bool = True
     seconds: float = 0.0
     stops: set[Stop] = field(default_factory=set)
+    inputs: list[int] = field(default_factory=list)  # in use, in each split
     error: Failure | None = None
     fits: list[tuple[HeldOut, Discriminant]] = field(default_factory=list)  # of a few splits
 
@@ -163,6 +164,7 @@ class Validator:
                 bench.warm[family] = trained
                 scores = bench.score(trained.discriminant)
                 trial.fill(self._spans[number], trained, scores, bench.held)
+                trial.inputs.append(len(inputs_in_use(bench.trainer.encoder, trained.discriminant)))
             except FitFailed as error:
                 trial.error = Failure.of(error)
             trial.seconds += time.perf_counter() - started
@@ -176,6 +178,7 @@ class Validator:
         if not trial.error:
             trial.logits = np.tensordot(factors, [part.logits for part in parts], 1)
             trial.seconds = sum(part.seconds for part in parts)
+            trial.inputs = max(part.inputs for part in parts)
             trial.stops = {stop for part in parts for stop in part.stops}
             for fits in zip(*(part.fits for part in parts), strict=True):
                 weighted = [(f, found) for f, (_, found) in zip(factors, fits, strict=True)]

@@ -8,12 +8,13 @@ from matplotlib.figure import Figure
 
 from service.plots.canvas import Subject
 from service.plots.charts import confusion, convergence, weights
+from service.plots.effects import effects
 from service.plots.path import path
 from service.plots.regions import regions
 from store.encoding import Document
 from store.store import Store
 
-_PLOTS = {plot.__name__: plot for plot in (convergence, regions, path, weights, confusion)}
+_PLOTS = {plot.__name__: plot for plot in (convergence, regions, path, weights, effects, confusion)}
 
 
 def render(store: Store, ref: str, plot: str, format_: str, options: Document) -> bytes:

@@ -7,8 +7,10 @@ import msgspec
 import orjson
 from flask import Response, request
 
+from halfspace.model.effects import Effects
 from halfspace.model.json_export import ExportedModel, read_export
 from halfspace.model.model import Model
+from halfspace.model.sql_export import to_sql
 from halfspace.model.storage import dump_model
 from halfspace.schemas import schema_of
 from service.backend import Backend, backend
@@ -26,7 +28,7 @@ from store.repository import Entry
 
 routes = blueprint("models", "Trained models. `ref` is an id or a name.")
 
-PLOTS = ("convergence", "regions", "path", "weights", "confusion")
+PLOTS = ("convergence", "regions", "path", "weights", "effects", "confusion")
 _IMAGES = {"svg": "image/svg+xml", "png": "image/png"}
 _EXPORT = schema_of(ExportedModel)
 _LARGE_MODEL_BYTES = 1 << 20
@@ -62,13 +64,21 @@ def _detail(backend: Backend, _: Spool | None, record: Entry) -> Reply:
     )
 
 
-def _exported(backend: Backend, _: Spool | None, record: Entry, form: str) -> Reply:
+def _exported(
+    backend: Backend, _: Spool | None, record: Entry, form: str, echo: list[str]
+) -> Reply:
     model = backend.models.get(record.id)[0]
     if form == "json":
         return json_reply(msgspec.to_builtins(ExportedModel.of(model)))
+    if form == "sql":
+        return Reply(200, [("Content-Type", "application/sql")], to_sql(model, echo).encode())
     from halfspace.model.onnx_export import to_onnx  # Slow to import, and seldom needed.
 
     return Reply(200, [("Content-Type", "application/octet-stream")], to_onnx(model))
+
+
+def _effects(backend: Backend, _: Spool, record: Entry) -> Reply:
+    return json_reply(msgspec.to_builtins(backend.models.get(record.id)[0].effects()))
 
 
 def _import_model(backend: Backend, upload: Upload) -> Entry:
@@ -131,14 +141,25 @@ def history(ref: str) -> Response:
     return history_response(store.models.read_json(store.model(ref), "history"))
 
 
+@routes.get("/models/<ref>/effects")
+@routes.response(200, schema_of(Effects))
+def effects(ref: str) -> Response:
+    """What each input does to the score"""
+    return in_child(backend(), request.environ, _effects, backend().store.model(ref)).for_flask()
+
+
 @routes.get("/models/<ref>/export")
+@routes.alt_response(200, schema={"type": "string"}, content_type="application/sql", success=True)
 @routes.alt_response(200, **BINARY, content_type="application/octet-stream", success=True)
 @routes.arguments(ExportQuery, location="query", as_kwargs=True)
 @routes.response(200, _EXPORT)
-def export(ref: str, format: str) -> Response:
-    """Export a model as self-contained JSON, or as ONNX with its preprocessing"""
+def export(ref: str, format: str, echo: list[str]) -> Response:
+    """Export a model as self-contained JSON, or as ONNX or SQL with its preprocessing"""
     record = backend().store.model(ref)
-    response = _by_size(_exported, record, format)
+    if format == "sql":  # A learnt basis takes seconds to write out.
+        response = in_child(backend(), request.environ, _exported, record, format, echo).for_flask()
+    else:
+        response = _by_size(_exported, record, format, echo)
     response.headers["Content-Disposition"] = f"attachment; filename={record.id}.{format}"
     return response
 

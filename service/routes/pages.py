@@ -99,6 +99,7 @@ def model(ref: str) -> str:
         "regions": "sample" in record.parts,
         "convergence": history,
         "weights": True,
+        "effects": True,
         "confusion": record.document["validation"],
         "path": "weights" in history,
     }

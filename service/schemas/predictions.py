@@ -4,12 +4,13 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, pre_load, validate
 
+from halfspace.model.reasons import Reason
 from halfspace.model.report import Word
 from halfspace.schemas import Choice, List, Strict, schema_of
 from service.schemas.base import MATRIX, NUMBERS, SCALAR, about
 from service.schemas.datasets import ReadQuery
 
-EXTRAS = ("scores", "distances", "contributions", "words")
+EXTRAS = ("scores", "distances", "contributions", "reasons", "words")
 
 
 class PredictOptions(Strict):
@@ -80,6 +81,10 @@ class Prediction(Schema):
             type="array",
             items={"type": "array", "items": {"type": "object", "required": ["base", "columns"]}},
         )
+    )
+    reasons = fields.List(
+        fields.List(fields.Nested(schema_of(Reason))),
+        metadata=about("For each row, the few inputs that count most towards its label."),
     )
     words = fields.List(
         fields.List(fields.Nested(schema_of(Word))),

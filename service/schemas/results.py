@@ -95,6 +95,7 @@ class ModelDetail(ModelSummary):
     inputs = _objects("Every column but the label and `drop`, in file order.", "name", "type")
     ignored = _objects("Inputs that do not affect the score.", "name", "reason")
     importance = schema_of(Report)().fields["importance"]
+    monotone = schema_of(Report)().fields["monotone"]
     words = schema_of(Report)().fields["words"]
     features = fields.Raw(metadata={"type": "array", "items": {"type": "string"}})
     weights = fields.Raw(metadata=about("One row for two classes, else one per class.", **MATRIX))
@@ -121,7 +122,12 @@ class NameMove(Strict):
 
 
 class ExportQuery(Strict):
-    format = fields.String(load_default="json", validate=Choice(("json", "onnx")))
+    format = fields.String(load_default="json", validate=Choice(("json", "onnx", "sql")))
+    echo = fields.List(
+        fields.String(validate=validate.Length(1)),
+        load_default=list,
+        metadata=about("For `sql`: columns of the table to give too, such as its key."),
+    )
 
 
 class PlotQuery(Strict):

@@ -10,6 +10,7 @@ from halfspace.arrays import Floats, Indices, Matrix
 from halfspace.features.block import Cells
 from halfspace.features.encoder import Encoded
 from halfspace.model.model import Model
+from halfspace.model.reasons import find_reasons
 from halfspace.model.words import deciding_words
 from service.http.problems import ApiError
 from service.settings import Settings
@@ -19,7 +20,7 @@ from store.encoding import Document
 BLOCK_VALUES = 500_000
 
 _MOST_NOTES = 20
-_VALUES_FOR_WORDS = 100  # Finding them takes as long as so many.
+_VALUES_FOR_REASONS, _VALUES_FOR_WORDS = 30, 100  # Finding them takes as long as so many.
 
 
 @dataclass(slots=True)
@@ -48,6 +49,7 @@ def row_values(model: Model, options: Document) -> int:
         values += functions * ("scores" in include and values < classes)
         # Each contribution is named, so it counts as several.
         values += 8 * functions * len(model.encoder.inputs) * ("contributions" in include)
+        values += (_VALUES_FOR_REASONS + classes * len(model.encoder.used)) * ("reasons" in include)
         values += _VALUES_FOR_WORDS * _names_words(model, options)
     return values
 
@@ -79,19 +81,16 @@ def answer_blocks(model: Model, rows: InputRows, options: Document) -> Iterator[
     for X, notes, cells in rows.blocks:
         if notes or rows.notes:
             rows.notes = [*dict.fromkeys([*rows.notes, *notes])][:_MOST_NOTES]
-        count, texts = X.shape[0], None
-        if _names_words(model, options):
-            texts = {each.name: cells.texts(each) for each in model.encoder.worded}
+        count = X.shape[0]
         for first in range(0, count or 1, step):
             some = X if count <= step else X[first : first + step]
             scores = model.scores(some, start + first)
             fields = _fields(model, some, scores, options)
+            if options.get("include"):
+                own = cells if count <= step else cells.take(np.arange(first, first + len(scores)))
+                fields |= _explanations(model, some, own, fields["labels"], options)
             if rows.watch and count:
                 rows.watch(cells, first, scores)
-            if texts is not None:
-                own = {name: each[first : first + step] for name, each in texts.items()}
-                words = deciding_words(model, some, own, fields["labels"])
-                fields["words"] = np.fromiter(words, object, len(words))
             yield fields
         start += count
 
@@ -115,9 +114,23 @@ def _fields(model: Model, X: Matrix, scores: Floats, options: Document) -> Docum
         fields["scores"] = scores
     if "distances" in include:
         fields["distances"] = model.published.distances(scores)
-    if "contributions" in include:
-        fields["contributions"] = model.contributions(X)
     return fields
+
+
+def _explanations(
+    model: Model, X: Matrix, cells: Cells, chosen: Indices, options: Document
+) -> Document:
+    include, fields, lists = options["include"], dict[str, Any](), dict[str, list[Any]]()
+    if "contributions" in include or "reasons" in include:
+        contributions = model.contributions(X)
+        if "contributions" in include:
+            fields["contributions"] = contributions
+        if "reasons" in include:
+            lists["reasons"] = find_reasons(model, contributions, cells, chosen)
+    if _names_words(model, options):
+        texts = {each.name: cells.texts(each) for each in model.encoder.worded}
+        lists["words"] = deciding_words(model, X, texts, chosen)
+    return fields | {name: np.fromiter(own, object, len(own)) for name, own in lists.items()}
 
 
 def _highest(values: Floats, count: int) -> Indices:

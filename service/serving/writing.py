@@ -13,6 +13,7 @@ import orjson
 
 from halfspace.arrays import Floats
 from halfspace.model.model import Model
+from halfspace.model.reasons import MOST_REASONS
 from halfspace.tables.values.cells import cell_text
 from halfspace.tables.writing import write_csv
 from service.http.replies import JSON, Reply, csv_reply, json_reply
@@ -60,8 +61,8 @@ def _for_json(model: Model, fields: Document) -> Document:
     fields["labels"] = model.labels(fields["labels"])
     if "top_classes" in fields:
         fields["top_classes"] = model.labels(fields["top_classes"])
-    if "words" in fields:
-        fields["words"] = msgspec.to_builtins(fields["words"].tolist())
+    for name in fields.keys() & {"reasons", "words"}:
+        fields[name] = orjson.Fragment(msgspec.json.encode(fields[name].tolist()))
     if "contributions" in fields:
         fields["contributions"] = _named(model, fields["contributions"])
     return fields
@@ -112,6 +113,12 @@ def _csv_columns(model: Model, fields: Document) -> dict[str, Any]:
             ours[f"base{name}"] = np.full(len(ours["label"]), model.discriminant.bias[f])
             for i, column in enumerate(model.encoder.used):
                 ours[f"contribution{name}:{column}"] = fields["contributions"][:, f, i]
+    for rank in range(MOST_REASONS if "reasons" in fields else 0):
+        reasons = [row[rank] if rank < len(row) else None for row in fields["reasons"]]
+        ours[f"reason{rank + 1}"] = [each and each.column for each in reasons]
+        ours[f"reason{rank + 1}_value"] = [each and each.value for each in reasons]
+        parts = np.array([each and each.contribution for each in reasons], float)
+        ours[f"reason{rank + 1}_contribution"] = parts
     if "words" in fields:
         ours["words"] = ["; ".join(each.word for each in row) for row in fields["words"]]
     return ours

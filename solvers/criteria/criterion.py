@@ -55,7 +55,7 @@ class Criterion:
     @property
     def vanishes(self) -> bool:
         """Whether J falls to zero along any separating vector."""
-        return not self.penalty.l2 and not self.loss.quadratic
+        return not (self.penalty.l2 or self.penalty.l1 or self.loss.quadratic)
 
     @cached_property
     def unit(self) -> float:

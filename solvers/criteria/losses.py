@@ -37,14 +37,28 @@ LOGISTIC = Loss(3, 0.25, "softmax")  # log(1 + exp(−a·y))
 
 @dataclass(frozen=True)
 class Penalty:
-    """(l2/2)‖w‖², of weights [k, d + 1] whose first column, the bias, is left out."""
+    """(l2/2)‖w‖² + l1‖w‖₁, of weights [k, d + 1] whose first column, the bias, is left out."""
 
     l2: float
+    l1: float = 0.0
+    signs: Floats | None = None  # for each feature, the sign that its weight must keep, or 0
+
+    @property
+    def is_smooth(self) -> bool:
+        return not self.l1 and self.signs is None
 
     def value(self, weights: Floats) -> float:
-        return 0.5 * self.l2 * float(np.vdot(weights[:, 1:], weights[:, 1:])) if self.l2 else 0.0
+        value = 0.5 * self.l2 * float(np.vdot(weights[:, 1:], weights[:, 1:])) if self.l2 else 0.0
+        return value + self.l1 * float(np.abs(weights[:, 1:]).sum()) if self.l1 else value
+
+    def sides(self, weights: Floats) -> Floats:
+        """The sign that each weight must keep, or 0."""
+        sides = np.zeros(weights.shape)
+        sides[:, 1:] = 0.0 if self.signs is None else self.signs
+        return sides
 
     def gradient(self, weights: Floats) -> Floats:
+        """Of the smooth part."""
         gradient = self.l2 * weights
         gradient[:, 0] = 0.0
         return gradient

@@ -50,7 +50,7 @@ def approximate_inverse(criterion: Criterion, here: Evaluation, effort: int) -> 
         return exact_inverse(criterion, here)
     if form == "diagonal":
         weighted = (
-            (part.problem, own[:, :1] if constant else _own_curvatures(part, own))
+            (part.problem, own[:, :1] if constant else own_curvatures(part, own))
             for part, own in criterion.curved(here)
         )
         if constant and not l2 and shape.features > shape.rows:
@@ -65,6 +65,42 @@ def approximate_inverse(criterion: Criterion, here: Evaluation, effort: int) -> 
     # Rounding does no harm while it is small beside the penalty, which no eigenvalue is below.
     slack = l2 / (min(share, 1) * shape.rows)
     return (_full if form == "full" else _by_class)(criterion, here, _Effort(share, slack))
+
+
+def partial_hessian(
+    criterion: Criterion, here: Evaluation, functions: Integers, features: Integers, size: float
+) -> Floats:
+    """For some of the unknowns, from about `size` rows. A bias's feature is 0."""
+    shape, count = criterion.problem.shape, len(features)
+    columns, places = np.unique(features, return_inverse=True)
+    owns = [np.flatnonzero(functions == function) for function in range(shape.functions)]
+    hessian, coupled = np.zeros((count, count)), np.zeros((count, count))
+    for part, curvatures in criterion.curved(here):
+        own = own_curvatures(part, curvatures)
+        rows, importance = _sample(_row_sums(own), size * len(own) / shape.rows)
+        for span, block in _chunks(part, rows, range(len(rows))):
+            criterion.tick()
+            block = block if len(columns) > shape.features else block[:, columns[1:] - 1]
+            amounts = own[rows[span]] * importance[span, None]
+            if shape.functions == 1:
+                hessian += gram.gram([(block, amounts[:, 0])], count)
+                continue
+            cells = augmented(block)[:, places]
+            for function, members in enumerate(owns):
+                weighted = cells[:, members] * np.sqrt(amounts[:, [function]])
+                hessian[np.ix_(members, members)] += weighted.T @ weighted
+            pulls = curvatures[rows[span]] * importance[span, None]
+            if criterion.loss.multiclass == "softmax":
+                cells *= (pulls / np.sqrt(_row_sums(pulls))[:, None])[:, functions]
+                coupled += cells.T @ cells
+            elif criterion.loss.multiclass == "kesler":
+                is_own = part.terms.y[rows[span], None] == functions
+                products = (cells * is_own).T @ (cells * pulls[:, functions])
+                coupled += products + products.T
+    if shape.functions > 1:
+        hessian -= coupled * (functions[:, None] != functions)
+    hessian.reshape(-1)[:: count + 1] += criterion.penalty.l2 * (features > 0)
+    return hessian
 
 
 class _Effort(NamedTuple):
@@ -84,7 +120,7 @@ def _full(criterion: Criterion, here: Evaluation, effort: _Effort) -> InverseHes
             products += _add_sampled_gram(hessian, part, curvatures[:, 0], effort) * width**2
             continue
         size = effort.share * len(curvatures)
-        rows, importance = _sample(_row_sums(_own_curvatures(part, curvatures)), size)
+        rows, importance = _sample(_row_sums(own_curvatures(part, curvatures)), size)
         amounts = curvatures[rows] * importance[:, None]
         if softmax:
             blocks = _softmax_hessian(part, rows, amounts, effort.slack)
@@ -108,7 +144,7 @@ def _by_class(criterion: Criterion, here: Evaluation, effort: _Effort) -> Invers
     hessians = [np.zeros((width, width)) for _ in here.gradient]
     products = shape.unknowns * width**2
     for part, curvatures in criterion.curved(here):
-        for hessian, amounts in zip(hessians, _own_curvatures(part, curvatures).T, strict=True):
+        for hessian, amounts in zip(hessians, own_curvatures(part, curvatures).T, strict=True):
             products += _add_sampled_gram(hessian, part, amounts, effort) * width**2
     solves = [_factor(hessians.pop(0), width, criterion.penalty.l2) for _ in here.gradient]
 
@@ -121,7 +157,7 @@ def _by_class(criterion: Criterion, here: Evaluation, effort: _Effort) -> Invers
 def _shared(criterion: Criterion, curvatures: Floats) -> InverseHessian:
     """One block for all classes, in single precision and from a sample of the rows."""
     problem, shape = criterion.problem, criterion.problem.shape
-    amounts = _row_sums(_own_curvatures(criterion, curvatures)) / max(1, shape.functions - 1)
+    amounts = _row_sums(own_curvatures(criterion, curvatures)) / max(1, shape.functions - 1)
     rows, importance = _sample(amounts, 2 * shape.features + 200)
     solve = gram.rough_inverse(problem.take(rows), amounts[rows] * importance, criterion.penalty.l2)
     return InverseHessian(_balanced(solve, criterion), False, 20)
@@ -149,7 +185,7 @@ def _balanced(solve: Solve, criterion: Criterion) -> Solve:
     return balanced
 
 
-def _own_curvatures(criterion: Criterion, curvatures: Floats) -> Floats:
+def own_curvatures(criterion: Criterion, curvatures: Floats) -> Floats:
     """The second derivative of each row's loss by each single score."""
     if curvatures.shape[1] == 1:
         return curvatures

@@ -19,8 +19,8 @@ def newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
     before = here
     for updates in count():
         direction = -inverse.solve(here.gradient)
-        gap, safety_factor = _decrement(here, direction), _safety_factor(criterion, before, here)
-        yield here.at._replace(step=length, updates=updates, gap=gap, safety_factor=safety_factor)
+        gap, factor = _decrement(here, direction), safety_factor(criterion, before, here)
+        yield here.at._replace(step=length, updates=updates, gap=gap, safety_factor=factor)
         if (found := backtrack(criterion, here, direction, halve=True)) is None:
             return
         before, (here, length) = here, found
@@ -55,11 +55,11 @@ def quasi_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
             gap = _decrement(here, direction)
         values.append(here.at.criterion)
         if inverse.whole:
-            safety_factor = _safety_factor(criterion, before, here)
+            factor = safety_factor(criterion, before, here)
         else:  # part of a Hessian misses the flattest directions, but the recent fall shows them
             fall = values[-1 - updates // 16] - values[-1]
-            safety_factor = max(1.0, fall / gap) if gap else 1.0
-        yield here.at._replace(step=length, updates=updates, gap=gap, safety_factor=safety_factor)
+            factor = max(1.0, fall / gap) if gap else 1.0
+        yield here.at._replace(step=length, updates=updates, gap=gap, safety_factor=factor)
 
         if (solution := _scaled_to_margin(criterion, here.at)) is not None:
             yield solution._replace(updates=updates + 1, gap=0.0)
@@ -120,7 +120,7 @@ def _unstable_hessian(criterion: Criterion, here: Evaluation) -> bool:
     return bool(few or here.at.criterion < 0.05 * criterion.terms.margin**2 * mass)
 
 
-def _safety_factor(criterion: Criterion, before: Evaluation, here: Evaluation) -> float:
+def safety_factor(criterion: Criterion, before: Evaluation, here: Evaluation) -> float:
     """How far the decrement may understate the distance from the minimum.
 
     A row just inside its margin adds curvature that the next step takes away. The decrement is

@@ -21,7 +21,7 @@ class LeastSquares(Smooth):
         "You want the quickest fit, or Fisher's direction. It can miss a separating hyperplane."
     )
     loss = SQUARED_ERROR
-    defaults = SMOOTH | {"targets": "ones", "l2": 0.0}
+    defaults = SMOOTH | {"targets": "ones", "l2": 0.0, "l1": 0.0}
 
     def targets(self, spec: SolverSpec, problem: Problem) -> Floats | None:
         if spec.targets == "fisher":  # b = n/n_class gives Fisher's linear discriminant.
@@ -34,7 +34,7 @@ class LeastSquares(Smooth):
     def second_order_passes(self, spec: SolverSpec, shape: Shape) -> int:
         # Iterating to an exact fit of every row, as on wide sparse data, can take thousands.
         most = SECOND_ORDER_PASSES
-        return most if spec.l2 else affordable_passes(shape, 4e9, 50, most)
+        return most if spec.l2 or spec.l1 else affordable_passes(shape, 4e9, 50, most)
 
 
 PROCEDURE = LeastSquares()

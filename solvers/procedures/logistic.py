@@ -15,7 +15,7 @@ class Logistic(Smooth):
     minimises = "Σ log(1 + exp(−a·y)) + (l2/2)‖w‖²"
     choose_when = "You need probabilities, or have no reason to choose another."
     loss = LOGISTIC
-    defaults = SMOOTH | {"l2": 1.0}
+    defaults = SMOOTH | {"l2": 1.0, "l1": 0.0}
     gives_probabilities = True
 
     def notes(self, spec: SolverSpec, run: Run) -> Iterator[str]:

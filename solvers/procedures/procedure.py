@@ -73,7 +73,8 @@ class Procedure(ABC):
         factors, costs, targets = (frozen(each, np.float64) for each in arrays)
         b = 1.0 if spec.margin is None else spec.margin
         terms = LossTerms(self.loss.code, b, frozen(problem.y, np.int64), factors, costs, targets)
-        return Criterion(problem, self.loss, terms, Penalty(spec.l2 or 0.0), tick)
+        penalty = Penalty(spec.l2 or 0.0, spec.l1 or 0.0, problem.signs)
+        return Criterion(problem, self.loss, terms, penalty, tick)
 
     def factors(self, problem: Problem, tick: Tick) -> Floats | None:
         """What each row's loss is multiplied by."""

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from solvers.driver import Run
+from solvers.errors import invalid
 from solvers.linalg.conditioning import as_given, centred, translated, well_posed
 from solvers.optimisers.descent import gradient_descent
 from solvers.optimisers.dual_ascent import dual_ascent, suits_dual
 from solvers.optimisers.logistic_dual import logistic_dual, suits_logistic_dual
 from solvers.optimisers.newton import newton, quasi_newton, subsample_start
+from solvers.optimisers.proximal import proximal_newton
 from solvers.procedures.procedure import (
     BATCH,
     DESCENT,
@@ -36,7 +38,9 @@ class Smooth(Procedure):
     def pair(self, context: Context) -> Pairing:
         spec, criterion = context.spec, context.criterion
         if spec.step in ("auto", "newton"):
-            pairing = self._second_order(context)
+            pairing = (self._second_order if criterion.penalty.is_smooth else self._proximal)(
+                context
+            )
             if context.quick and context.tol != spec.tol:  # A rough fit needs no safety factor.
                 points = (point._replace(safety_factor=1.0) for point in pairing.optimiser)
                 return pairing._replace(optimiser=points)
@@ -45,6 +49,12 @@ class Smooth(Procedure):
         limit = spec.max_iter or affordable_passes(criterion.problem.shape, 1e9, 20, 10_000)
         rule = Optimality(criterion, criterion, limit, context.tol)
         return Pairing(optimiser, as_given(criterion.problem), rule, rate)
+
+    def check(self, spec: SolverSpec) -> None:
+        if spec.l1 and spec.step != "auto":
+            raise invalid(
+                "l1 has no gradient at 0, so it needs the step auto. Leave update, step and rate out."
+            )
 
     def second_order_passes(self, spec: SolverSpec, shape: Shape) -> int:
         return SECOND_ORDER_PASSES
@@ -88,6 +98,15 @@ class Smooth(Procedure):
             start = subsample_start(inner)
         return Pairing((newton if exact else quasi_newton)(inner, start), coordinates, rule)
 
+    def _proximal(self, context: Context) -> Pairing:
+        spec, criterion = context.spec, context.criterion
+        coordinates = centred(criterion.problem)
+        inner = criterion.on(coordinates.problem)
+        start = np.array(spec.init) if spec.init else self._warm_start(context)
+        start = inner.zero() if start is None else translated(start, inner.problem.origin)
+        rule = Optimality(criterion, inner, spec.max_iter or SECOND_ORDER_PASSES, context.tol)
+        return Pairing(proximal_newton(inner, start), coordinates, rule)
+
     def _warm_start(self, context: Context) -> Floats | None:
         """A similar fit's weights, where the start changes the work and not the answer."""
         spec, warm, shape = context.spec, context.warm, context.criterion.problem.shape
@@ -98,4 +117,4 @@ class Smooth(Procedure):
         if not unique or self.loss.quadratic or moved:
             return None
         weights = np.ascontiguousarray(np.column_stack([warm.bias, warm.weights]))
-        return weights if shape.classes == 2 else weights - weights.mean(axis=0)
+        return weights if shape.classes == 2 or spec.l1 else weights - weights.mean(axis=0)

@@ -11,7 +11,7 @@ class Svm(Smooth):
     minimises = "Σ max(0, 1 − a·y)² + (l2/2)‖w‖²"
     choose_when = "The classes overlap and accuracy matters most."
     loss = SQUARED_HINGE
-    defaults = SMOOTH | {"l2": 1.0}
+    defaults = SMOOTH | {"l2": 1.0, "l1": 0.0}
     has_support_vectors = True
 
 

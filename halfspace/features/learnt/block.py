@@ -81,6 +81,10 @@ class LearntBlock(Block, ABC):
     def names(self, wording: Wording) -> Sequence[str]: ...
 
     @abstractmethod
+    def reads(self, signals: int) -> Sparse:
+        """[features, signals]: equal shares, for the signals that each feature depends on."""
+
+    @abstractmethod
     def transform(self, signals: Signals) -> NDArray[Any]:
         """[rows, features]."""
 

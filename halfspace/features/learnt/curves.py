@@ -85,8 +85,10 @@ class Curves(LearntBlock):
         return ramps
 
     def contributions(self, signals: Signals, weights: Floats) -> Floats:
-        shares: Sparse = equal_shares(self.arrays[0][:, None].tolist(), signals.raw.shape[1])
-        return shared_out(self.transform(signals), weights, shares)
+        return shared_out(self.transform(signals), weights, self.reads(signals.raw.shape[1]))
+
+    def reads(self, signals: int) -> Sparse:
+        return equal_shares(self.arrays[0][:, None].tolist(), signals)
 
     def onnx(self, graph: Graph, signals: Signals) -> str:
         owners, (lows, highs, zeros, lengths) = self.arrays

@@ -11,9 +11,10 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 from scipy.linalg import get_lapack_funcs
+from scipy.sparse import csr_array
 from scipy.special import expit, softmax
 
-from halfspace.arrays import Floats
+from halfspace.arrays import Floats, Sparse
 from halfspace.features.block import Graph
 from halfspace.features.learnt.block import Learnt, LearntBlock, Lesson, Signals
 from halfspace.features.learnt.metric import distances, learn_metric
@@ -66,6 +67,10 @@ class Radial(LearntBlock):
 
     def names(self, wording: Wording) -> list[str]:
         return [f"near centre {number}" for number in range(1, self.width + 1)]
+
+    def reads(self, signals: int) -> Sparse:
+        is_read = self._fields[0].any(axis=1)
+        return csr_array(np.tile(is_read / max(1, is_read.sum()), (self.width, 1)))
 
     def transform(self, signals: Signals) -> NDArray[Any]:
         metric, products, at_zero = (np.asarray(a, signals.scaled.dtype) for a in self.arrays)

@@ -15,7 +15,7 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
-from halfspace.arrays import Floats, Indices, shared_out
+from halfspace.arrays import Floats, Indices, Sparse, shared_out
 from halfspace.features.block import ONNX_DOUBLE, Graph
 from halfspace.features.learnt.binning import Cut, bin_signals
 from halfspace.features.learnt.block import (
@@ -87,8 +87,10 @@ class Rules(LearntBlock):
         return np.asarray(np.logical_and.reduce(met.take(members, axis=0)).T)
 
     def contributions(self, signals: Signals, weights: Floats) -> Floats:
-        shares = equal_shares([[*_bounds(rule)] for rule in self.rules], signals.raw.shape[1])
-        return shared_out(1.0 * self.transform(signals), weights, shares)
+        return shared_out(1.0 * self.transform(signals), weights, self.reads(signals.raw.shape[1]))
+
+    def reads(self, signals: int) -> Sparse:
+        return equal_shares([[*_bounds(rule)] for rule in self.rules], signals)
 
     def onnx(self, graph: Graph, signals: Signals) -> str:
         owners, (thresholds, wanted), members = self.arrays

@@ -13,8 +13,9 @@ from typing import Annotated, Any, Self
 import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
+from scipy.sparse import eye_array
 
-from halfspace.arrays import Floats, Indices, Matrix, some_rows
+from halfspace.arrays import Floats, Indices, Matrix, Sparse, some_rows
 from halfspace.features.block import Graph
 from halfspace.features.learnt.block import LearntBlock, Place, Signals, Value
 from halfspace.features.learnt.wording import Wording
@@ -74,6 +75,9 @@ class Scaled(LearntBlock):
     def names(self, wording: Wording) -> list[str]:
         pairs = zip(wording.names, self.scales, strict=True)
         return [f"{name}, scaled" if scale else name for name, scale in pairs]
+
+    def reads(self, signals: int) -> Sparse:
+        return eye_array(signals, format="csr")
 
     def read(self, plain: Matrix) -> Signals:
         return self.of(self.gather(plain))

@@ -19,7 +19,7 @@ EXACT_INTEGERS = 2**53
 
 MISSING_ANYWHERE = frozenset({"", "?", "#N/A"})
 BOOLEANS = frozenset({"true", "false"})
-_MISSING_AMONG_NUMBERS = frozenset(
+MISSING_AMONG_NUMBERS = frozenset(
     {"", "?", "na", "n/a", "#n/a", "<na>", "null", "none", "nan", "-nan", "nat", "\\n"}
 )
 
@@ -73,7 +73,7 @@ def clean(text: str) -> str:
 
 
 def is_missing_number(text: str) -> bool:
-    return text.strip().lower() in _MISSING_AMONG_NUMBERS
+    return text.strip().lower() in MISSING_AMONG_NUMBERS
 
 
 def clean_all(cells: pl.Series) -> pl.Series:
@@ -86,7 +86,7 @@ def clean_all(cells: pl.Series) -> pl.Series:
 
 def are_missing_numbers(cells: pl.Series) -> pl.Series:
     """`is_missing_number` for a column."""
-    return cells.str.strip_chars(WHITESPACE).str.to_lowercase().is_in([*_MISSING_AMONG_NUMBERS])
+    return cells.str.strip_chars(WHITESPACE).str.to_lowercase().is_in([*MISSING_AMONG_NUMBERS])
 
 
 def is_plain_number(text: str) -> bool:

@@ -13,14 +13,14 @@ from halfspace.tables.values.cells import BOOLEANS, cell_text, clean, is_plain_n
 
 _TRUTH = {"true": "1", "false": "0"}
 _ALWAYS_JOINED = {"1", "0", "yes", "no"}
-_ANSWERS = {
+ANSWERS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1"), True),
     **dict.fromkeys(("false", "f", "no", "n", "0"), False),
 }
 
 
 def truth(text: str) -> bool | None:
-    return _ANSWERS.get(text.casefold())
+    return ANSWERS.get(text.casefold())
 
 
 def loose(text: str) -> str:

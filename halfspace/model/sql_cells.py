@@ -1,0 +1,105 @@
+"""Read a table's cells in SQL, as /predict reads them.
+
+Everything goes by way of text, since no other cast works alike on every type in every database.
+"""
+
+from typing import NamedTuple
+
+from halfspace.features.used_columns import UsedColumn
+from halfspace.model.sql_terms import Term, column, literal, term
+from halfspace.tables.values.cells import CLOCK, MISSING_AMONG_NUMBERS
+from halfspace.tables.values.spelling import ANSWERS, loose
+
+_NUMBER = "CAST({} AS DOUBLE PRECISION)"
+_BLANKS = ", ".join(literal(text).template for text in sorted(MISSING_AMONG_NUMBERS))
+
+
+class Number(NamedTuple):
+    value: Term  # NULL if it is missing or unreadable
+    check: Term  # 0, or NULL if it is unreadable
+
+
+def number(used: UsedColumn) -> Number:
+    """SQLite would read any text as 0, so whatever is no number must be caught first."""
+    text = _text(cell := column(used.name))
+    if used.kind == "date":
+        value = term("CASE WHEN {0} LIKE '____-__-__%' THEN {1} END", text, _days(text))
+    else:
+        value = _quantity(used, cell, text)
+    is_blank = term(f"(COALESCE(LOWER({{}}), '') IN ({_BLANKS}))", text)
+    value = term("CASE WHEN NOT {} THEN {} END", is_blank, value)
+    return Number(value, term("CASE WHEN {} OR {} IS NOT NULL THEN 0 END", is_blank, value))
+
+
+def level(used: UsedColumn) -> Term:
+    """The index of the cell's level, or NULL."""
+    text, exact = _text(column(used.name)), used.spellings.exact
+    spellings = {*ANSWERS}
+    for each in used.levels:
+        spellings |= {each.lower(), loose(each), f"{loose(each)}.0"}
+    others = {each: n for each in sorted(spellings) if (n := used.level(each, 0)) >= 0}
+    return term("COALESCE({}, {})", _lookup(text, exact), _lookup(term("LOWER({})", text), others))
+
+
+def _text(cell: Term) -> Term:
+    return term("TRIM(CAST({} AS TEXT), {})", cell, " \t\r\n")
+
+
+def _lookup(key: Term, places: dict[str, int]) -> Term:
+    if not places:
+        return Term("CAST(NULL AS INTEGER)")
+    cases = " ".join(f"WHEN {{}} THEN {place}" for place in places.values())
+    return term(f"CASE {{}} {cases} END", key, *places)
+
+
+def _quantity(used: UsedColumn, cell: Term, text: Term) -> Term:
+    plain = "CASE WHEN LTRIM({0}, '0123456789+-.eE') = '' AND {0} <> '' THEN {1} END"
+    if used.unit == CLOCK:
+        padded = term("CASE WHEN {0} LIKE '_:%' THEN '0' || {0} ELSE {0} END", text)
+        hours = term("({} + {} / 60e0 + {} / 3600e0)", *(_digits(padded, n, 2) for n in (1, 4, 7)))
+        is_time = term("({0} LIKE '__:__' OR {0} LIKE '__:__:__')", padded)
+        return term("CASE WHEN {} THEN {} END", is_time, hours)
+    bare = term("TRIM(REPLACE({}, {}, ''))", text, used.unit) if used.unit else text
+    if used.decimal == ",":
+        commas = (
+            "CASE WHEN {0} LIKE '%,%' THEN REPLACE(REPLACE({0}, '.', ''), ',', '.') ELSE {0} END"
+        )
+        bare = term(commas, bare)
+    elif used.unit or used.decimal:
+        bare = term("REPLACE({}, ',', '')", bare)
+    # SQLite writes a number with only 15 digits.
+    return term(plain, bare, term(_NUMBER, cell if bare is text else bare))
+
+
+def _digits(text: Term, start: int | Term, count: int | Term) -> Term:
+    """0 where there are none."""
+    return term(_NUMBER, term("'0' || SUBSTR({}, {}, {})", text, start, count))
+
+
+def _days(text: Term) -> Term:
+    """Since 1970, from 2024-01-31 with an optional time and offset."""
+    text = term("CASE WHEN {0} LIKE '____-__-__%' THEN RTRIM({0}, 'Z') ELSE '' END", text)
+    offset = term(
+        "CASE WHEN LENGTH({0}) < 19 THEN '' "
+        "WHEN {0} LIKE '%:%+__:__' OR {0} LIKE '%:%-__:__' THEN SUBSTR({0}, LENGTH({0}) - 5) "
+        "WHEN {0} LIKE '%:%+__' OR {0} LIKE '%:%-__' THEN SUBSTR({0}, LENGTH({0}) - 2) ELSE '' END",
+        text,
+    )
+    local = term("SUBSTR({0}, 1, LENGTH({0}) - LENGTH({1}))", text, offset)
+    fields = (1, 4), (6, 2), (9, 2), (12, 2), (15, 2), (18, 12)
+    year, month, day, hour, minute, second = (_digits(local, *each) for each in fields)
+    # Years are counted from March, which puts leap days last.
+    year = term("({} - CASE WHEN {} <= 2 THEN 1 ELSE 0 END)", year, month)
+    month = term("({0} + CASE WHEN {0} <= 2 THEN 9 ELSE -3 END)", month)
+    days = term(
+        "(365 * {0} + FLOOR({0} / 4) - FLOOR({0} / 100) + FLOOR({0} / 400) "
+        "+ FLOOR((153 * {1} + 2) / 5) + {2} - 719469)",
+        *(year, month, day),
+    )
+    ahead = term(
+        "(CASE WHEN {} LIKE '-%' THEN -1 ELSE 1 END * (60 * {} + {}))",
+        *(offset, _digits(offset, 2, 2), _digits(offset, 5, 2)),
+    )
+    return term(
+        "(({} * 86400 + (60 * {} + {} - {}) * 60 + {}) / 86400)", days, hour, minute, ahead, second
+    )

@@ -1,0 +1,162 @@
+"""Confidence intervals for the weights of a linear logistic model of two classes.
+
+They are Wald's, for the same columns fitted with no penalty. Unlike any that are drawn around a
+shrunken weight, those hold whatever the penalty has done.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import expit, ndtri, stdtrit
+
+from halfspace.arrays import Floats, Indices, Matrix, Sparse, some_rows
+from halfspace.errors import quote
+from halfspace.features.encoder import Encoder
+from halfspace.model.report import Intervals
+from halfspace.training.schemes import related_rows
+from halfspace.training.task import Task
+from solvers.errors import SolverError
+from solvers.fit import fit
+from solvers.linalg.conditioning import centred, translated
+from solvers.linalg.gram import BLOCK_ROWS, gram
+from solvers.problem import Problem, Tick, dense
+from solvers.results import Fit
+from solvers.spec import SolverSpec
+
+_MOST_FEATURES, _MOST_WORK = 600, 3e10  # rows times the square of a row's features
+_SINGULAR = 1e-10  # an eigenvalue of the Hessian, scaled to a unit diagonal
+_UNBOUNDED = 10.0  # a standard error of log odds, for a level or for a standard deviation
+_NEAR = 0.1  # standard errors from the minimum, within which one Newton step finds it
+_FEWEST_GROUPS = 5
+
+
+class _Wald(NamedTuple):
+    step: Floats  # Newton's, to the minimum with no penalty
+    inverse: Floats  # of the Hessian
+    null: Floats  # [d + 1, directions that the rows say nothing of], for contrasts in `scale`
+    scale: Floats
+
+
+def find_intervals(
+    task: Task, encoder: Encoder, problem: Problem, found: Fit, tick: Tick
+) -> Intervals:
+    """`problem` is what `found` was fitted to."""
+    shape = problem.shape
+    filled = shape.features if shape.nonzeros is None else 8 * shape.nonzeros / shape.rows
+    if encoder.wide.blocks or not encoder.columns:
+        return Intervals("There are no intervals beside text, or for a wide LIBSVM file.")
+    if shape.features > _MOST_FEATURES or shape.rows * filled**2 > _MOST_WORK * (
+        1 + 9 * shape.streamed
+    ):
+        return Intervals(f"There are no intervals for {shape.features:,} features in so many rows.")
+    groups, source = related_rows(task)
+    if groups is not None and (shape.streamed or groups.max() < _FEWEST_GROUPS - 1):
+        why = "the rows were streamed" if shape.streamed else "those are too few"
+        return Intervals(f"There are no intervals, since rows belong together in groups and {why}.")
+    inner = centred(problem := replace(problem, signs=None)).problem
+    contrasts, references = _contrasts(encoder, problem)
+    weights = translated(np.column_stack([found.bias, found.weights]), inner.origin)[0]
+    wald = _at(inner, weights, tick)
+    if (np.abs(contrasts @ wald.step) > _NEAR * _errors(contrasts, wald.inverse)).any():
+        try:
+            free = fit(SolverSpec("logistic", l2=0.0), problem, watch=lambda _: tick())
+        except SolverError as error:
+            return Intervals(f"There are no intervals, since a fit with no penalty failed: {error}")
+        weights = translated(np.column_stack([free.bias, free.weights]), inner.origin)[0]
+        wald = _at(inner, weights, tick)
+    errors, quantile, method = _errors(contrasts, wald.inverse), ndtri(0.975), ""
+    is_bounded = _are_bounded(contrasts, wald, errors * _spreads(encoder, problem))
+    is_weighted = task.class_weights is not None or (shape.weighted and not task.is_tally)
+    if groups is not None or is_weighted:
+        robust = _errors(
+            contrasts, wald.inverse @ _meat(inner, weights, groups, tick) @ wald.inverse
+        )
+        errors = robust if is_weighted else np.maximum(errors, robust)
+        method = " The standard errors are robust, and count a weighted row once."
+    if groups is not None:
+        quantile, count = stdtrit(groups.max(), 0.975), groups.max() + 1
+        which = f"values of {quote(source)}" if source else "sets of copied rows"
+        method = f" The standard errors are clustered by the {count:,} {which}."
+    ends = (contrasts @ (weights + wald.step))[:, None] + quantile * np.outer(errors, [-1, 1])
+    bounds = [
+        (*own,) if known else None for own, known in zip(ends.tolist(), is_bounded, strict=True)
+    ]
+    return Intervals(method, bounds, references)
+
+
+def _contrasts(encoder: Encoder, problem: Problem) -> tuple[Sparse, dict[str, int]]:
+    """[d, d + 1]: each weight, or a level's less that of the commonest. Also which those are."""
+    plain, references = encoder.plain, {}
+    weights = np.ones(len(problem.y)) if problem.row_weights is None else problem.row_weights
+    counts = weights @ problem.X if plain.extent.levels else np.empty(0)
+    matrix = np.eye(plain.width, plain.width + 1, 1)
+    for owner, column in enumerate(encoder.columns):
+        if column.kind == "category" and len(places := np.flatnonzero(plain.owners == owner)) > 1:
+            references[column.name] = level = int(counts[places].argmax())
+            matrix[places, 1 + places[level]] -= 1
+    return csr_array(matrix), references
+
+
+def _at(problem: Problem, weights: Floats, tick: Tick) -> _Wald:
+    hessian, gradient = np.zeros((len(weights),) * 2), np.zeros(len(weights))
+    for part in problem.parts():
+        slopes, curvatures = _derivatives(part, weights, tick)
+        gradient += part.combine(slopes[:, None], tick)[0]
+        hessian += _gram(part, curvatures, tick)
+    scale = np.where(hessian.diagonal() > 0, hessian.diagonal(), 1.0) ** -0.5
+    values, vectors = np.linalg.eigh(hessian * scale * scale[:, None])
+    root = scale[:, None] * vectors[:, values > _SINGULAR] / np.sqrt(values[values > _SINGULAR])
+    inverse = root @ root.T
+    return _Wald(-inverse @ gradient, inverse, vectors[:, values <= _SINGULAR], scale)
+
+
+def _gram(part: Problem, amounts: Floats, tick: Tick) -> Floats:
+    def of_run(blocks: Iterable[tuple[slice, Matrix]]) -> Floats:
+        return gram(((block, amounts[rows]) for rows, block in blocks), part.shape.features + 1)
+
+    return np.asarray(sum(part.in_runs(of_run, tick, BLOCK_ROWS)))
+
+
+def _derivatives(part: Problem, weights: Floats, tick: Tick) -> tuple[Floats, Floats]:
+    """Of each row's loss, by its score."""
+    signs = 2.0 * part.y - 1
+    misses = expit(-signs * part.scores(weights[None], tick)[:, 0])
+    factors = misses if part.row_weights is None else misses * part.row_weights
+    return -signs * factors, factors * (1 - misses)
+
+
+def _meat(problem: Problem, weights: Floats, groups: Indices | None, tick: Tick) -> Floats:
+    """The middle of Huber and White's sandwich: the sum of squares of each group's gradient."""
+    if groups is None:
+        grams = (_gram(p, _derivatives(p, weights, tick)[0] ** 2, tick) for p in problem.parts())
+        return np.asarray(sum(grams))
+    slopes, count = _derivatives(problem, weights, tick)[0], int(groups.max()) + 1
+    members = csr_array((slopes, (groups, np.arange(len(groups)))), (count, len(groups)))
+    sums, totals = members @ problem.take(slice(None)), members.sum(axis=1)
+    meat = np.empty((len(weights),) * 2)
+    meat[0, 0], meat[1:, 1:] = totals @ totals, dense(sums.T @ sums)
+    meat[0, 1:] = meat[1:, 0] = totals @ sums
+    return meat * count / (count - 1)
+
+
+def _errors(contrasts: Sparse, covariance: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.vecdot(contrasts @ covariance, contrasts.toarray()).clip(0)))
+
+
+def _spreads(encoder: Encoder, problem: Problem) -> Floats:
+    """A typical change in each feature, times the root of the mean row's weight."""
+    some = dense(problem.X[some_rows(len(problem.y), 2000)])
+    kinds = np.array([each.is_numeric for each in encoder.columns])[encoder.plain.owners]
+    mean = 1.0 if problem.row_weights is None else problem.row_weights.mean()
+    return np.asarray(np.where(kinds, some.std(axis=0), 1.0) * np.sqrt(mean))
+
+
+def _are_bounded(contrasts: Sparse, wald: _Wald, errors: Floats) -> list[bool]:
+    """Collinear columns leave a contrast undefined, and separated classes leave it infinite."""
+    scaled = contrasts.toarray() * wald.scale
+    stray = np.linalg.norm(scaled @ wald.null, axis=1) > 1e-4 * np.linalg.norm(scaled, axis=1)
+    found: list[bool] = (~stray & (errors < _UNBOUNDED)).tolist()
+    return found
