@@ -2894,7 +2894,7 @@ components:
           type: number
         unseen:
           type: number
-          description: Categories that training did not have.
+          description: Categories, tags or scripts that training did not have.
         out_of_range:
           type: number
           description: Numbers and dates beyond those of training.

@@ -15,6 +15,10 @@ _PERSON = re.compile(
     r"|(?:.* )?(?:driver|player|device|session|visit|order|transaction|invoice) ?(?:id|uuid|guid)"
 )
 _BIRTH = re.compile(r"birth|born|\bdob\b")
+_WHEN = re.compile(r"year|date|time|month|day|epoch|creat|updat|\b(?:at|on|ts|dt|yr)\b")
+# From 1990 to 2100: years, months as 202504, days as 20250401, and Unix time in s, ms, µs or ns.
+_CLOCKS = [(1990 * 10**n, 2100 * 10**n) for n in (0, 2, 4)]
+_CLOCKS += [(631 * 10**n, 4102 * 10**n) for n in (6, 9, 12, 15)]
 _FEWEST_PEOPLE = 10
 _FEW_LEVELS = 20
 _ROWS_PER_CODE = 12
@@ -52,3 +56,11 @@ def is_event_date(column: ColumnProfile) -> bool:
     return (
         column.type == "date" and not column.problem and not _BIRTH.search(name_words(column.name))
     )
+
+
+def moves_on(column: ColumnProfile, low: float, high: float) -> bool:
+    """Whether it is an event's date, or by its name and range such a date written as a number."""
+    name = name_words(column.name)
+    if column.type == "number" and _WHEN.search(name) and not _BIRTH.search(name):
+        return any(first <= low and high <= last for first, last in _CLOCKS)
+    return is_event_date(column)

@@ -21,6 +21,8 @@ from halfspace.features.selection import Selection
 from halfspace.features.used_columns import UsedColumn
 from halfspace.tables.values.tags import split_tags
 
+_FEWEST_ROWS = 5  # What fewer have tells little, and may be a remark that is private.
+
 
 class Tags(ColumnBlock):
     def __init__(self, columns: Sequence[UsedColumn]) -> None:
@@ -39,8 +41,9 @@ class Tags(ColumnBlock):
                 for text, count in column.counts(rows).items():
                     for tag in split_tags(text):
                         counts[tag] += count
+        fewest = min(_FEWEST_ROWS, 2 + len(data.y) // 100)
         for name, counts in zip(most, totals, strict=True):
-            kept = sorted(tag for tag, _ in counts.most_common(most[name]))
+            kept = sorted(tag for tag, rows in counts.most_common(most[name]) if rows >= fewest)
             learnt.append(UsedColumn(name, "tags", levels=(*kept,)))
         return cls(learnt) if learnt else None
 

@@ -169,10 +169,9 @@ class UsedColumn(Record, frozen=True, dict=True, forbid_unknown_fields=True):
 
     def unseen_note(self, cells: Iterable[object]) -> str:
         texts = list(dict.fromkeys(cell_text(cell).strip() for cell in cells))
-        return (
-            f"{self.subject} training never saw {listing(texts, 3)}, scored as none of "
-            f"the known {'tags' if self.kind == 'tags' else 'categories'}."
-        )
+        saw, known = ("seldom or never", "tags") if self.kind == "tags" else ("never", "categories")
+        shown = listing(texts, 3)
+        return f"{self.subject} training {saw} saw {shown}, scored as none of the known {known}."
 
 
 def unseen_indexes_note(indexes: Iterable[int]) -> str:

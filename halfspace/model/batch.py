@@ -64,7 +64,7 @@ def encoded_chunks(
         chunk = encoder.encode_table(table, None if step >= table.rows else np.r_[rows])
         topics = {next(filter(note.startswith, subjects), ""): note for note in chunk.notes}
         yield rows, chunk._replace(notes=[n for topic, n in topics.items() if topic not in told])
-        told |= topics.keys()
+        told.update(topics)
 
 
 def read_batch(

@@ -14,8 +14,11 @@ from scipy.special import chdtri
 from halfspace.arrays import Floats, Indices
 from halfspace.features import used_columns
 from halfspace.features.block import Cells
+from halfspace.features.encoder import Encoder
+from halfspace.features.text.block import Text
 from halfspace.features.used_columns import UsedColumn
 from halfspace.records import Record
+from halfspace.tables.values.tags import split_tags
 from solvers.spec import about
 
 # Every column, and the score, has these bins. From ORDINARY on, they are its own.
@@ -27,6 +30,7 @@ _MATTERS = 0.1  # By custom, a lower index is no real change.
 _FALSE_ALARMS = 1e-4  # the chance that steady traffic is called drifted, over all the columns
 _LEAST_SHARE = 1e-4
 _ROUNDING = 1e-6  # as by a float32 tensor
+_FOREIGN, _CHARACTERS_JUDGED = 0.1, 60  # A text whose start has fewer known terms is unseen.
 
 _Counts = Annotated[
     list[Annotated[float, Meta(ge=0, le=1e15)]], Meta(min_length=BINS, max_length=BINS)
@@ -41,9 +45,10 @@ class Binning(Record, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     edges: Annotated[list[float], Meta(max_length=OWN_BINS - 1)] = []  # noqa: RUF012
     # Levels or classes with a bin of their own, rising. All others share the first.
     levels: Annotated[list[_Place], Meta(max_length=OWN_BINS - 1)] = []  # noqa: RUF012
-    # The score has up to two sets, on rows that the model saw and on those of validation.
-    counts: Annotated[list[_Counts], Meta(max_length=2)] = []  # noqa: RUF012
-    moves_on: bool = False  # as a date does, of which only the blanks are compared
+    # Under the rows' weights, and without, as traffic has none. The score has these both for rows
+    # that the model saw and for validation's, since it is surer of the first.
+    counts: Annotated[list[_Counts], Meta(max_length=4)] = []  # noqa: RUF012
+    moves_on: bool = False  # as a date does, so that later values are no drift
 
     def of_numbers(self, values: Floats) -> Indices:
         return np.where(np.isnan(values), MISSING, ORDINARY + np.searchsorted(self.edges, values))
@@ -61,7 +66,9 @@ class Binning(Record, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
         if column.kind == "category":
             return self.of_levels(np.asarray(values, np.intp))
         bins = self.of_numbers(np.asarray(values, float))
-        if column.range:
+        if not column.is_numeric:
+            bins[values == used_columns.UNSEEN] = UNSEEN
+        elif column.range:
             low, high = column.range
             bins[values < low - _ROUNDING * abs(low)] = BELOW
             bins[values > high + _ROUNDING * abs(high)] = ABOVE
@@ -116,7 +123,7 @@ class Counts:
 
 class Shares(Record, frozen=True):
     missing: float
-    unseen: Annotated[float, about("Categories that training did not have.")]
+    unseen: Annotated[float, about("Categories, tags or scripts that training did not have.")]
     out_of_range: Annotated[float, about("Numbers and dates beyond those of training.")]
 
 
@@ -140,28 +147,37 @@ class Drift(Record, frozen=True):
     columns: Annotated[list[ColumnDrift], about("The used inputs, most drifted first.")]
 
 
-def values_of(cells: Cells, columns: Sequence[UsedColumn]) -> list[Floats | Indices]:
-    """Each column's numbers, its levels, or the lengths of its texts."""
+def values_of(cells: Cells, encoder: Encoder) -> list[Floats | Indices]:
+    """Each column's numbers, its levels, or the lengths of its texts. LIBSVM data has none."""
+    columns = () if encoder.indexes else encoder.columns
     found: dict[str, Floats | Indices] = {}
     numeric = [each for each in columns if each.is_numeric]
     categories = [each for each in columns if each.kind == "category"]
     for some, read in (numeric, cells.numbers), (categories, cells.levels):
         found.update(zip([each.name for each in some], read(some).T, strict=True) if some else ())
     for column in (each for each in columns if each.name not in found):
-        found[column.name] = np.array([len(text.strip()) or np.nan for text in cells.texts(column)])
+        found[column.name] = _lengths(cells.texts(column), column, encoder)
     return [found[each.name] for each in columns]
 
 
+def _lengths(texts: Sequence[str], column: UsedColumn, encoder: Encoder) -> Floats:
+    """With UNSEEN for a list that has an unknown tag, and for a text of unknown terms."""
+    lengths = np.array([len(text.strip()) or np.nan for text in texts], float)
+    if column.kind == "tags":
+        known = {*column.levels}
+        novel = {text for text in {*texts} if not known.issuperset(split_tags(text))}
+        unseen = np.array([text in novel for text in texts], bool)
+    else:
+        (block,) = (each for each in encoder.wide.blocks if isinstance(each, Text))
+        starts = [text[:_CHARACTERS_JUDGED] for text in texts]
+        unseen = block.vocabularies[column.name].known_shares(starts) < _FOREIGN
+    return np.where(unseen, used_columns.UNSEEN, lengths)
+
+
 def count(
-    reference: Reference,
-    columns: Sequence[UsedColumn],
-    cells: Cells,
-    probabilities: Floats,
-    weights: Floats,
+    reference: Reference, encoder: Encoder, cells: Cells, probabilities: Floats, weights: Floats
 ) -> Counts:
-    """`columns` are the encoder's."""
-    columns = columns[: len(reference.columns)]
-    told = zip(reference.columns, columns, values_of(cells, columns), strict=True)
+    told = zip(reference.columns, encoder.columns, values_of(cells, encoder), strict=False)
     found = [binning.of_cells(column, values) for binning, column, values in told]
     found.append(reference.score.of_probabilities(probabilities))
     bins = np.array([np.bincount(each, weights, BINS) for each in found], float)
@@ -173,19 +189,25 @@ def compare(reference: Reference, counts: Counts) -> Drift:
     bins = counts.bins * (counts.rows / counts.squares if counts.squares else 0.0)
     chance, columns = _FALSE_ALARMS / len(bins), []
     for binning, own in zip(reference.columns, bins, strict=False):
-        known = np.array(binning.counts[0])
-        shares, training = _shares(own), _shares(known)
+        shares, training = _shares(own), _shares(np.array(binning.counts[0]))
+        told = shares.missing, shares.unseen, shares.out_of_range
+        columns.append(ColumnDrift(binning.name, *_nearest(binning, own, chance), *told, training))
+    score = ScoreDrift(*_nearest(reference.score, bins[-1], chance))
+    return Drift(score, sorted(columns, key=lambda each: (not each.drifted, -each.psi)))
+
+
+def _nearest(binning: Binning, counts: Floats, chance: float) -> tuple[float, bool]:
+    """The test against whichever of training's counts these are most like."""
+    tests = []
+    for known in map(np.array, binning.counts):
+        own = counts
         if binning.moves_on:
-            own, known = (np.array([each[MISSING], each[UNSEEN:].sum()]) for each in (own, known))
-        elif (spare := (training.unseen - shares.unseen) * known.sum()) > 0:
+            own, known = (np.append(c[:ABOVE], c[ABOVE:].sum()) for c in (own, known))
+        elif (spare := (_shares(known).unseen - _shares(own).unseen) * known.sum()) > 0:
             # Training's share of unseen levels is an estimate, which may well be high.
             known[[UNSEEN, ORDINARY]] += -spare, spare
-        told = shares.missing, shares.unseen, shares.out_of_range
-        columns.append(ColumnDrift(binning.name, *_test(own, known, chance), *told, training))
-    # A model is surer of the rows that it saw, and validation's models are not quite this one.
-    tests = (_test(bins[-1], np.array(known), chance) for known in reference.score.counts)
-    score = ScoreDrift(*min(tests, key=lambda test: test[::-1]))
-    return Drift(score, sorted(columns, key=lambda each: (not each.drifted, -each.psi)))
+        tests.append(_test(own, known, chance))
+    return min(tests, key=lambda test: test[::-1])
 
 
 def _shares(counts: Floats) -> Shares:

@@ -60,6 +60,7 @@ def evaluate_file(
 
 def evaluate(model: Model, dataset: Dataset) -> Evaluation:
     reference, classes, positive = model.reference, model.classes, model.discriminant.positive
+    absent = dataset.profile.absence_notes(model.encoder.used, model.weight)
     scored = score(model, _with_labels(model, dataset), model.encoder.label, model.weight)
     answers, share, confusion, loss, counts, notes = scored
     if not len(answers.y):
@@ -82,7 +83,9 @@ def evaluate(model: Model, dataset: Dataset) -> Evaluation:
     if not reference:
         notes.append(NO_REFERENCE)
     moved = drift.compare(reference, counts) if reference and counts else None
-    return Evaluation(**figures, model=model.id, decision=decision, drift=moved, notes=notes)
+    return Evaluation(
+        **figures, model=model.id, decision=decision, drift=moved, notes=absent + notes
+    )
 
 
 def score(model: Model, dataset: Dataset, label: str, weight: str | None) -> Scored:
@@ -104,7 +107,7 @@ def score(model: Model, dataset: Dataset, label: str, weight: str | None) -> Sco
             scores = model.scores(X, int(table.origin[rows.start]))
             chances = model.discriminant.probabilities(scores)
             if reference and counts:
-                counts.add(drift.count(reference, encoder.columns, cells, chances, weights[rows]))
+                counts.add(drift.count(reference, encoder, cells, chances, weights[rows]))
             whole = Predictions(y[rows], model.choose(scores), chances, weights[rows])
             own = whole.take(is_scored := (y[rows] >= 0) & (weights[rows] > 0))
             confusion += own.confusion()

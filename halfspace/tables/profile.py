@@ -1,7 +1,9 @@
 """What is known of a table without its data."""
 
+from collections.abc import Collection
 from typing import Any, Literal
 
+from halfspace.errors import HalfspaceError, listing, quote
 from halfspace.records import Record
 
 ColumnType = Literal["number", "date", "category", "sparse"]
@@ -22,6 +24,7 @@ class ColumnProfile(Record, frozen=True):
     worded: bool = False  # whether its words are worth reading, as tags or as messy categories are
     tags: int = 0  # of such a column that lists tags, at most how many are kept
     negative: bool = False  # whether any of its numbers is
+    mark_is_guessed: bool = False  # as where all its numbers are like 1,234
     absent_from: tuple[str, ...] = ()  # those of several joined datasets that lack it
 
     @property
@@ -56,3 +59,14 @@ class Profile(Record, frozen=True):
             "read_as": dict(self.read_as),
             "notes": list(self.notes),
         }
+
+    def absence_notes(self, used: Collection[str], weight: str | None) -> list[str]:
+        """On the columns that some of several joined datasets lack. Weights must be in all."""
+        notes = []
+        for column in (each for each in self.columns if each.absent_from):
+            fact = f"The column {quote(column.name)} is not in {listing(column.absent_from, 3)}"
+            if column.name == weight:
+                raise HalfspaceError("bad_weight", f"{fact}, so those rows have no weight.")
+            if column.name in used:
+                notes.append(f"{fact}, so it is blank in those rows.")
+        return notes

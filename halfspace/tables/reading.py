@@ -13,7 +13,7 @@ from halfspace.tables.dataset import Dataset, StoredColumn
 from halfspace.tables.formats.detection import refusing_damage
 from halfspace.tables.inference.cleanup import Collected, column_names, empty_places, read_columns
 from halfspace.tables.inference.notation import find_notation
-from halfspace.tables.inference.notes import column_note, doubtful_comma
+from halfspace.tables.inference.notes import column_note, doubtful_comma, doubtful_numbers
 from halfspace.tables.inference.profiling import profile_columns
 from halfspace.tables.parts import Storage
 from halfspace.tables.profile import ColumnProfile, Profile
@@ -29,7 +29,7 @@ def read_dataset(opener: Opener, context: ReadContext, storage: Storage) -> Data
         source = opener(context)
         collected = read_columns(source, context, storage, source.categorical)
         dataset = collected.dataset.with_columns(_typed(source, collected, context))
-        profile = _profile(source, collected, dataset, context.limits)
+        profile = _profile(source, collected, dataset, context)
     if source.indexed:
         profile = _with_block(profile, dataset, context.limits)
     return Dataset(profile, dataset.layout, dataset.part)
@@ -49,11 +49,13 @@ def _typed(source: Source, collected: Collected, context: ReadContext) -> list[S
     return columns
 
 
-def _profile(source: Source, collected: Collected, dataset: Dataset, limits: Limits) -> Profile:
+def _profile(
+    source: Source, collected: Collected, dataset: Dataset, context: ReadContext
+) -> Profile:
     columns, profiles, notes = dataset.layout.columns, [], []
     first = columns[0].place
     index = first if source.read_as.get("header") and not source.names[first].strip() else None
-    found = profile_columns(dataset, collected.tallies, limits.classes, index)
+    found = profile_columns(dataset, collected.tallies, context.limits.classes, index)
     for column, profile in zip(columns, found, strict=True):
         if column.place in source.written:
             profile = structs.replace(profile, written=source.written[column.place])
@@ -61,6 +63,8 @@ def _profile(source: Source, collected: Collected, dataset: Dataset, limits: Lim
         if may_doubt and (doubt := doubtful_comma(column, source, collected)):
             profile = structs.replace(profile, problem=(doubt.code, doubt.detail))
         tally = collected.tallies.get(column.place)
+        if may_doubt and tally and not context.options.decimal and doubtful_numbers(tally):
+            profile = structs.replace(profile, mark_is_guessed=True)
         if tally and (note := column_note(column, tally, profile)):
             notes.append(note)
         profiles.append(profile)

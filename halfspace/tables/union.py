@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -192,6 +193,16 @@ def _problem(name: str, members: list[_Member]) -> tuple[str, ...]:
     for member in members:
         if problem := member.profile.problem:
             return problem[0], f"In {member.dataset}: {problem[1]}"
+    for member, other in product([m for m in members if m.profile.mark_is_guessed], members):
+        if other.stored.notation.decimal not in (
+            None,
+            mark := member.stored.notation.decimal or ".",
+        ):
+            return "ambiguous_numbers", (
+                f"The column {quote(name)} does not show its decimal mark in {member.dataset}, "
+                f"where it was taken to be {quote(mark)}, and has another in {other.dataset}. "
+                f"Send {member.dataset} again with ?decimal=, or ?decimal=. to name its mark."
+            )
     return ()
 
 

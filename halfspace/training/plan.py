@@ -176,13 +176,7 @@ def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
     notes = label_notes(target.name, target.counts or {}, target.missing, other, exact)
     in_use = {each.name for each in selection.used if each.type not in ("text", "tags")}
     notes += [column.note for column in profile.columns if column.note and column.name in in_use]
-    used = {each.name for each in selection.used}
-    notes += [
-        f"The column {quote(each.name)} is not in {listing(each.absent_from, 3)}, so it is blank "
-        "in those rows."
-        for each in profile.columns
-        if each.absent_from and each.name in used
-    ]
+    notes += profile.absence_notes({each.name for each in selection.used}, None)
     if lone := [value for value, count in counts.items() if count == 1 and profile.rows > 20]:
         notes.append(f"Only one row has the label {listing(lone)}. Check that it is no slip.")
     plan = Plan(

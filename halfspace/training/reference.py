@@ -5,8 +5,9 @@ from msgspec import structs
 
 from halfspace.arrays import Floats, Indices, some_rows
 from halfspace.features.learnt.binning import thresholds
-from halfspace.features.roles import is_event_date
+from halfspace.features.roles import moves_on
 from halfspace.features.table_cells import TableCells
+from halfspace.features.used_columns import UsedColumn
 from halfspace.model.drift import BINS, OWN_BINS, UNSEEN, Binning, Reference, values_of
 from halfspace.model.model import Model
 from halfspace.training.metrics import Predictions
@@ -25,45 +26,59 @@ def make_reference(task: Task, model: Model, answers: Predictions | None) -> Ref
 
 
 def _columns(task: Task, model: Model) -> list[Binning]:
-    columns, training = () if model.encoder.indexes else model.encoder.columns, task.training
-    size = int(np.clip(_MOST_CELLS // max(1, len(columns)), _FEWEST_ROWS, _MOST_ROWS))
-    rows = training.rows[some_rows(len(training.y), size, training.weights)]
-    dates = {each.name for each in task.plan.profile.columns if is_event_date(each)}
-    found, share = [], len(np.unique(rows)) / len(rows)
-    every = values_of(TableCells(training.table, rows), columns)
-    for column, values in zip(columns, every, strict=True):
+    encoder, training = model.encoder, task.training
+    if encoder.indexes:
+        return []
+    size = int(np.clip(_MOST_CELLS // len(encoder.columns), _FEWEST_ROWS, _MOST_ROWS))
+    samples = [
+        training.rows[some] for some in _samples(task, len(training.y), size, training.weights)
+    ]
+    every = (values_of(TableCells(training.table, rows), encoder) for rows in samples)
+    profiles, found = {each.name: each for each in task.plan.profile.columns}, []
+    for column, *sets in zip(encoder.columns, *every, strict=True):
         if column.kind == "category":
-            binning = _by_level(levels := np.asarray(values, np.intp))
-            bins = binning.of_cells(column, values)
-            # As Good and Turing have it, levels seen once stand for those that are still to come.
-            bins[(levels >= 0) & (np.bincount(levels + 2)[levels + 2] == 1)] = UNSEEN
+            binning = _by_level(np.asarray(sets[0], np.intp))
+        elif column.range and moves_on(profiles[column.name], *column.range):
+            binning = Binning(moves_on=True)
         else:
-            binning = Binning(moves_on=True) if column.name in dates else _by_quantile(values)
-            bins = binning.of_cells(column, values)
-        found.append(structs.replace(binning, name=column.name, counts=[_counts(bins, share)]))
+            binning = _by_quantile(sets[0])
+        counts = [*map(_counts, (_bins(binning, column, values) for values in sets), samples)]
+        found.append(structs.replace(binning, name=column.name, counts=counts))
     return found
 
 
+def _bins(binning: Binning, column: UsedColumn, values: Floats | Indices) -> Indices:
+    bins = binning.of_cells(column, values)
+    if column.kind == "category":
+        # As Good and Turing have it, levels seen once stand for those that are still to come.
+        levels = np.asarray(values, np.intp)
+        bins[(levels >= 0) & (np.bincount(levels + 2)[levels + 2] == 1)] = UNSEEN
+    return bins
+
+
 def _score(task: Task, model: Model, answers: Predictions | None) -> Binning:
-    some = some_rows(len(task.training.y), _MOST_SCORED, task.training.weights)
-    examples, discriminant = task.training.take(some), model.discriminant
-    X = model.encoder.encode_table(examples.table, examples.rows).X
-    sets = [(discriminant.probabilities(discriminant.scores(X)), examples.rows)]
+    training, discriminant, sets = task.training, model.discriminant, []
     if answers:
-        rows = np.arange(len(answers.y))[some_rows(len(answers.y), _MOST_ROWS, answers.weights)]
-        sets.append((answers.probabilities[rows], rows))
-    chances = sets[-1][0]
+        samples = _samples(task, len(answers.y), _MOST_ROWS, answers.weights)
+        sets += [(answers.probabilities[some], some) for some in samples]
+    for some in _samples(task, len(training.y), _MOST_SCORED, training.weights):
+        X = model.encoder.encode_table(training.table, training.rows[some]).X
+        sets.append((discriminant.probabilities(discriminant.scores(X)), some))
+    chances = sets[0][0]
     if len(model.classes) > 2:
         binning = _by_level(chances.argmax(axis=1))
     elif answers or task.rows > _ROWS_PER_WEIGHT * discriminant.weights.size:
         binning = _by_quantile(chances[:, 1])
     else:
         binning = Binning(edges=[0.5])
-    counts = [
-        _counts(binning.of_probabilities(own), len(np.unique(rows)) / len(rows))
-        for own, rows in sets
-    ]
+    counts = [_counts(binning.of_probabilities(own), some) for own, some in sets]
     return structs.replace(binning, counts=counts)
+
+
+def _samples(task: Task, count: int, size: int, weights: Floats | None) -> list[Indices]:
+    """Under the weights and, if the job gave any, without them too."""
+    kinds = [weights, None] if task.plan.weight and weights is not None else [weights]
+    return [np.arange(count)[some_rows(count, size, each)] for each in kinds]
 
 
 def _by_quantile(values: Floats | Indices) -> Binning:
@@ -77,7 +92,8 @@ def _by_level(levels: Indices) -> Binning:
     return Binning(levels=sorted(commonest[counts[commonest] >= _FEWEST_OF_A_LEVEL].tolist()))
 
 
-def _counts(bins: Indices, share: float) -> list[float]:
-    """`share` of the rows are distinct. The rest are repeats that a weight has made."""
+def _counts(bins: Indices, rows: Indices) -> list[float]:
+    """They add up to the number of distinct rows. The rest are repeats that a weight has made."""
+    share = len(np.unique(rows)) / len(rows)
     counts: list[float] = (np.bincount(bins, minlength=BINS) * share).round(3).tolist()
     return counts

@@ -125,7 +125,8 @@ def _as_cases(examples: Examples) -> Examples:
 
 
 def _scored(second: Dataset, plan: Plan, most: int) -> tuple[Examples, list[str]]:
-    second, notes = second.only(needed_columns(plan, second.profile), plan.indexed), []
+    notes = second.profile.absence_notes({each.name for each in plan.used}, plan.weight)
+    second = second.only(needed_columns(plan, second.profile), plan.indexed)
     if second.rows <= most:
         table = second.load()
     else:

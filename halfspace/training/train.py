@@ -16,7 +16,7 @@ from halfspace.training.budget import most_rows
 from halfspace.training.calibration import Calibration, fit_temperature
 from halfspace.training.candidates import Candidate, fixed_candidates
 from halfspace.training.choosing import Chooser
-from halfspace.training.decision import settle, shortfall
+from halfspace.training.decision import settle, share_of_rows, shortfall
 from halfspace.training.diagnostics import diagnose
 from halfspace.training.fitting import FitFailed, Trained, Trainer
 from halfspace.training.importance import hold_out, rank_inputs
@@ -133,12 +133,14 @@ def _validated(model: Model, chooser: Chooser, winner: Trial, calibration: Calib
     fits = [(held, fit.tempered(*winner.calibration)) for held, fit in winner.fits]
     importance = rank_inputs(model.encoder.used, fits, winner.class_weights)
     task, answers = chooser.validator.task, chooser.answers()
-    decision = settle(task.spec.decision, task.plan, answers) if task.spec.decision else UNSET
+    decision = settle(task.spec.decision, task, answers) if task.spec.decision else UNSET
     notes, positive = model.report.notes + chooser.validator.notes, task.plan.positive
     if decision and positive is not None:
         labels = flag(answers.probabilities, positive, decision.threshold)
-        validation = chooser.report(answers._replace(predicted=labels))
+        validation = chooser.report(decided := answers._replace(predicted=labels))
         notes += shortfall(decision := decision.measured(validation, positive))
+        if task.plan.weight and not (task.is_tally or task.stream):
+            notes += share_of_rows(decision, decided, positive)
     else:
         validation = chooser.report(answers)
     report = Report(model.report.training, validation, importance, notes, decision)
@@ -158,7 +160,7 @@ def _unvalidated(task: Task, trainer: Trainer, trained: Trained) -> Model:
     if len(model.encoder.used) > 1:
         fits = [(hold_out(trainer, X, examples, 1), discriminant)]
     importance = rank_inputs(model.encoder.used, fits, task.class_weights)
-    decision = settle(task.spec.decision, task.plan, None) if task.spec.decision else UNSET
+    decision = settle(task.spec.decision, task, None) if task.spec.decision else UNSET
     report = Report(model.report.training, None, importance, model.report.notes, decision)
     model = replace(model, discriminant=discriminant, report=report)
     return replace(model, reference=make_reference(task, model, None))

@@ -84,7 +84,7 @@ class Sample:
             weights += [mass / len(own)] * len(own)
         chances = model.discriminant.probabilities(np.concatenate(scores))
         cells = parts[0].joined(parts)
-        return drift.count(reference, model.encoder.columns, cells, chances, np.array(weights))
+        return drift.count(reference, model.encoder, cells, chances, np.array(weights))
 
 
 def count_as_scored(model: Model, rows: InputRows) -> Counts | None:

@@ -86,6 +86,14 @@ class Vocabulary:
         entries = np.concatenate(values), np.concatenate(places), pointers
         return csr_array(entries, (len(texts), self.width))
 
+    def known_shares(self, texts: Sequence[str]) -> Floats:
+        """Of each text's terms, the share that training found. It is 1 for a text with none."""
+        found = [np.empty(0)]
+        for terms in find_terms(texts, False):
+            unknown = np.append(0, np.cumsum(self._places(terms.slots) < 0))
+            found.append(1 - np.diff(unknown[terms.ends]) / np.diff(terms.ends).clip(1))
+        return np.concatenate(found)
+
     def shares(self, texts: Sequence[str]) -> Iterator[Shares]:
         """A batch at a time. A term goes half to the token that it starts in, half to its last."""
         for terms in find_terms(texts, self.every_piece, spans=True):

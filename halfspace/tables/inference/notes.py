@@ -45,6 +45,12 @@ def doubtful_comma(
     )
 
 
+def doubtful_numbers(tally: Tally) -> list[str]:
+    """Cells such as `1,234`, unless another in the column shows its decimal mark."""
+    cells = [cell.strip() for cell in tally.texts.head(_LEVELS_JUDGED)]
+    return [] if decimal_mark(cells) else list(filter(reads_both_ways, cells))
+
+
 def column_note(column: StoredColumn, tally: Tally, profile: ColumnProfile) -> str | None:
     notation, subject = column.notation, f"Column {quote(column.name)}"
     sample = tally.texts.head(_LEVELS_JUDGED).to_list()
@@ -70,7 +76,7 @@ def column_note(column: StoredColumn, tally: Tally, profile: ColumnProfile) -> s
         if len(sample) < 2 * len(numbers) and not all(map(is_plain_number, sample)):
             return profile.note or f"{subject} is a category, though many cells look like numbers."
         return profile.note
-    doubtful = [] if decimal_mark(numbers) else list(filter(reads_both_ways, numbers))
+    doubtful = doubtful_numbers(tally)
     examples = doubtful or [text for text in numbers if not is_plain_number(text)]
     if not examples:
         return None

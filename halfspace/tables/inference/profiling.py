@@ -198,9 +198,9 @@ def _with_text(
     values = texts[some_rows(len(texts), _VALUES_JUDGED)].str.head(_START_JUDGED).to_list()
     order = np.argsort(-frequency, kind="stable")[:_COMMON_JUDGED]
     common = texts[order[frequency[order] > 2]].str.head(_START_JUDGED).to_list()
-    tags = count_tags(values)
+    tags = count_tags(values, unseen)
     is_read = tags or is_text(values, common, profile.distinct or 0, unseen)
-    if not is_read or is_private(name_words(profile.name), values):
+    if not is_read or is_private(name_words(profile.name), values, bool(tags)):
         return structs.replace(profile, ignore=profile.ignore and "identifier")
     most = tags if len(values) == len(texts) else min(2 * tags, MOST_TAGS)
     return structs.replace(profile, worded=True, tags=most if tags <= 0.75 * MOST_TAGS else 0)

@@ -27,12 +27,13 @@ _ZONES = {
     **{"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
 }
 _TIME = (
-    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)"
+    r"(?:(?:T|,? +(?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)"
     r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9})\d*)?)?"
     r" ?(?P<half>[ap]m)? ?"
     rf"(?:(?P<named>{'|'.join(_ZONES)})|(?:Z|UTC|GMT)?"
-    r"(?:(?P<sign>[+-])(?P<zone_hours>\d\d)(?::?(?P<zone_minutes>\d\d))?)?))?"
+    r"(?:(?P<sign>[+-])(?P<zone_hours>\d\d)(?::?(?P<zone_minutes>\d\d))?(?: \([a-z ]+\))?)?))?"
 )
+_WEEKDAY = r"(?:[a-z]{3,9}, |(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6} )?"
 _DAY_FORMS = (
     r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
     r"(?P<year>\d{4})-(?P<month>\d\d)",
@@ -40,9 +41,9 @@ _DAY_FORMS = (
     r"(?P<one>\d\d?)/(?P<two>\d\d?)/(?P<year>\d\d)",
     # Unpadded, this form would take in version numbers such as 1.2.10.
     r"(?P<one>\d\d)(?P<mark>[-.])(?P<two>\d\d)(?P=mark)(?P<year>\d\d)",
-    r"(?:[a-z]{3,9}, )?(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[- /]?(?P<name>[a-z]{3,9})\.?,?[- /]?"
+    _WEEKDAY + r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[- /]?(?P<name>[a-z]{3,9})\.?,?[- /]?"
     r"(?P<year>\d{4}|\d\d)",
-    r"(?:[a-z]{3,9}, )?(?P<name>[a-z]{3,9})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})",
+    _WEEKDAY + r"(?P<name>[a-z]{3,9})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})",
     r"(?P<name>[a-z]{3,9})[- ](?P<year>\d{4})",
 )
 _FORMS = [re.compile(form + _TIME, re.ASCII | re.IGNORECASE) for form in _DAY_FORMS]

@@ -180,7 +180,7 @@ def test_calibration_undoes_boldness_and_keeps_a_rare_classs_rate(boldness, clas
     rng = np.random.default_rng(0)
     true = rng.normal(size=(20_000, classes)) + 4 * (np.arange(classes) == 0)
     y, given = (true + rng.gumbel(size=true.shape)).argmax(axis=1), boldness * true
-    found = fit_calibration(given, y, None, np.bincount(y))
+    found = fit_calibration(given, y, None, None, np.bincount(y))
     rates = softmax(found.apply(given)).mean(axis=0)
     np.testing.assert_allclose(rates, np.bincount(y) / len(y), atol=1e-3)
     is_useless = boldness < 0 and found.temperature > 100
@@ -192,7 +192,7 @@ def test_calibration_does_not_learn_a_validation_datasets_balance():
     true = rng.normal(size=(40_000, 2)) + np.array([3, 0])
     y = (true + rng.gumbel(size=true.shape)).argmax(axis=1)
     even = np.flatnonzero((y == 1) | (rng.random(len(y)) < y.mean()))
-    found = fit_calibration(true[even], y[even], None, np.bincount(y))
+    found = fit_calibration(true[even], y[even], None, None, np.bincount(y))
     assert softmax(found.apply(true))[:, 1].mean() == pytest.approx(y.mean(), rel=0.15)
 
 

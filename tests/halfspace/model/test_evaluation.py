@@ -171,3 +171,39 @@ def test_a_damaged_reference_is_refused(model, damage, tmp_path):
     path.write_text(json.dumps(file))
     with refused("bad_model"):
         halfspace.load(path)
+
+
+def test_traffic_has_no_weights_and_raises_no_alarm_for_that():
+    spent = month(3000, 0).with_columns(spend=pl.col("price") ** 1.5)
+    options = {"solver": "logistic", "weight": "spend", "decision": {"flag": 0.3}}
+    model = halfspace.train(spent, label="y", **options)
+    assert any("is a share of the weight" in note for note in model.report.notes)
+    for frame in (spent, month(3000, 1)):
+        assert not drifted(model, frame) and not model.evaluate(frame).drift.score.drifted
+    assert drifted(model, month(3000, 1).with_columns(pl.col("age") + 20)) == ["age"]
+
+
+def test_time_moves_on_however_it_is_written_but_never_back():
+    def stamped(seed):
+        seconds = pl.col("seen").dt.epoch("s")
+        day = pl.col("seen").dt.strftime("%Y%m%d").cast(int)
+        return month(500, seed).with_columns(created_at=seconds, order_date=day, balance=seconds)
+
+    model = halfspace.train(stamped(0), label="y", solver="logistic", validation=None)
+    assert drifted(model, stamped(3)) == ["balance"]
+    assert drifted(model, stamped(0).with_columns(seen=pl.date(1970, 1, 1))) == ["seen"]
+
+
+def test_unknown_tags_and_another_script_are_unseen():
+    uses = np.random.default_rng(0).choice(["sso;api", "api", "sso;chat", "chat;api;sso"], 400)
+    frame = pl.DataFrame(messages(400, 0)).with_columns(uses=uses)
+    model = halfspace.train(frame, label="y", solver="logistic", validation=None)
+    cyrillic = {97 + n: 0x430 + n for n in range(26)}
+    changes = {
+        "uses": frame["uses"].str.replace("api", "ipa").str.replace("sso", "oss"),
+        "message": pl.Series([text.lower().translate(cyrillic) for text in frame["message"]]),
+    }
+    for name, cells in changes.items():
+        first, second, *_ = model.evaluate(frame.with_columns(cells.alias(name))).drift.columns
+        assert (first.name, first.drifted, second.drifted) == (name, True, False)
+        assert first.unseen > 0.9

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import halfspace
+from halfspace.model.evaluation import evaluate
 from halfspace.tables.union import union
 from tests.halfspace.support import LIMITS, cells, noted, plan_for, read, refused, stored, types
 from tests.tables import customers, messages
@@ -102,3 +103,28 @@ def test_libsvm_files_of_different_widths():
     assert plan_for(table, None).size(1) == plan_for(whole, None).size(1)
     with refused("datasets_differ", "LIBSVM"):
         joined(one, "a,label / 1,0 / 2,1")
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_guessed_decimal_mark_that_another_file_contradicts_is_refused(exact):
+    clear, unclear = 'kg,y / "0,512",a / "7,141",b', 'kg,y / "8,174",a / "1,250",b'
+    with refused("ambiguous_numbers", "'kg'", "Send ds2 again"):
+        plan_for(joined(clear, unclear, exact=exact))
+    assert cells(joined('kg,y / "1,000.5",a / 2,b', unclear))["kg"] == [1000.5, 2, 8174, 1250]
+    named = {"ds1": stored(clear), "ds2": stored(unclear, decimal=",")}
+    assert cells(union(named, LIMITS, exact).load())["kg"] == [0.512, 7.141, 8.174, 1.25]
+
+
+def test_scoring_a_list_says_which_lack_a_column():
+    rows = {"x": [1.0, 2, 3, 4], "z": [1.0, 0, 0, 1], "w": [1, 2, 1, 2], "y": [*"aabb"]}
+    whole = pl.DataFrame(rows)
+    model = halfspace.train(whole, label="y", solver="logistic", weight="w", validation=None)
+
+    def scored(lacking):
+        files = {"old": whole, "new": whole.drop(lacking)}
+        datasets = {name: stored(each.write_csv().encode()) for name, each in files.items()}
+        return evaluate(model, union(datasets, LIMITS, False))
+
+    assert scored("z").notes == ["The column 'z' is not in 'new', so it is blank in those rows."]
+    with refused("bad_weight", "'w' is not in 'new'"):
+        scored("w")

@@ -1,6 +1,7 @@
 """Which columns are read as text or as tags, and which stay out."""
 
 import uuid
+from datetime import UTC, datetime
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ ROWS = 400
 FIRST = "Ann Bo Cyril Dana Eli Fay Gus Hana Ivo Jo Kai Lea Max Nia Oz Pia Quin Ray Sue Tom".split()
 LAST = [f"{name}{ending}" for name in FIRST for ending in ("son", "ley")]
 TAGS = "sso api chat audit export mobile phone email".split()
+COMMON = "Mary John Priya Omar Linda Pedro Yusuf Ingrid".split()
 CITIES = "Chicago Houston Phoenix Seattle Portland Atlanta".split()
 
 
@@ -28,6 +30,10 @@ def some_tags():
 def misspelt(word):
     at = rng.integers(1, len(word))
     return word[:at] + pick([*"abcdefghijklmnop"]) + word[at + 1 :] if rng.random() < 0.3 else word
+
+
+def moment():
+    return datetime.fromtimestamp(rng.integers(1.6e9, 1.7e9), UTC)
 
 
 def title():
@@ -51,6 +57,21 @@ CASES = {
     "levels": ("city", lambda: pick(CITIES), "category"),
     "answers": ("q", lambda: pick("Yes, I do it often|No, I never do|Yes, at times"), "category"),
     "fields": ("place", lambda: f"{pick(CITIES)}, {pick('North|South')}", "category"),
+    "pairs in an order": ("route", lambda: f"{pick(CITIES)}|{pick(CITIES)}", "category"),
+    "scores": ("sets", lambda: ";".join(pick("1|2|3") for _ in "123"), "category"),
+    "logs": ("log", lambda: f"level=warn svc={pick(TAGS)} t={rng.integers(10**6)}", "text"),
+    "long dates": ("when", lambda: f"{moment():%A, %B %d, %Y at %I:%M %p}", "date"),
+    "JavaScript": ("when", lambda: f"{moment():%a %b %d %Y %X} GMT+0100 (West Africa)", "date"),
+    "French dates": ("quand", lambda: f"{moment():lundi %d février %Y à %H:%M}", None),
+    "common names": ("x1", lambda: f"{pick(COMMON)} {pick(FIRST)} {pick(LAST)}", None),
+    "senders": ("x1", lambda: f"{pick(COMMON)} {pick(LAST)} <{rng.integers(99)}@a.org>", None),
+    "lists of emails": ("cc", lambda: ";".join(f"{pick(LAST)}@a.org" for _ in some_tags()), None),
+    "lists of people": ("x1", lambda: ";".join(rng.choice(COMMON, rng.integers(2, 7))), None),
+    "labels": (
+        "to",
+        lambda: f"{pick(FIRST)} {pick(LAST)}, {rng.integers(99)} Mill Lane, Hull",
+        None,
+    ),
     "hashes": ("digest", lambda: rng.bytes(20).hex(), None),
     "uuids": ("ref", lambda: str(uuid.UUID(bytes=rng.bytes(16))), None),
     "accounts": ("iban", lambda: "DE89 " + " ".join(map(str, rng.integers(1000, 9999, 4))), None),

@@ -231,3 +231,12 @@ def test_a_damaged_vocabulary_is_refused(routed, damage, tmp_path):
     path.write_text(json.dumps(file))
     with refused("bad_model"):
         halfspace.load(path)
+
+
+@pytest.mark.parametrize("rows", [12, 400])
+def test_a_rare_tag_is_not_kept(rows):
+    lists = ["sso;api", "api", "sso;chat", "chat;api", "sso", "api;sso;chat"] * rows
+    uses = ["sso;card 4111111111111111", *lists[1:rows]]
+    frame = pl.DataFrame({"uses": uses, "y": ["sso" in each for each in uses]})
+    (column,) = halfspace.train(frame, label="y", solver="logistic").encoder.columns
+    assert (column.kind, column.levels) == ("tags", ("api", "chat", "sso"))

@@ -98,3 +98,17 @@ def test_what_is_refused(fields, code, phrase):
 def test_it_needs_two_classes():
     with refused("decision_needs_two_classes", "there are 3"):
         decided(TRAIN.with_columns(y=np.arange(len(TRAIN)) % 3), decision={"flag": 0.1})
+
+
+@pytest.mark.parametrize("validation", [None, {"folds": 5}])
+def test_class_weights_do_not_change_what_costs_flag(validation):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=4000)
+    frame = pl.DataFrame({"x": x, "y": 1.5 * x - 4 > rng.logistic(size=len(x))})
+    costs = {"costs": {"false_positive": 1, "false_negative": 9}}
+    options = {"label": "y", "solver": "logistic", "decision": costs, "validation": validation}
+    plain, balanced = (
+        halfspace.train(frame, class_weight=weight, **options).evaluate(frame).decision.flagged
+        for weight in (None, "balanced")
+    )
+    assert balanced == pytest.approx(plain, abs=0.02)
