@@ -11,6 +11,7 @@ SECTIONS = (
     "accuracy",
     "text",
     "fitting",
+    "l1",
     "margins",
     "serving",
     "monitoring",
