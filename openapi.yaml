@@ -494,6 +494,27 @@ paths:
       schema:
         type: string
         minLength: 1
+  /models/{ref}/effects:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Effects'
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: What each input does to the score
+      tags:
+      - models
+    parameters:
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
   /models/{ref}/export:
     get:
       parameters:
@@ -505,11 +526,26 @@ paths:
           enum:
           - json
           - onnx
+          - sql
         required: false
+      - in: query
+        name: echo
+        description: 'For `sql`: columns of the table to give too, such as its key.'
+        schema:
+          type: array
+          items:
+            type: string
+            minLength: 1
+        required: false
+        explode: true
+        style: form
       responses:
         '200':
           description: OK
           content:
+            application/sql:
+              schema:
+                type: string
             application/octet-stream:
               schema:
                 type: string
@@ -519,7 +555,7 @@ paths:
                 $ref: '#/components/schemas/ExportedModel'
         default:
           $ref: '#/components/responses/DEFAULT_ERROR'
-      summary: Export a model as self-contained JSON, or as ONNX with its preprocessing
+      summary: Export a model as self-contained JSON, or as ONNX or SQL with its preprocessing
       tags:
       - models
     parameters:
@@ -594,6 +630,7 @@ paths:
         - regions
         - path
         - weights
+        - effects
         - confusion
     - in: path
       name: format
@@ -954,6 +991,7 @@ paths:
             - scores
             - distances
             - contributions
+            - reasons
             - words
         required: false
         explode: true
@@ -1620,6 +1658,12 @@ components:
           - 'null'
           minimum: 0.0
           description: Adds (l2/2)‖w‖², so it is 1/C. The bias is never penalised.
+        l1:
+          type:
+          - number
+          - 'null'
+          minimum: 0.0
+          description: Adds l1·‖w‖₁, which makes some weights exactly 0.
       required:
       - name
       additionalProperties: false
@@ -1648,6 +1692,15 @@ components:
             items:
               type: string
           - type: boolean
+        monotone:
+          type:
+          - object
+          - 'null'
+          description: 'By column, 1 or -1: the positive class''s probability never falls, or never rises.'
+          additionalProperties:
+            type: integer
+            minimum: -1
+            maximum: 1
         degree:
           type:
           - integer
@@ -1867,6 +1920,7 @@ components:
             keep: []
             categorical: []
             text: []
+            monotone: null
             degree: null
             basis: null
             standardize: true
@@ -2060,6 +2114,9 @@ components:
           description: The final fit alone.
         rows:
           type: integer
+        inputs:
+          type: integer
+          description: Those that have a weight other than 0.
         options:
           type: object
           description: The solver's, with the rate that it used.
@@ -2342,6 +2399,11 @@ components:
           type:
           - number
           - 'null'
+        inputs:
+          type:
+          - integer
+          - 'null'
+          description: 'In use: in the model, or the splits'' median.'
         stops:
           type:
           - array
@@ -2626,6 +2688,26 @@ components:
       - importance
       - name
       additionalProperties: false
+    Intervals:
+      type: object
+      properties:
+        note:
+          type: string
+        bounds:
+          type: array
+          items:
+            type:
+            - array
+            - 'null'
+            items:
+              type: number
+        references:
+          type: object
+          additionalProperties:
+            type: integer
+      required:
+      - note
+      additionalProperties: false
     Word:
       type: object
       properties:
@@ -2661,6 +2743,13 @@ components:
             type: string
         decision:
           $ref: '#/components/schemas/Decision'
+        monotone:
+          type: object
+          description: As its job gave it.
+          additionalProperties:
+            type: integer
+        intervals:
+          $ref: '#/components/schemas/Intervals'
         words:
           type: object
           description: Those that tell each class.
@@ -2809,6 +2898,11 @@ components:
           description: Inputs by what is lost without them.
           items:
             $ref: '#/components/schemas/Importance'
+        monotone:
+          type: object
+          description: As its job gave it.
+          additionalProperties:
+            type: integer
         words:
           type: object
           description: Those that tell each class.
@@ -2854,6 +2948,128 @@ components:
       - importance
       - label
       - training
+      additionalProperties: false
+    Point:
+      type: object
+      properties:
+        value:
+          anyOf:
+          - type: number
+          - type: string
+        effect:
+          description: In the score, or with more classes in each.
+          anyOf:
+          - type: number
+          - type: array
+            items:
+              type: number
+      required:
+      - effect
+      - value
+      additionalProperties: false
+    Level:
+      type: object
+      properties:
+        level:
+          type: string
+        effect:
+          description: In the score, or with more classes in each.
+          anyOf:
+          - type: number
+          - type: array
+            items:
+              type: number
+        odds_ratio:
+          type:
+          - number
+          - 'null'
+          description: In a linear logistic model of two classes.
+        interval:
+          type:
+          - array
+          - 'null'
+          description: 95%, for the ratio. Null if the rows give none.
+          items:
+            type: number
+      required:
+      - effect
+      - level
+      additionalProperties: false
+    Effect:
+      type: object
+      properties:
+        name:
+          type: string
+        type:
+          type: string
+          enum:
+          - category
+          - date
+          - number
+          - sparse
+          - tags
+          - text
+        used:
+          type: boolean
+          description: False if all its weights are 0.
+        reference:
+          description: The value whose effect is 0.
+          anyOf:
+          - type: number
+          - type: string
+          - type: 'null'
+        points:
+          type: array
+          items:
+            $ref: '#/components/schemas/Point'
+        missing:
+          description: The effect of a blank.
+          anyOf:
+          - type: number
+          - type: array
+            items:
+              type: number
+        levels:
+          type: array
+          items:
+            $ref: '#/components/schemas/Level'
+        words:
+          type: object
+          additionalProperties:
+            type: array
+            items:
+              $ref: '#/components/schemas/Word'
+        odds_ratio:
+          type:
+          - number
+          - 'null'
+          description: In a linear logistic model of two classes.
+        interval:
+          type:
+          - array
+          - 'null'
+          description: 95%, for the ratio. Null if the rows give none.
+          items:
+            type: number
+      required:
+      - name
+      - type
+      - used
+      additionalProperties: false
+    Effects:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Effect'
+        notes:
+          type: array
+          items:
+            type: string
+      required:
+      - items
+      - notes
       additionalProperties: false
     EvaluateRequest:
       type: object
@@ -3143,6 +3359,7 @@ components:
             - scores
             - distances
             - contributions
+            - reasons
             - words
         threshold:
           type: number
@@ -3174,6 +3391,25 @@ components:
       required:
       - model
       - rows
+      additionalProperties: false
+    Reason:
+      type: object
+      properties:
+        column:
+          type: string
+        value:
+          description: 'The row''s cell: a number as it was read.'
+          anyOf:
+          - type: number
+          - type: string
+          - type: 'null'
+        contribution:
+          type: number
+          description: What it adds to the label's score, against the others.
+      required:
+      - column
+      - contribution
+      - value
       additionalProperties: false
     Prediction:
       type: object
@@ -3249,6 +3485,13 @@ components:
               required:
               - base
               - columns
+        reasons:
+          type: array
+          description: For each row, the few inputs that count most towards its label.
+          items:
+            type: array
+            items:
+              $ref: '#/components/schemas/Reason'
         words:
           type: array
           description: For each row, the words and tags that count most towards its label.

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from benchmarks import data
-from benchmarks.measuring import PEER_PYTHON, PEERS, duration, heading, row, timed
+from benchmarks.measuring import PEERS, ROOT, duration, heading, row, timed
 from solvers.fit import fit, warm_up
 from solvers.problem import Problem
 from solvers.results import Fit
@@ -45,7 +45,14 @@ def compare(X: Any, y: Any, share: float, peer: Any, file: Path) -> float:
     title = f"{len(y):,} x {X.shape[1]:,}" + ", sparse" * issparse(X)
     theirs = (times.get(name) for name in ("liblinear", "saga", "glum", "skglm"))
     shown = (duration(each) if each else "" for each in theirs)
-    row(title, share, f"{np.count_nonzero(found.weights):,}", duration(ours), *shown, f"{ratio:.1f}x")
+    row(
+        title,
+        share,
+        f"{np.count_nonzero(found.weights):,}",
+        duration(ours),
+        *shown,
+        f"{ratio:.1f}x",
+    )
     return ratio
 
 
@@ -55,8 +62,10 @@ def run(folder: Path) -> None:
         solve(*make(200, 5000), 0.01)
     names = "Halfspace", "liblinear", "saga", "glum", "skglm"
     heading("L1 logistic", "Penalty", "Weights left", *names, "Ratio")
-    command, ratios = [PEER_PYTHON, PEERS / "lasso.py"], []
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
+    command, ratios = [PEERS / "python", ROOT / "benchmarks/peers/lasso.py"], []
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as peer:
         for make, shape in PROBLEMS:
             X, y = make(*shape)
             ratios += [compare(X, y, share, peer, folder / "problem") for share in SHARES]

@@ -98,11 +98,8 @@ class Optimality(StoppingRule):
         self._unit = criterion.unit * (min(1.0, margin**2) if hinged else 1.0)
         # Only least squares can have an optimum of zero that is not a separating vector. For the
         # others, a small criterion may still be many times the least.
-        self._floor = (
-            self._unit
-            if loss.quadratic and not (criterion.penalty.l2 or criterion.penalty.l1)
-            else 0.0
-        )
+        is_penalised = criterion.penalty.l2 or criterion.penalty.l1
+        self._floor = self._unit if loss.quadratic and not is_penalised else 0.0
         self._marginless = hinged and margin == 0
 
     def reached(self, iteration: int, point: Iterate) -> Stop | None:

@@ -38,12 +38,8 @@ class Codes(Extras):
         rows = some if data.rows is None else data.rows[some]
         for used in cls.eligible(encoder, data):
             count, room = distinct[used.name], _MOST_FLAGS - sum(map(len, found.values()))
-            is_free = used.name not in data.selection.monotone
-            if (
-                is_free
-                and used.kind == "number"
-                and _FEWEST_VALUES <= count <= len(data.y) / _RECURRENCES
-            ):
+            is_free = used.kind == "number" and used.name not in data.selection.monotone
+            if is_free and _FEWEST_VALUES <= count <= len(data.y) / _RECURRENCES:
                 (column,) = data.table.find([used.name])
                 numbers = column.numbers(column.notation, rows)
                 if codes := _codes(numbers, data.y[some])[:room]:

@@ -117,13 +117,8 @@ def select(
             raise HalfspaceError("conflicting_features", detail)
     if text and profile.nonzeros is not None:
         raise HalfspaceError("conflicting_features", "features.text: A LIBSVM file has no text.")
-    inputs, ignored, used, levels, decided = (
-        [],
-        [],
-        [],
-        [],
-        {*roles, *keep, *(features.monotone or ())},
-    )
+    inputs, ignored, used, levels = [], [], [], []
+    decided = {*roles, *keep, *(features.monotone or ())}
     for column in profile.columns:
         if column.name == label or column.name in drop:
             continue

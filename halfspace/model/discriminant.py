@@ -139,9 +139,9 @@ def flag(probabilities: Floats, positive: int, threshold: float) -> NDArray[np.i
 
 def inputs_in_use(encoder: Encoder, discriminant: Discriminant) -> set[str]:
     """Those that some weight other than 0 depends on."""
-    is_live, basis = discriminant.weights.any(axis=0), discriminant.basis
+    is_live, basis = np.count_nonzero(discriminant.weights, axis=0) > 0, discriminant.basis
     if basis:
-        pairs = zip(basis.blocks, basis.split(is_live[None] * 1.0).values(), strict=True)
+        pairs = zip(basis.blocks, basis.split(is_live[None].astype(float)).values(), strict=True)
         signals = sum(own[0] @ block.reads(len(basis.owners)) for block, own in pairs)
         owners = basis.owners[np.flatnonzero(signals)], encoder.wide.owners[is_live[basis.width :]]
         counts = np.bincount(np.concatenate(owners))

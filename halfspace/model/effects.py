@@ -71,8 +71,8 @@ def find_effects(model: Model) -> Effects:
     if encoder.derived or (basis and not all(block.additive for block in basis.blocks)):
         scores = _averaged(model, grids, binnings)
         notes.append(
-            "Inputs interact in this model, so each effect is a mean over rows that are made up from "
-            "the training distribution. For a given row, ask /predict for contributions."
+            "Inputs interact in this model, so each effect is a mean over rows that are made up "
+            "from the training distribution. For a given row, ask /predict for contributions."
         )
     else:
         parts = model.contributions(_encoded(model, grids))
@@ -101,7 +101,8 @@ def _grid(model: Model, column: UsedColumn, binning: Binning) -> list[Any]:
         return [reference, None, *(column.levels[place] for place in kept)]
     if not column.is_numeric:
         return [None, None, *column.levels]
-    values = [*np.linspace(*(column.range or (0, 1)), _EVEN_POINTS), *binning.edges, column.fill]
+    low, high = column.range or (column.fill - 2 * column.scale, column.fill + 2 * column.scale)
+    values = [*np.linspace(low, high, _EVEN_POINTS), *binning.edges, column.fill]
     if basis := model.discriminant.basis:
         names = [model.encoder.plain.names[place] for place in basis.scaled.places]
         curves = (c for block in basis.blocks if isinstance(block, Curves) for c in block.curves)
@@ -223,14 +224,16 @@ def _on_intervals(model: Model, items: list[Effect]) -> list[str]:
     if options.get("l2") or options.get("l1") or model.report.monotone:
         method = (
             "A penalty or a constraint pulls this model's odds ratios towards 1. Each interval is "
-            "Wald's, at 95%, for the same columns fitted with neither, and is widened if need be to "
-            "hold the model's own ratio."
+            "Wald's, at 95%, for the same columns fitted with neither, and is widened if need be "
+            "to hold the model's own ratio."
         )
     open_ended = [
-        item.name for item in items if any(e.interval is None for e in item.levels or [item])
+        item.name
+        for item in items
+        if None in (item.interval, *(level.interval for level in item.levels or ()))
     ]
     caveat = (
-        f"Some effects of {listing(open_ended)} have no interval: the rows do not bound them, since "
-        "columns are collinear or the classes are separated there."
+        f"Some effects of {listing(open_ended)} have no interval: the rows do not bound them, "
+        "since columns are collinear or the classes are separated there."
     )
     return [method + intervals.note, *[caveat] * bool(open_ended)]

@@ -30,11 +30,8 @@ def find_reasons(
     leads = towards(model.discriminant, contributions.transpose(0, 2, 1).reshape(-1, functions))
     leads = leads.reshape(rows, inputs, len(model.classes))[np.arange(rows), :, chosen]
     places = np.argsort(-leads, axis=1, kind="stable")[:, :MOST_REASONS]
-    leads, names, columns = (
-        np.take_along_axis(leads, places, 1),
-        model.encoder.used,
-        model.encoder.columns,
-    )
+    leads = np.take_along_axis(leads, places, 1)
+    names, columns = model.encoder.used, model.encoder.columns
     values = {
         place: _values(cells, columns[place]) if columns else [None] * rows
         for place in np.unique(places[leads > 0]).tolist()

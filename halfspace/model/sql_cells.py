@@ -22,10 +22,7 @@ class Number(NamedTuple):
 def number(used: UsedColumn) -> Number:
     """SQLite would read any text as 0, so whatever is no number must be caught first."""
     text = _text(cell := column(used.name))
-    if used.kind == "date":
-        value = term("CASE WHEN {0} LIKE '____-__-__%' THEN {1} END", text, _days(text))
-    else:
-        value = _quantity(used, cell, text)
+    value = _days(text) if used.kind == "date" else _quantity(used, cell, text)
     is_blank = term(f"(COALESCE(LOWER({{}}), '') IN ({_BLANKS}))", text)
     value = term("CASE WHEN NOT {} THEN {} END", is_blank, value)
     return Number(value, term("CASE WHEN {} OR {} IS NOT NULL THEN 0 END", is_blank, value))
@@ -53,7 +50,6 @@ def _lookup(key: Term, places: dict[str, int]) -> Term:
 
 
 def _quantity(used: UsedColumn, cell: Term, text: Term) -> Term:
-    plain = "CASE WHEN LTRIM({0}, '0123456789+-.eE') = '' AND {0} <> '' THEN {1} END"
     if used.unit == CLOCK:
         padded = term("CASE WHEN {0} LIKE '_:%' THEN '0' || {0} ELSE {0} END", text)
         hours = term("({} + {} / 60e0 + {} / 3600e0)", *(_digits(padded, n, 2) for n in (1, 4, 7)))
@@ -68,7 +64,17 @@ def _quantity(used: UsedColumn, cell: Term, text: Term) -> Term:
     elif used.unit or used.decimal:
         bare = term("REPLACE({}, ',', '')", bare)
     # SQLite writes a number with only 15 digits.
-    return term(plain, bare, term(_NUMBER, cell if bare is text else bare))
+    value = term(_NUMBER, cell if bare is text else bare)
+    return term("CASE WHEN {} THEN {} END", _is_plain(bare), value)
+
+
+def _is_plain(text: Term) -> Term:
+    """A digit is at each end, and all that is left without digits is a point and an exponent."""
+    return term(
+        "(LTRIM({0}, {1}) <> {0} AND RTRIM({0}, {1}) <> {0} AND {2} NOT LIKE '%..%' AND LOWER("
+        "LTRIM(LTRIM(TRIM(LTRIM({2}, '+-'), {1}), '.'), {1})) IN ('', 'e', 'e+', 'e-'))",
+        *(term("RTRIM(LTRIM({}, '+-.'), '.')", text), "0123456789", text),
+    )
 
 
 def _digits(text: Term, start: int | Term, count: int | Term) -> Term:
@@ -77,7 +83,7 @@ def _digits(text: Term, start: int | Term, count: int | Term) -> Term:
 
 
 def _days(text: Term) -> Term:
-    """Since 1970, from 2024-01-31 with an optional time and offset."""
+    """Since 1970, from 2024-01-31 with an optional time and offset. NULL for any other form."""
     text = term("CASE WHEN {0} LIKE '____-__-__%' THEN RTRIM({0}, 'Z') ELSE '' END", text)
     offset = term(
         "CASE WHEN LENGTH({0}) < 19 THEN '' "
@@ -88,6 +94,13 @@ def _days(text: Term) -> Term:
     local = term("SUBSTR({0}, 1, LENGTH({0}) - LENGTH({1}))", text, offset)
     fields = (1, 4), (6, 2), (9, 2), (12, 2), (15, 2), (18, 12)
     year, month, day, hour, minute, second = (_digits(local, *each) for each in fields)
+    is_date = term(
+        "((LENGTH({0}) = 10 OR {0} LIKE '____-__-_____:__%') "
+        "AND LTRIM(LTRIM({0}, '0123456789-'), '0123456789:. T') = '' AND {1} BETWEEN 1 AND 12 "
+        "AND {2} BETWEEN 1 AND CASE WHEN {1} = 2 THEN 29 WHEN {1} IN (4, 6, 9, 11) THEN 30 "
+        "ELSE 31 END AND {3} < 24 AND {4} < 60)",
+        *(local, month, day, hour, minute),
+    )
     # Years are counted from March, which puts leap days last.
     year = term("({} - CASE WHEN {} <= 2 THEN 1 ELSE 0 END)", year, month)
     month = term("({0} + CASE WHEN {0} <= 2 THEN 9 ELSE -3 END)", month)
@@ -100,6 +113,7 @@ def _days(text: Term) -> Term:
         "(CASE WHEN {} LIKE '-%' THEN -1 ELSE 1 END * (60 * {} + {}))",
         *(offset, _digits(offset, 2, 2), _digits(offset, 5, 2)),
     )
-    return term(
-        "(({} * 86400 + (60 * {} + {} - {}) * 60 + {}) / 86400)", days, hour, minute, ahead, second
+    seconds = term(
+        "({} * 86400 + (60 * {} + {} - {}) * 60 + {})", days, hour, minute, ahead, second
     )
+    return term("CASE WHEN {} THEN {} / 86400 END", is_date, seconds)

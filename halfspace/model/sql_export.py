@@ -62,7 +62,7 @@ def _apply(operator: str, rows: list[np.ndarray]) -> np.ndarray:
     if operator == "Concat":
         return np.concatenate(rows)
     if operator == "Gather":
-        return rows[0][rows[1]]
+        return rows[0].take(rows[1])
     if operator == "Pad":
         return np.append(rows[0], _row([literal(rows[2].item())]))
     if operator not in _TEMPLATES:

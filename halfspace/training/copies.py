@@ -19,8 +19,13 @@ _MOST_UNIQUE = 2
 _MOST_CELLS = 4_000_000
 
 
-def find_copies(table: Table, names: Sequence[str], rows: Indices) -> Indices | None:
-    """A group for each row, shared by its copies in the named columns. None if there are few."""
+def find_copies(
+    table: Table, names: Sequence[str], rows: Indices, doubtful: bool = False
+) -> Indices | None:
+    """A group for each row, shared by its copies in the named columns. None if there are few.
+
+    With `doubtful`, a table that has copies has all its equal rows counted as such.
+    """
     hashes = _row_hashes(table, names, rows)
     if hashes is None:
         return None
@@ -32,7 +37,7 @@ def find_copies(table: Table, names: Sequence[str], rows: Indices) -> Indices | 
     surplus, by_chance = (sizes[copied] - 1).sum(), -np.expm1(-twins).sum()
     if copied.sum() < _FEWEST_COPIED or surplus < max(LEAST_SURPLUS * len(rows), 3 * by_chance):
         return None
-    return np.where(copied[groups], first[groups], np.arange(len(rows)))
+    return np.where(copied[groups] | doubtful, first[groups], np.arange(len(rows)))
 
 
 def share_inputs(table: Table, names: Sequence[str], rows: Indices) -> float:

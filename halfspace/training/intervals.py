@@ -48,9 +48,8 @@ def find_intervals(
     filled = shape.features if shape.nonzeros is None else 8 * shape.nonzeros / shape.rows
     if encoder.wide.blocks or not encoder.columns:
         return Intervals("There are no intervals beside text, or for a wide LIBSVM file.")
-    if shape.features > _MOST_FEATURES or shape.rows * filled**2 > _MOST_WORK * (
-        1 + 9 * shape.streamed
-    ):
+    most = _MOST_WORK * (10 if shape.streamed else 1)
+    if shape.features > _MOST_FEATURES or shape.rows * filled**2 > most:
         return Intervals(f"There are no intervals for {shape.features:,} features in so many rows.")
     groups, source = related_rows(task)
     if groups is not None and (shape.streamed or groups.max() < _FEWEST_GROUPS - 1):
@@ -71,9 +70,8 @@ def find_intervals(
     is_bounded = _are_bounded(contrasts, wald, errors * _spreads(encoder, problem))
     is_weighted = task.class_weights is not None or (shape.weighted and not task.is_tally)
     if groups is not None or is_weighted:
-        robust = _errors(
-            contrasts, wald.inverse @ _meat(inner, weights, groups, tick) @ wald.inverse
-        )
+        sandwich = wald.inverse @ _meat(inner, weights, groups, tick) @ wald.inverse
+        robust = _errors(contrasts, sandwich)
         errors = robust if is_weighted else np.maximum(errors, robust)
         method = " The standard errors are robust, and count a weighted row once."
     if groups is not None:
@@ -81,9 +79,7 @@ def find_intervals(
         which = f"values of {quote(source)}" if source else "sets of copied rows"
         method = f" The standard errors are clustered by the {count:,} {which}."
     ends = (contrasts @ (weights + wald.step))[:, None] + quantile * np.outer(errors, [-1, 1])
-    bounds = [
-        (*own,) if known else None for own, known in zip(ends.tolist(), is_bounded, strict=True)
-    ]
+    bounds = [own if known else None for own, known in zip(ends.tolist(), is_bounded, strict=True)]
     return Intervals(method, bounds, references)
 
 

@@ -124,7 +124,7 @@ def related_rows(task: Task) -> tuple[Indices | None, str | None]:
     name = task.plan.group or _repeating_identifier(task, task.training)
     groups = None if name is None else _column_groups(task.training, name)
     names = [each.name for each in task.plan.used]
-    if task.is_tally or (copies := _copies(task.training, names)) is None:
+    if task.is_tally or (copies := _copies(task.training, names, doubtful=True)) is None:
         return groups, name
     return splits.renumbered(copies) if groups is None else _joined(groups, copies), name
 
@@ -167,12 +167,12 @@ def _find_groups(task: Task, examples: Examples) -> tuple[Indices | None, str | 
     return groups, name, notes
 
 
-def _copies(examples: Examples, names: list[str]) -> Indices | None:
+def _copies(examples: Examples, names: list[str], doubtful: bool = False) -> Indices | None:
     table, rows = examples.table, examples.rows
-    copies = find_copies(table, names, rows)
+    copies = find_copies(table, names, rows, doubtful)
     if copies is not None or not (fewer := but_for_unique_columns(table, names, rows)):
         return copies
-    if (copies := find_copies(table, fewer, rows)) is None:
+    if (copies := find_copies(table, fewer, rows, doubtful)) is None:
         return None
     # Many rows to a group, or unrelated labels, are more like the sales of one shop.
     are_few = len(rows) < _MOST_NEAR_COPIES * len(np.unique(copies))

@@ -34,7 +34,8 @@ def descend_on_matrix(hessian: Floats, own: Unknowns, passes: int) -> None:
     for _ in range(passes):
         for j in range(len(own.values)):
             best = _best(own.values[j], own.slopes[j], hessian[j, j], own.l1[j], own.signs[j])
-            if (step := best - own.values[j]) != 0:
+            step = best - own.values[j]
+            if step != 0:
                 own.values[j] = best
                 for i in range(len(own.values)):
                     own.slopes[i] += step * hessian[j, i]
@@ -96,7 +97,8 @@ def descend_on_columns(model: Quadratic, own: Unknowns, order: Integers) -> floa
         for entry in range(start, stop):
             slope += columns.values[entry] * pulls[columns.columns[entry]]
         best = _best(own.values[j], slope, model.diagonal[j], own.l1[j], own.signs[j])
-        if (step := best - own.values[j]) == 0:
+        step = best - own.values[j]
+        if step == 0:
             continue
         own.values[j] = best
         gain += model.diagonal[j] * step * step

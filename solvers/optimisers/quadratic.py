@@ -34,7 +34,8 @@ def _unknowns(criterion: Criterion, here: Evaluation, working: WorkingSet) -> "U
     from solvers.criteria.proximal_kernels import Unknowns
 
     values, slopes = (each.flat[working.places] for each in (here.at.weights, here.gradient))
-    return Unknowns(values, slopes, criterion.penalty.l1 * (working.features > 0), working.signs)
+    l1 = np.where(working.features > 0, float(criterion.penalty.l1), 0.0)
+    return Unknowns(values, slopes, l1, working.signs)
 
 
 class ByMatrix:
@@ -104,7 +105,7 @@ def _active_set(hessian: Floats, own: "Unknowns") -> None:
     from solvers.criteria.proximal_kernels import descend_on_matrix
 
     values, slopes, l1, signs = own
-    settled, passes = None, _PASSES_IN_A_ROUND + 1000 // (len(values) + 100)
+    settled, passes = np.empty(0), _PASSES_IN_A_ROUND + 1000 // (len(values) + 100)
     for _ in range(_MOST_ROUNDS):
         descend_on_matrix(hessian, own, passes)
         sides = np.sign(values)
@@ -122,7 +123,7 @@ def _active_set(hessian: Floats, own: "Unknowns") -> None:
             step[shares == share] = -values[used][shares == share]
         values[used] += step
         slopes += step @ hessian[used]
-        settled = np.sign(values) if share >= 1 else None
+        settled = np.sign(values) if share >= 1 else np.empty(0)
 
 
 class ByColumns:
@@ -138,9 +139,6 @@ class ByColumns:
         own, coupling = _unknowns(criterion, here, working), kernels.SEPARATE
         if curvatures.shape[1] > 1 and not criterion.loss.quadratic:
             coupling = kernels.KESLER if criterion.loss.kinked else kernels.SOFTMAX
-        by_function = (
-            each.T.copy() for each in (curvatures, own_curvatures(criterion, curvatures))
-        )
         model = kernels.Quadratic(
             criterion.problem.remember("columns", self._columns),
             working.features,
@@ -150,7 +148,8 @@ class ByColumns:
             np.empty(len(own.values)),
             coupling,
             criterion.terms.y,
-            *by_function,
+            curvatures.T.copy(),
+            own_curvatures(criterion, curvatures).T.copy(),
             (curvatures @ np.ones(curvatures.shape[1])).clip(1e-300),
             np.zeros(curvatures.shape[::-1]),
         )

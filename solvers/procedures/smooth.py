@@ -38,9 +38,8 @@ class Smooth(Procedure):
     def pair(self, context: Context) -> Pairing:
         spec, criterion = context.spec, context.criterion
         if spec.step in ("auto", "newton"):
-            pairing = (self._second_order if criterion.penalty.is_smooth else self._proximal)(
-                context
-            )
+            route = self._second_order if criterion.penalty.is_smooth else self._proximal
+            pairing = route(context)
             if context.quick and context.tol != spec.tol:  # A rough fit needs no safety factor.
                 points = (point._replace(safety_factor=1.0) for point in pairing.optimiser)
                 return pairing._replace(optimiser=points)
@@ -52,9 +51,8 @@ class Smooth(Procedure):
 
     def check(self, spec: SolverSpec) -> None:
         if spec.l1 and spec.step != "auto":
-            raise invalid(
-                "l1 has no gradient at 0, so it needs the step auto. Leave update, step and rate out."
-            )
+            remedy = "Leave update, step and rate out."
+            raise invalid(f"l1 has no gradient at 0, so it needs the step auto. {remedy}")
 
     def second_order_passes(self, spec: SolverSpec, shape: Shape) -> int:
         return SECOND_ORDER_PASSES

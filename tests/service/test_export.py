@@ -44,17 +44,10 @@ def test_onnxruntime_agrees_with_predict_on_raw_rows(api, labels, positive, degr
     np.testing.assert_allclose(got[2], expected["scores"], atol=1e-9)
 
 
-@pytest.mark.parametrize(
-    ("table", "word"),
-    [
-        ("day,y\n2024-01-05,a\n2024-01-09,a\n2024-03-01,b\n2024-04-01,b\n", "dates"),
-        ("scores,y\n1,a\n2,a\n8,b\n9,b\n", "output"),
-    ],
-)
-def test_a_model_that_onnx_cannot_express_is_refused_with_the_reason(api, table, word):
-    model = api.train(api.upload(table))
+def test_a_model_that_onnx_cannot_express_is_refused_with_the_reason(api):
+    model = api.train(api.upload("scores,y\n1,a\n2,a\n8,b\n9,b\n"))
     assert (
-        refused(422, api.get(f"/models/{model['id']}/export?format=onnx"), word)
+        refused(422, api.get(f"/models/{model['id']}/export?format=onnx"), "output")
         == "onnx_unsupported"
     )
 

@@ -40,12 +40,16 @@ def people(rows, seed):
             "price": [f"${each:,.2f}" for each in rng.lognormal(7, 1, rows)],
         }
     )
-    odds = np.sin(age / 6) * 2 + (pay > 3) * (town - 2) + 2 * (frame["seen"].dt.weekday() > 5)
+    odds = (
+        np.sin(age / 6) * 2
+        + (pay > 3) * (town - 2)
+        + 2 * ~np.is_busday(seen.astype("datetime64[D]"))
+    )
     frame = frame.with_columns(
         pl.col("joined").cast(str),
         pl.col("seen").dt.strftime("%Y-%m-%d %H:%M:%S"),
     )
-    return frame, np.asarray(odds) + rng.logistic(size=rows)
+    return frame, odds + rng.logistic(size=rows)
 
 
 @pytest.fixture(scope="module")
@@ -142,7 +146,7 @@ def test_a_cell_that_predict_would_refuse_gets_no_answer(api, answers):
     for name, cell in ("age", "forty"), ("price", "12 kg"), ("joined", "soon"):
         for rows in answers(query, frame.with_columns(pl.lit(cell).alias(name)), {}):
             assert rows == [(None, None, None)]
-    for name, cell in ("age", "1-2"), ("age", "."), ("joined", "2024-13-01"):
+    for name, cell in ("age", "1-2"), ("age", "."), ("joined", "2024-13-01"), ("age", "e5"):
         query_of = answers(query, frame.with_columns(pl.lit(cell).alias(name)), {})
         assert next(query_of) == [(None, None, None)]  # SQLite's. The others may raise an error.
         query_of.close()

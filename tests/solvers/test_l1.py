@@ -106,7 +106,7 @@ def test_it_agrees_with_scikit_learn(classes):
     np.testing.assert_allclose(found.weights, peer.fit(problem.X, problem.y).coef_, atol=1e-4)
     targets = np.eye(3)[problem.y] if classes > 2 else 2.0 * problem.y - 1
     lasso = Lasso(20 / 400, tol=1e-12).fit(problem.X, targets)
-    found = fit(SolverSpec("least_squares", l1=20.0), problem)
+    found = fit(SolverSpec("least_squares", l1=20.0, tol=1e-14), problem)
     np.testing.assert_allclose(found.weights, np.atleast_2d(lasso.coef_), atol=1e-7)
 
 

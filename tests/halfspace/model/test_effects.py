@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 import halfspace
 from tests.halfspace.support import refused
 
-FREE = {"name": "logistic", "l2": 0}
+FREE = {"name": "logistic", "l2": 0, "tol": 1e-13}
 
 
 def loans(rows=1500, seed=0):
@@ -56,7 +56,9 @@ def test_under_a_penalty_they_are_those_of_the_free_fit_and_say_so():
 
 
 def test_the_other_positive_class_inverts_them():
-    assert_allclose(ratios(effects(loans(), positive=0)[0]), 1 / theirs(loans())[:, [0, 2, 1]], 1e-4)
+    assert_allclose(
+        ratios(effects(loans(), positive=0)[0]), 1 / theirs(loans())[:, [0, 2, 1]], 1e-4
+    )
 
 
 def test_a_table_of_counts_gives_those_of_its_cases():
