@@ -29,8 +29,9 @@ def _best(value: float, slope: float, curvature: float, l1: float, sign: float) 
 
 
 @kernel
-def descend_on_matrix(hessian: Floats, own: Unknowns, passes: int) -> None:
-    """`own.slopes` is kept up to date."""
+def descend_on_matrix(hessian: Floats, own: Unknowns, passes: int) -> float:
+    """Returns about twice what it gained. `own.slopes` is kept up to date."""
+    gain = 0.0
     for _ in range(passes):
         for j in range(len(own.values)):
             best = _best(own.values[j], own.slopes[j], hessian[j, j], own.l1[j], own.signs[j])
@@ -39,6 +40,8 @@ def descend_on_matrix(hessian: Floats, own: Unknowns, passes: int) -> None:
                 own.values[j] = best
                 for i in range(len(own.values)):
                     own.slopes[i] += step * hessian[j, i]
+                gain += hessian[j, j] * step * step
+    return gain
 
 
 class Quadratic(NamedTuple):
@@ -56,22 +59,15 @@ class Quadratic(NamedTuple):
     own_curvatures: Floats  # [k, n]
     masses: Floats  # the curvatures' sum for each row
     pulls: Floats  # [k, n]: each row's Hessian times the change in its scores
+    # The biases follow each other unknown at no cost, which centres its column.
+    crosses: Floats  # [unknowns, k]: the Hessian's entries with the biases
+    follows: Floats  # [unknowns, k]: how far they move for each unit
+    shifts: Floats  # how far they have moved, which `pulls` leaves out
 
 
 @formula
 def _span(columns: Rows, feature: int) -> tuple[np.uint64, np.uint64]:
     return np.uint64(columns.starts[feature]), np.uint64(columns.starts[feature + 1])
-
-
-@kernel
-def fill_diagonal(model: Quadratic) -> None:
-    columns = model.columns
-    for j, feature in enumerate(model.features):
-        (start, stop), total = _span(columns, feature), model.ridges[j]
-        curvatures = model.own_curvatures[model.functions[j]]
-        for entry in range(start, stop):
-            total += columns.values[entry] ** 2 * curvatures[columns.columns[entry]]
-        model.diagonal[j] = total
 
 
 @formula
@@ -86,25 +82,59 @@ def _pull_others(model: Quadratic, row: int, function: int, change: float) -> No
         model.pulls[other, row] -= change * curvatures[other, row] * (other != function)
 
 
+@formula
+def _move(model: Quadratic, j: int, step: float) -> None:
+    columns, function = model.columns, model.functions[j]
+    start, stop = _span(columns, model.features[j])
+    pulls, curvatures = model.pulls[function], model.own_curvatures[function]
+    for entry in range(start, stop):
+        row = columns.columns[entry]
+        pulls[row] += step * columns.values[entry] * curvatures[row]
+    for entry in range(start, start if model.coupling == SEPARATE else stop):
+        _pull_others(model, columns.columns[entry], function, step * columns.values[entry])
+
+
+@formula
+def _pull(model: Quadratic, j: int) -> float:
+    columns, pulls, total = model.columns, model.pulls[model.functions[j]], 0.0
+    start, stop = _span(columns, model.features[j])
+    for entry in range(start, stop):
+        total += columns.values[entry] * pulls[columns.columns[entry]]
+    return total
+
+
+@kernel
+def measure(model: Quadratic, biases: Integers) -> None:
+    """Fill in `diagonal` and `crosses`."""
+    columns = model.columns
+    for j, feature in enumerate(model.features):
+        (start, stop), total = _span(columns, feature), model.ridges[j]
+        curvatures = model.own_curvatures[model.functions[j]]
+        for entry in range(start, stop):
+            total += columns.values[entry] ** 2 * curvatures[columns.columns[entry]]
+        model.diagonal[j] = total
+    for function, bias in enumerate(biases):
+        _move(model, bias, 1.0)
+        for j in range(len(model.features)):
+            is_apart = model.coupling == SEPARATE and model.functions[j] != function
+            model.crosses[j, function] = 0.0 if is_apart else _pull(model, j)
+        model.pulls[:] = 0.0
+
+
 @kernel
 def descend_on_columns(model: Quadratic, own: Unknowns, order: Integers) -> float:
-    """One pass. Returns about twice what it gained."""
-    columns, gain = model.columns, 0.0
+    """One pass, over unknowns that are not biases. Returns about twice what it gained."""
+    gain = 0.0
     for j in order:
-        (start, stop), function = _span(columns, model.features[j]), model.functions[j]
-        pulls, curvatures = model.pulls[function], model.own_curvatures[function]
-        slope = own.slopes[j] + model.ridges[j] * (own.values[j] - model.start[j])
-        for entry in range(start, stop):
-            slope += columns.values[entry] * pulls[columns.columns[entry]]
+        slope = own.slopes[j] + model.ridges[j] * (own.values[j] - model.start[j]) + _pull(model, j)
+        for function in range(len(model.shifts)):
+            slope += model.crosses[j, function] * model.shifts[function]
         best = _best(own.values[j], slope, model.diagonal[j], own.l1[j], own.signs[j])
         step = best - own.values[j]
-        if step == 0:
-            continue
-        own.values[j] = best
-        gain += model.diagonal[j] * step * step
-        for entry in range(start, stop):
-            row = columns.columns[entry]
-            pulls[row] += step * columns.values[entry] * curvatures[row]
-        for entry in range(start, start if model.coupling == SEPARATE else stop):
-            _pull_others(model, columns.columns[entry], function, step * columns.values[entry])
+        if step != 0:
+            own.values[j] = best
+            gain += model.diagonal[j] * step * step
+            _move(model, j, step)
+            for function in range(len(model.shifts)):
+                model.shifts[function] += step * model.follows[j, function]
     return gain

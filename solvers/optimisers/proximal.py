@@ -37,7 +37,7 @@ def proximal_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
         promise = float(np.vdot(here.gradient, aim - here.at.weights))
         promise += penalty.l1 * float((np.abs(aim) - np.abs(here.at.weights))[:, 1:].sum())
         # The model falls by between half of that and all of it.
-        gap = abs(promise) * caution if is_whole else math.inf
+        gap = abs(promise) * caution if is_whole and caution < math.inf else math.inf
         factor = safety_factor(criterion, before, here)
         yield here.at._replace(step=length, updates=updates, gap=gap, safety_factor=factor)
         if (found := _backtrack(criterion, here, aim, promise)) is None:

@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 MOST_FOR_MATRIX = 2500
 
 _DAMPING = 1e-11  # of the diagonal, so that collinear columns have a solution
-_SAMPLED_ROWS, _ROWS_PER_UNKNOWN = 3000, 12
-_SLOW = 30  # If a step's promise falls by less, the Hessian is renewed.
-_MOST_ROUNDS, _PASSES_IN_A_ROUND = 200, 4
+_SAMPLED_ROWS, _ROWS_PER_UNKNOWN = 2000, 6
+_SLOW = 8  # If a step's promise falls by less, the Hessian is renewed.
+_MOST_ROUNDS, _PASSES_IN_A_ROUND = 200, 25
 _MOST_PASSES = 200
+_FAR = 1e-3  # Where a step gains this share of the criterion, a close solution would be wasted.
 
 
 class WorkingSet(NamedTuple):
@@ -49,17 +50,16 @@ class ByMatrix:
     def minimum(self, here: Evaluation, working: WorkingSet) -> tuple[Floats, float]:
         """The unknowns, and how many times more than the model the true criterion may fall."""
         criterion, places = self._criterion, working.places
-        is_covered = np.isin(places, self._places).all()
+        kept = self._places.searchsorted(places)
+        is_covered = kept[-1] < len(self._places) and (self._places[kept] == places).all()
         if not (is_covered and (criterion.loss.quadratic or self._is_quick(here))):
             size = self._effort * (_SAMPLED_ROWS + _ROWS_PER_UNKNOWN * len(places))
             is_exact = criterion.loss.quadratic or criterion.problem.shape.nonzeros is not None
             hessian = partial_hessian(criterion, here, *working[1:3], np.inf if is_exact else size)
             self._places, self._hessian = places, hessian
-        kept = np.searchsorted(self._places, places)
-        hessian = self._hessian[np.ix_(kept, kept)]
-        diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
-        diagonal += _DAMPING * np.maximum(diagonal, 1e-3 * diagonal.mean() + _DAMPING)
-        return _solve(hessian, _unknowns(criterion, here, working), working.features == 0), 2.0
+        hessian = self._hessian if len(places) == len(self._places) else _block(self._hessian, kept)
+        own = _unknowns(criterion, here, working)
+        return own.values, _solve(hessian, own, working.features, _FAR * here.at.criterion)
 
     def learn(self, before: Evaluation, here: Evaluation, length: float) -> None:
         self._falls.append(before.at.criterion - here.at.criterion)
@@ -81,49 +81,66 @@ class ByMatrix:
         return bool(last < 0.02 * here.at.criterion and _SLOW * last < earlier)
 
 
-def _solve(hessian: Floats, own: "Unknowns", is_bias: np.ndarray) -> Floats:
+def _inverse_corner(corner: Floats) -> Floats:
+    """Of the biases' Hessian. J may be flat along a shift of them all."""
+    if len(corner) == 1:
+        return 1 / (corner + 1e-300)
+    return np.asarray(np.linalg.pinv(corner, 1e-10, hermitian=True), float)
+
+
+def _solve(hessian: Floats, own: "Unknowns", features: Integers, plenty: float) -> float:
     """With the biases eliminated, which centres the columns."""
     from solvers.criteria.proximal_kernels import Unknowns
 
-    biases, rest = np.flatnonzero(is_bias), np.flatnonzero(~is_bias)
-    coupling, corner = hessian[np.ix_(biases, rest)], hessian[np.ix_(biases, biases)]
-    if len(biases) > 1 and np.abs(corner.sum(axis=1)).max() < 1e-6 * corner.trace():
-        corner += corner.trace() / len(biases) ** 2  # J is flat along a shift of them all.
-    solved = np.linalg.solve(corner, np.column_stack([own.slopes[biases], coupling]))
-    reduced = hessian[np.ix_(rest, rest)] - coupling.T @ solved[:, 1:]
-    np.fill_diagonal(reduced, np.maximum(reduced.diagonal(), _DAMPING * hessian.diagonal()[rest]))
+    biases, rest = np.flatnonzero(features == 0), np.flatnonzero(features)
+    crosses = hessian[biases]
+    inverse, crosses = _inverse_corner(crosses[:, biases]), crosses[:, rest]
+    follows, shifts = -inverse @ crosses, -inverse @ own.slopes[biases]
+    reduced = _block(hessian, rest)
+    diagonal = reduced.reshape(-1)[:: len(rest) + 1]
+    least = _DAMPING * (diagonal + 1e-3 * hessian.trace() / len(hessian) + _DAMPING)
+    reduced += crosses.T @ follows
+    diagonal[:] = np.maximum(diagonal, 0.0) + least
     inner = Unknowns(*(each[rest] for each in own))
-    inner.slopes[:] -= coupling.T @ solved[:, 0]
-    _active_set(reduced, inner)
-    own.values[biases] -= solved[:, 0] + solved[:, 1:] @ (inner.values - own.values[rest])
+    inner.slopes[:] += shifts @ crosses
+    caution = _active_set(reduced, inner, plenty)
+    own.values[biases] += shifts + follows @ (inner.values - own.values[rest])
     own.values[rest] = inner.values
-    return own.values
+    return caution
 
 
-def _active_set(hessian: Floats, own: "Unknowns") -> None:
-    """Coordinate descent finds which weights are 0, and a linear solve finds the others."""
+def _block(matrix: Floats, places: Integers) -> Floats:
+    return matrix.take(places, 0).take(places, 1)
+
+
+def _active_set(hessian: Floats, own: "Unknowns", plenty: float) -> float:
+    """Descent finds which weights are 0 and, unless it gains plenty, a solve finds the others."""
     from solvers.criteria.proximal_kernels import descend_on_matrix
 
     values, slopes, l1, signs = own
-    settled, passes = np.empty(0), _PASSES_IN_A_ROUND + 1000 // (len(values) + 100)
+    if descend_on_matrix(hessian, own, _PASSES_IN_A_ROUND) > plenty:
+        return np.inf
+    settled = None
     for _ in range(_MOST_ROUNDS):
-        descend_on_matrix(hessian, own, passes)
-        sides = np.sign(values)
-        if np.array_equal(sides, settled) or not len(used := np.flatnonzero(sides)):
-            return
-        block, pulls = hessian[np.ix_(used, used)], slopes[used] + (l1 * sides)[used]
-        _, step, failed = dposv(block.T, -pulls, overwrite_a=True)
+        used = (sides := np.sign(values)).nonzero()[0]
+        if not len(used) or (settled is not None and (sides == settled).all()):
+            return 2.0
+        pulls, settled = (slopes + l1 * sides)[used], None
+        _, step, failed = dposv(_block(hessian, used).T, -pulls, overwrite_a=True)
         if failed:
+            descend_on_matrix(hessian, own, _PASSES_IN_A_ROUND)
             continue
         # It stops where the first weight reaches 0, if anything would hold it there.
-        crosses = (step * values[used] < 0) & ((l1 != 0) | (signs != 0))[used]
-        shares = np.where(crosses, -values[used] / step, np.inf)
+        shares = -values[used] / step
+        shares[~(shares > 0) | ((l1 == 0) & (signs == 0))[used]] = np.inf
         if (share := shares.min()) < 1:
             step *= share
             step[shares == share] = -values[used][shares == share]
         values[used] += step
         slopes += step @ hessian[used]
-        settled = np.sign(values) if share >= 1 else np.empty(0)
+        settled = np.sign(values) if share >= 1 else None
+        descend_on_matrix(hessian, own, 2 if share >= 1 else _PASSES_IN_A_ROUND)
+    return 2.0 * _MOST_ROUNDS
 
 
 class ByColumns:
@@ -152,17 +169,24 @@ class ByColumns:
             own_curvatures(criterion, curvatures).T.copy(),
             (curvatures @ np.ones(curvatures.shape[1])).clip(1e-300),
             np.zeros(curvatures.shape[::-1]),
+            np.empty((len(own.values), functions := curvatures.shape[1])),
+            np.empty((len(own.values), functions)),
+            np.empty(functions),
         )
-        kernels.fill_diagonal(model)
-        gains = [0.0]
+        biases, rest = np.flatnonzero(working.features == 0), np.flatnonzero(working.features)
+        kernels.measure(model, biases)
+        inverse = _inverse_corner(model.crosses[biases])
+        model.follows[:], model.shifts[:] = -model.crosses @ inverse, -inverse @ own.slopes[biases]
+        centred = model.diagonal + np.vecdot(model.crosses, model.follows)
+        model.diagonal[:] = np.maximum(centred, _DAMPING * model.diagonal)
+        gains = [-float(model.shifts @ own.slopes[biases])]
         for _ in range(_MOST_PASSES):
             criterion.tick()
-            order = self._rng.permutation(len(own.values))
-            gains.append(kernels.descend_on_columns(model, own, order))
-            # Far from the minimum, a close solution would be wasted.
-            enough = 0.01 if sum(gains) > 1e-3 * here.at.criterion else 0.002
+            gains.append(kernels.descend_on_columns(model, own, self._rng.permutation(rest)))
+            enough = 0.01 if sum(gains) > _FAR * here.at.criterion else 0.002
             if gains[-1] <= enough * sum(gains):
                 break
+        own.values[biases] += model.shifts
         return own.values, 4.0 * len(gains)
 
     def _columns(self) -> Rows:
