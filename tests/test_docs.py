@@ -27,15 +27,17 @@ def shell(script, folder, **settings):
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", DOCS / "tour.md", DOCS / "text.md"], ids=lambda page: page.stem
+    "page",
+    [ROOT / "README.md", DOCS / "tour.md", DOCS / "text.md", DOCS / "review.md"],
+    ids=lambda page: page.stem,
 )
 def test_the_commands_print_what_the_page_says(service, tmp_path, page):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     blocks = [block for block in BLOCK.findall(page.read_text()) if "make " not in block[0]]
-    assert blocks
-    for commands, shown in blocks:
-        script = commands.replace("localhost:8000", service.url).replace(".venv/bin/", "")
-        printed = shell(script, tmp_path, url=service.url)
+    script = "\necho; echo ====\n".join(commands for commands, _ in blocks)
+    script = script.replace("localhost:8000", service.url).replace(".venv/bin/", "")
+    outputs = shell(script, tmp_path, url=service.url).split("====\n")
+    for (_, shown), printed in zip(blocks, outputs, strict=True):
         for piece in re.split("…|\n", shown):
             assert piece in printed
 

@@ -32,6 +32,7 @@ def test_each_plot_comes_as_a_png_and_as_an_svg_in_which_names_stay_text(api, pl
         "regions": "support vector" in text and "margin" in text and "_<b>&" in text,
         "path": "solution region" in text and "$\\bad<x>$" in text,
         "weights": "$\\bad<x>$" in text,
+        "effects": "Effects on the score" in text,
         "confusion": "% right" in text and "_<b>&" in text,
     }[plot]
 

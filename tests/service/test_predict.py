@@ -4,6 +4,7 @@ import io
 import json
 
 import numpy as np
+import polars as pl
 import pytest
 
 from store.keys import key
@@ -180,3 +181,30 @@ def test_a_model_shows_its_ranges_and_notes_a_value_far_outside(api, iris_model)
     assert iris_model["ranges"]["petal_width"] == [0.1, 2.5]
     (note,) = api.predict(iris_model, [GOOD, [5.1, 3.5, 1.4, 20]])["notes"]
     assert "'petal_width': 20 is far outside" in note
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_reasons_are_the_largest_contributions_towards_the_label(api, classes):
+    X, y = blobs(columns=6, classes=classes)
+    model, rows = api.train(api.upload(numbers(X, y)), solver="logistic"), X[:20].round(3).tolist()
+    answer = api.predict(model, rows, include=["reasons", "contributions"])
+    for n, (label, reasons) in enumerate(zip(answer["labels"], answer["reasons"], strict=True)):
+        parts = np.array([[*each["columns"].values()] for each in answer["contributions"][n]])
+        own = model["classes"].index(label)
+        leads = parts[0] * (2 * own - 1) if classes == 2 else parts[own] - parts.mean(axis=0)
+        best = [place for place in np.argsort(-leads)[:4] if leads[place] > 0]
+        assert [(r["column"], r["value"]) for r in reasons] == [
+            (f"x{p + 1}", rows[n][p]) for p in best
+        ]
+        assert [r["contribution"] for r in reasons] == pytest.approx(leads[best])
+    assert api.predict(model, rows[:1], include=["reasons"])["reasons"][0][0]["value"] in rows[0]
+
+
+def test_a_file_gets_reasons_whose_text_stays_text(api):
+    model = api.train(api.upload("=a,y\n" + "=cmd(),p\nplain,q\n" * 10), solver="logistic")
+    url, file = f"/predict?model={model['id']}&include=reasons", "=a,id\n=cmd(),1\n,2\n"
+    first, blank = expect(200, api.post(url, content=file))["reasons"]
+    assert (first[0]["column"], first[0]["value"], blank) == ("=a", "=cmd()", [])
+    table = pl.read_csv(api.post(url, content=file, headers={"Accept": "text/csv"}).content)
+    assert table.select("reason1", "reason1_value").rows() == [("'=a", "'=cmd()"), (None, None)]
+    assert table["reason1_contribution"][0] == first[0]["contribution"]

@@ -185,3 +185,15 @@ def test_a_method_that_needs_all_the_rows_is_refused(solver):
             None,
             SCANT,
         )
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_an_l1_penalty_removes_the_same_weights(classes):
+    features = {"monotone": {"far": 1}} if classes == 2 else {}
+    solver = {"name": "logistic", "l1": 60}
+    held, streamed = both(as_dataset(customers(classes)), solver=solver, features=features)
+    assert_alike(held, streamed)
+    assert held.inputs_in_use == streamed.inputs_in_use != {"a", "far", "c", "plan"}
+    if classes == 2:
+        ours, theirs = (each.effects().items[0].interval for each in (streamed, held))
+        assert ours == pytest.approx(theirs, rel=1e-3)
