@@ -11,7 +11,7 @@ from halfspace.errors import HalfspaceError
 
 TABLE = "rows_to_score"
 
-_WORTH_A_NAME = 40  # characters
+_WORTH_A_NAME = 24  # characters
 _MOST_NAMED = 1400  # PostgreSQL allows 1,664 columns.
 _LONGEST_SUM = 40  # SQLite limits the depth of an expression.
 # Without this, a database copies a named expression into each place that uses it.
@@ -80,7 +80,7 @@ def select(outputs: Sequence[tuple[str, Term]]) -> str:
         text = own.template.format(*(texts[each][0] for each in own.operands))
         names = frozenset().union(*(texts[each][1] for each in own.operands))
         is_shared = uses[own] > 1 and len(text) > _WORTH_A_NAME and names
-        if own.is_input or (is_shared and (room > 0 or len(text) > 50 * _WORTH_A_NAME)):
+        if own.is_input or (is_shared and (room > 0 or len(text) > 80 * _WORTH_A_NAME)):
             named.append((1 + max((named[n][0] for n in names), default=0), text, names))
             text, names, room = (
                 f"v{len(named) - 1}",

@@ -84,7 +84,7 @@ def test_a_report_has_its_plots_and_a_working_command_and_markup_stays_text(site
         assert "<script>" in page.inner_text("main")
         assert page.locator("main script, main td b, img[src=x]").count() == 0
     widths = page.eval_on_selector_all(".plots img", "all => all.map(image => image.naturalWidth)")
-    assert len(widths) == 5 and all(widths)
+    assert len(widths) == 6 and all(widths)
     assert paste(page.inner_text("#predict"))["labels"] == ["</td><b>$x$"]
 
 

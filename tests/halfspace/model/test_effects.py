@@ -120,6 +120,7 @@ def test_an_export_keeps_them(tmp_path):
     assert halfspace.load(tmp_path / "model.json").effects() == model.effects()
 
 
+@pytest.mark.filterwarnings("ignore:.*far outside")
 @pytest.mark.parametrize(
     ("solver", "basis"),
     [("auto", "auto"), ("svm", "linear"), ("logistic", ["curves", "rules"]), ("svm", ["radial"])],

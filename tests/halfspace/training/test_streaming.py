@@ -193,7 +193,8 @@ def test_an_l1_penalty_removes_the_same_weights(classes):
     solver = {"name": "logistic", "l1": 60}
     held, streamed = both(as_dataset(customers(classes)), solver=solver, features=features)
     assert_alike(held, streamed)
-    assert held.inputs_in_use == streamed.inputs_in_use != {"a", "far", "c", "plan"}
+    zeros = held.discriminant.weights == 0
+    assert zeros.any() and (zeros == (streamed.discriminant.weights == 0)).all()
     if classes == 2:
         ours, theirs = (each.effects().items[0].interval for each in (streamed, held))
         assert ours == pytest.approx(theirs, rel=1e-3)
