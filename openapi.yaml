@@ -3405,7 +3405,7 @@ components:
           - type: 'null'
         contribution:
           type: number
-          description: What it adds to the label's score, against the others.
+          description: What it adds to the label's lead, beyond a typical row.
       required:
       - column
       - contribution

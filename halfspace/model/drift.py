@@ -89,6 +89,8 @@ class Reference(Record, frozen=True, forbid_unknown_fields=True):
     commonest: _Place  # class
     every_class: bool  # False where the job picked some of the label's values
     weight: str | None  # the column of row weights
+    # The mean contributions, [functions, used inputs], from which reasons are measured.
+    typical: list[list[Annotated[float, Meta(ge=-1e300, le=1e300)]]] = []  # noqa: RUF012
 
     def fits(self, columns: Sequence[UsedColumn], classes: int) -> bool:
         """It may come from anyone."""

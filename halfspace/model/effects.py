@@ -1,8 +1,8 @@
 """What each input does to the score."""
 
 import math
-from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from scipy.sparse import csr_array
 
 from halfspace.arrays import Floats, Matrix, first_columns, side_by_side
 from halfspace.errors import listing
+from halfspace.features.calendar import Calendar
+from halfspace.features.codes import Codes
 from halfspace.features.learnt.curves import Curves
 from halfspace.features.selection import InputType
 from halfspace.features.used_columns import UsedColumn
@@ -18,6 +20,7 @@ from halfspace.model.drift import ORDINARY, Binning
 from halfspace.model.model import Model
 from halfspace.model.report import Word
 from halfspace.records import Record
+from halfspace.tables.values.dates import as_date
 from solvers.problem import dense
 from solvers.spec import about
 
@@ -63,10 +66,14 @@ class Effects(Record, frozen=True):
 def find_effects(model: Model) -> Effects:
     encoder, notes = model.encoder, []
     if not encoder.columns:
-        return Effects([_of_indexes(model)], [f"These are the {_MOST_INDEXES} largest weights."])
+        return Effects(
+            [_of_indexes(model)], [f"These are its largest weights, up to {_MOST_INDEXES}."]
+        )
     known = model.reference.columns if model.reference else []
     binnings = known or [Binning()] * len(encoder.columns)
     grids = [_grid(model, *pair) for pair in zip(encoder.columns, binnings, strict=True)]
+    named = [_named_values(model, column) for column in encoder.columns]
+    grids = [[*grid, *own.values()] for grid, own in zip(grids, named, strict=True)]
     basis, in_use = model.discriminant.basis, model.inputs_in_use
     if encoder.derived or (basis and not all(block.additive for block in basis.blocks)):
         scores = _averaged(model, grids, binnings)
@@ -78,8 +85,8 @@ def find_effects(model: Model) -> Effects:
         parts = model.contributions(_encoded(model, grids))
         scores = (parts[: len(grid), :, place] for place, grid in enumerate(grids))
     items = [
-        _effect(model, column, grid, own[1:] - own[0], column.name in in_use)
-        for column, grid, own in zip(encoder.columns, grids, scores, strict=True)
+        _effect(model, column, grid, [*names], own[1:] - own[0], column.name in in_use)
+        for column, grid, names, own in zip(encoder.columns, grids, named, scores, strict=True)
     ]
     if model.has_odds_ratios:
         items = [_with_ratios(model, place, item) for place, item in enumerate(items)]
@@ -107,14 +114,34 @@ def _grid(model: Model, column: UsedColumn, binning: Binning) -> list[Any]:
         names = [model.encoder.plain.names[place] for place in basis.scaled.places]
         curves = (c for block in basis.blocks if isinstance(block, Curves) for c in block.curves)
         values += [knot for c in curves if names[c.signal] == column.name for knot in c.knots]
+    if parts := _calendar(model, column):  # The curve keeps to the reference's weekday and hour.
+        values += [*np.arange(low, high, max(30.4, (high - low) / 120))] * ("month" in parts)
+        values = [*column.fill + 7 * np.round((np.array(values) - column.fill) / 7)]
     return [_as_cell(column, column.fill), None, *(_as_cell(column, v) for v in np.unique(values))]
+
+
+def _calendar(model: Model, column: UsedColumn) -> Sequence[str]:
+    block = Calendar.load(model.encoder)
+    return dict(zip(block.inputs, block.parts, strict=True)).get(column.name, ()) if block else ()
+
+
+def _named_values(model: Model, column: UsedColumn) -> dict[str, float | str]:
+    """A number's codes, or the weekdays and hours around a date's reference."""
+    if (codes := Codes.load(model.encoder)) and column.name in codes.inputs:
+        return {str(code): float(code) for code in codes.values[codes.inputs.index(column.name)]}
+    parts, days = _calendar(model, column), dict[str, float]()
+    if "weekday" in parts:
+        days |= {f"{as_date(day):%a}": day for day in (column.fill + n for n in range(-3, 4))}
+    if "hour" in parts:
+        days |= {f"{hour:02}:00": column.fill // 1 + hour / 24 for hour in range(24)}
+    return {name: _as_cell(column, day) for name, day in days.items()}
 
 
 def _as_cell(column: UsedColumn, value: float) -> float | str:
     if column.kind != "date":
         return float(value)
-    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=round(value * 86_400))
-    return moment.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
+    time = timedelta(seconds=min(round(value % 1 * 86_400), 86_399))
+    return f"{as_date(value // 1)} {time!s:0>8}".removesuffix(" 00:00:00")
 
 
 def _encoded(model: Model, cells: list[list[Any]]) -> Matrix:
@@ -166,15 +193,15 @@ def _drawn(
 
 
 def _effect(
-    model: Model, column: UsedColumn, grid: list[Any], changes: Floats, used: bool
+    model: Model, column: UsedColumn, grid: list[Any], names: list[str], changes: Floats, used: bool
 ) -> Effect:
     missing, *others = (changes[:, 0] if changes.shape[1] == 1 else changes).tolist()
-    effect, pairs = (
-        Effect(column.name, column.kind, used, grid[0]),
-        zip(grid[2:], others, strict=True),
-    )
+    effect = Effect(column.name, column.kind, used, grid[0])
+    pairs = [*zip(grid[2:], others, strict=True)]
     if column.is_numeric:
-        return structs.replace(effect, points=[Point(*pair) for pair in pairs], missing=missing)
+        points = [Point(*pair) for pair in pairs[: len(pairs) - len(names)]]
+        levels = [*map(Level, names, others[len(points) :])] or UNSET
+        return structs.replace(effect, points=points, levels=levels, missing=missing)
     if column.kind != "text":
         return structs.replace(effect, levels=[Level(*pair) for pair in pairs], missing=missing)
     told = (model.report.words or {}).items()
@@ -185,7 +212,9 @@ def _effect(
 def _of_indexes(model: Model) -> Effect:
     weights, names = model.discriminant.weights, model.encoder.feature_names
     places = np.argsort(-np.abs(weights).max(axis=0), kind="stable")[:_MOST_INDEXES].tolist()
-    levels = [Level(names[n], weights[:, n].squeeze().tolist()) for n in places]
+    levels = [
+        Level(names[n], weights[:, n].squeeze().tolist()) for n in places if weights[:, n].any()
+    ]
     return Effect(model.encoder.used[0], "sparse", bool(weights.any()), levels=levels)
 
 

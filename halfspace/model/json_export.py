@@ -84,7 +84,9 @@ def read_export(
         raise _invalid("decision.class must be the positive one of two classes.")
     if report.intervals and not _intervals_fit(report.intervals, encoder):
         raise _invalid("intervals do not fit the model's features.")
-    if reference and not reference.fits(encoder.columns, len(classes)):
+    widths = [*map(len, reference.typical)] if reference else []
+    is_typical = widths in ([], [len(encoder.used)] * (1 if two else len(classes)))
+    if reference and not (is_typical and reference.fits(encoder.columns, len(classes))):
         raise _invalid("reference does not fit the model's columns and classes.")
     if report.validation:
         _matrix(report.validation.confusion, "validation.confusion", len(classes), len(classes))

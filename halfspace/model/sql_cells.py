@@ -4,6 +4,7 @@ Everything goes by way of text, since no other cast works alike on every type in
 """
 
 from typing import NamedTuple
+from unicodedata import normalize
 
 from halfspace.features.used_columns import UsedColumn
 from halfspace.model.sql_terms import Term, column, literal, term
@@ -11,6 +12,7 @@ from halfspace.tables.values.cells import CLOCK, MISSING_AMONG_NUMBERS
 from halfspace.tables.values.spelling import ANSWERS, loose
 
 _NUMBER = "CAST({} AS DOUBLE PRECISION)"
+_REPLACED = {"\N{NO-BREAK SPACE}": " ", "\N{NARROW NO-BREAK SPACE}": " ", "\r\n": "\n"}
 _BLANKS = ", ".join(literal(text).template for text in sorted(MISSING_AMONG_NUMBERS))
 
 
@@ -30,8 +32,12 @@ def number(used: UsedColumn) -> Number:
 
 def level(used: UsedColumn) -> Term:
     """The index of the cell's level, or NULL."""
-    text, exact = _text(column(used.name)), used.spellings.exact
-    spellings = {*ANSWERS}
+    text, spellings = _text(column(used.name)), {*ANSWERS}
+    exact = {normalize("NFD", each): n for each, n in used.spellings.exact.items()}
+    exact |= used.spellings.exact
+    for space, plain in _REPLACED.items():
+        text = term("REPLACE({}, {}, {})", text, space, plain)
+    text = term("TRIM({})", text)
     for each in used.levels:
         spellings |= {each.lower(), loose(each), f"{loose(each)}.0"}
     others = {each: n for each in sorted(spellings) if (n := used.level(each, 0)) >= 0}
@@ -56,16 +62,33 @@ def _quantity(used: UsedColumn, cell: Term, text: Term) -> Term:
         is_time = term("({0} LIKE '__:__' OR {0} LIKE '__:__:__')", padded)
         return term("CASE WHEN {} THEN {} END", is_time, hours)
     bare = term("TRIM(REPLACE({}, {}, ''))", text, used.unit) if used.unit else text
-    if used.decimal == ",":
-        commas = (
-            "CASE WHEN {0} LIKE '%,%' THEN REPLACE(REPLACE({0}, '.', ''), ',', '.') ELSE {0} END"
-        )
-        bare = term(commas, bare)
-    elif used.unit or used.decimal:
-        bare = term("REPLACE({}, ',', '')", bare)
-    # SQLite writes a number with only 15 digits.
-    value = term(_NUMBER, cell if bare is text else bare)
-    return term("CASE WHEN {} THEN {} END", _is_plain(bare), value)
+    bare = term("CASE WHEN {0} LIKE '(%)' THEN '-' || TRIM({0}, '()') ELSE {0} END", bare)
+    mark, group = (",", ".") if used.decimal == "," else (".", ",")
+    digits = term("LTRIM({}, '+-')", bare)
+    is_grouped = term(
+        f"(({{0}} LIKE '_{group}%' OR {{0}} LIKE '__{group}%' OR {{0}} LIKE '___{group}%') "
+        f"AND {{0}} NOT LIKE '0%' AND {{0}} || '{mark}' LIKE '%{group}___{mark}%')",
+        digits,
+    )
+    if group == ".":
+        is_grouped = term("({} AND {})", is_grouped, _is_text(cell))
+    plain = term(
+        f"REPLACE(CASE WHEN {{0}} THEN REPLACE({{1}}, '{group}', '') ELSE {{1}} END, ',', '.')",
+        *(is_grouped, bare),
+    )
+    # The cell itself is cast where it can be, since SQLite writes a number with only 15 digits.
+    casts = term(_NUMBER, cell), term(_NUMBER, plain)
+    value = term("CASE WHEN {} = {} THEN {} ELSE {} END", plain, text, *casts)
+    return term("CASE WHEN {} THEN {} END", _is_plain(plain), value)
+
+
+def _is_text(cell: Term) -> Term:
+    """The others make a number of '01' beside a number, and SQLite sorts numbers before text."""
+    return term(
+        "(CAST(COALESCE(NULLIF({0}, {0}), '01') AS TEXT) = '01' "
+        "AND (COALESCE({0}, {0}) < '-0') = (CAST({0} AS TEXT) < '-0'))",
+        cell,
+    )
 
 
 def _is_plain(text: Term) -> Term:

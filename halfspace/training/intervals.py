@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import expit, ndtri, stdtrit
 
@@ -28,9 +29,9 @@ from solvers.spec import SolverSpec
 
 _MOST_FEATURES, _MOST_WORK = 600, 3e10  # rows times the square of a row's features
 _SINGULAR = 1e-10  # an eigenvalue of the Hessian, scaled to a unit diagonal
-_UNBOUNDED = 10.0  # a standard error of log odds, for a level or for a standard deviation
+_UNBOUNDED = 4.0  # a standard error of log odds, for a level or for a standard deviation
 _NEAR = 0.1  # standard errors from the minimum, within which one Newton step finds it
-_FEWEST_GROUPS = 5
+_FEWEST_GROUPS, _FEWEST_EFFECTIVE = 5, 3
 
 
 class _Wald(NamedTuple):
@@ -50,7 +51,10 @@ def find_intervals(
         return Intervals("There are no intervals beside text, or for a wide LIBSVM file.")
     most = _MOST_WORK * (10 if shape.streamed else 1)
     if shape.features > _MOST_FEATURES or shape.rows * filled**2 > most:
-        return Intervals(f"There are no intervals for {shape.features:,} features in so many rows.")
+        rows = "" if shape.features > _MOST_FEATURES else " in so many rows"
+        return Intervals(
+            f"There are no intervals for as many as {shape.features:,} features{rows}."
+        )
     groups, source = related_rows(task)
     if groups is not None and (shape.streamed or groups.max() < _FEWEST_GROUPS - 1):
         why = "the rows were streamed" if shape.streamed else "those are too few"
@@ -66,7 +70,7 @@ def find_intervals(
             return Intervals(f"There are no intervals, since a fit with no penalty failed: {error}")
         weights = translated(np.column_stack([free.bias, free.weights]), inner.origin)[0]
         wald = _at(inner, weights, tick)
-    errors, quantile, method = _errors(contrasts, wald.inverse), ndtri(0.975), ""
+    errors, reach, method = _errors(contrasts, wald.inverse), np.array([ndtri(0.975)]), ""
     is_bounded = _are_bounded(contrasts, wald, errors * _spreads(encoder, problem))
     is_weighted = task.class_weights is not None or (shape.weighted and not task.is_tally)
     if groups is not None or is_weighted:
@@ -75,10 +79,14 @@ def find_intervals(
         errors = robust if is_weighted else np.maximum(errors, robust)
         method = " The standard errors are robust, and count a weighted row once."
     if groups is not None:
-        quantile, count = stdtrit(groups.max(), 0.975), groups.max() + 1
+        count = groups.max() + 1
+        informed = _effective_groups(inner, weights, groups, contrasts @ wald.inverse, tick)
+        is_bounded &= informed >= _FEWEST_EFFECTIVE
+        freedom = np.maximum(informed, _FEWEST_EFFECTIVE) - 1
+        reach = stdtrit(freedom, 0.975) * np.sqrt(1 + 1 / freedom)
         which = f"values of {quote(source)}" if source else "sets of copied rows"
         method = f" The standard errors are clustered by the {count:,} {which}."
-    ends = (contrasts @ (weights + wald.step))[:, None] + quantile * np.outer(errors, [-1, 1])
+    ends = (contrasts @ (weights + wald.step))[:, None] + np.outer(reach * errors, [-1, 1])
     bounds = [own if known else None for own, known in zip(ends.tolist(), is_bounded, strict=True)]
     return Intervals(method, bounds, references)
 
@@ -138,6 +146,27 @@ def _meat(problem: Problem, weights: Floats, groups: Indices | None, tick: Tick)
     return meat * count / (count - 1)
 
 
+def _effective_groups(
+    problem: Problem, weights: Floats, groups: Indices, directions: Floats, tick: Tick
+) -> Floats:
+    """For each contrast, the number of equal groups that would tell as much of it.
+
+    A level that one group has is fitted to that group, whose residuals then hide their spread.
+    """
+    curvatures, order = _derivatives(problem, weights, tick)[1], np.argsort(groups, kind="stable")
+    totals, squares = np.zeros((2, len(directions)))
+    starts = np.append(np.flatnonzero(np.diff(groups[order], prepend=-1)), len(groups))
+    cuts = np.unique(starts[starts.searchsorted([*range(0, len(groups), BLOCK_ROWS), len(groups)])])
+    for rows in np.split(order, cuts[1:-1]):
+        tick()
+        changes = problem.take(rows) @ directions[:, 1:].T + directions[:, 0]
+        firsts = np.flatnonzero(np.diff(groups[rows], prepend=-1))
+        shares = np.add.reduceat(curvatures[rows, None] * changes**2, firsts)
+        totals += shares.sum(axis=0)
+        squares += (shares**2).sum(axis=0)
+    return np.asarray(np.where(squares > 0, totals**2 / squares.clip(1e-300), 1e9))
+
+
 def _errors(contrasts: Sparse, covariance: Floats) -> Floats:
     return np.asarray(np.sqrt(np.vecdot(contrasts @ covariance, contrasts.toarray()).clip(0)))
 
@@ -150,9 +179,8 @@ def _spreads(encoder: Encoder, problem: Problem) -> Floats:
     return np.asarray(np.where(kinds, some.std(axis=0), 1.0) * np.sqrt(mean))
 
 
-def _are_bounded(contrasts: Sparse, wald: _Wald, errors: Floats) -> list[bool]:
+def _are_bounded(contrasts: Sparse, wald: _Wald, errors: Floats) -> NDArray[np.bool_]:
     """Collinear columns leave a contrast undefined, and separated classes leave it infinite."""
     scaled = contrasts.toarray() * wald.scale
     stray = np.linalg.norm(scaled @ wald.null, axis=1) > 1e-4 * np.linalg.norm(scaled, axis=1)
-    found: list[bool] = (~stray & (errors < _UNBOUNDED)).tolist()
-    return found
+    return np.asarray(~stray & (errors < _UNBOUNDED))

@@ -217,8 +217,11 @@ def _check_monotone(plan: Plan) -> None:
     if plan.monotone and plan.degree > 1:
         raise refusal('cannot hold for products. Use "basis": ["curves"] in place of a degree')
     numeric, kinds = {*plan.names("number", "date")}, {each.name: each.type for each in plan.used}
+    unused = (
+        "is not used: it is dropped or constant, or splits the rows and is not in features.keep"
+    )
     for name in plan.monotone.keys() - numeric:
-        what = f"is read as {kinds[name]}, which has no order" if name in kinds else "is not used"
+        what = f"is read as {kinds[name]}, which has no order" if name in kinds else unused
         raise refusal(f"needs numbers or dates that the model uses, and {quote(name)} {what}")
 
 

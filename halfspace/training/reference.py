@@ -22,7 +22,17 @@ _ROWS_PER_WEIGHT = 10  # With fewer, the training rows' scores are bolder than o
 def make_reference(task: Task, model: Model, answers: Predictions | None) -> Reference:
     """`answers` are validation's."""
     columns, score = _columns(task, model), _score(task, model, answers)
-    return Reference(columns, score, task.commonest, task.plan.every_class, task.plan.weight)
+    told = task.commonest, task.plan.every_class, task.plan.weight
+    return Reference(columns, score, *told, _typical(task, model))
+
+
+def _typical(task: Task, model: Model) -> list[list[float]]:
+    training, size = task.training, len(model.discriminant.bias) * len(model.encoder.used)
+    most = _MOST_SCORED if model.discriminant.basis or model.encoder.worded else _MOST_ROWS
+    some = some_rows(len(training.y), min(most, _MOST_CELLS // size + 50), training.weights)
+    X = model.encoder.encode_table(training.table, training.rows[some]).X
+    means: list[list[float]] = model.contributions(X).mean(axis=0).tolist()
+    return means
 
 
 def _columns(task: Task, model: Model) -> list[Binning]:

@@ -1,14 +1,16 @@
 """What the most important inputs do to the score, a panel for each."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from msgspec import UnsetType
 
-from halfspace.model.effects import Effect
+from halfspace.model.effects import Effect, Level, Point
 from service.plots.canvas import INK, Subject, caption, colours, unavailable
 
 _MOST_PANELS, _ACROSS = 9, 3
@@ -28,7 +30,7 @@ def effects(figure: Figure, subject: Subject) -> None:
     palette = colours(min(len(model.discriminant.bias), _MOST_CLASSES))
     for place, effect in enumerate(shown, 1):
         axes = figure.add_subplot(down, across, place, title=caption(effect.name, 30))
-        if effect.points:
+        if effect.points and _spread(effect.points) > 1.5 * _spread(effect.levels) - 1e-12:
             _curve(axes, effect, palette)
         else:
             _levels(axes, *_listed(effect, subject), palette)
@@ -44,6 +46,11 @@ def effects(figure: Figure, subject: Subject) -> None:
         figure.legend(lines, names[: len(lines)], loc="outside lower center", ncols=4)
 
 
+def _spread(items: Sequence[Point | Level] | UnsetType) -> float:
+    """A date with weekdays, or a number with codes, is shown by whichever matter more."""
+    return float(np.ptp([each.effect for each in items], axis=0).max()) if items else 0.0
+
+
 def _curve(axes: Axes, effect: Effect, palette: list[str]) -> None:
     points = effect.points or []
     kind: Any = "datetime64[s]" if effect.type == "date" else float
@@ -51,6 +58,8 @@ def _curve(axes: Axes, effect: Effect, palette: list[str]) -> None:
         np.array([p.value for p in points], kind),
         np.array([p.effect for p in points]),
     )
+    if effect.type == "date":  # matplotlib's ticks must stay within the years 1 to 9999.
+        values = values.clip(np.datetime64("1000-01-01"), np.datetime64("9000-01-01"))
     for own, colour in zip(changes.reshape(len(values), -1).T, palette, strict=False):
         axes.plot(values, own, color=colour, lw=1.5)
     axes.axhline(0, color=INK, lw=0.6)

@@ -88,7 +88,7 @@ def answer_blocks(model: Model, rows: InputRows, options: Document) -> Iterator[
             fields = _fields(model, some, scores, options)
             if options.get("include"):
                 own = cells if count <= step else cells.take(np.arange(first, first + len(scores)))
-                fields |= _explanations(model, some, own, fields["labels"], options)
+                fields |= _explanations(model, some, scores, own, fields["labels"], options)
             if rows.watch and count:
                 rows.watch(cells, first, scores)
             yield fields
@@ -118,7 +118,7 @@ def _fields(model: Model, X: Matrix, scores: Floats, options: Document) -> Docum
 
 
 def _explanations(
-    model: Model, X: Matrix, cells: Cells, chosen: Indices, options: Document
+    model: Model, X: Matrix, scores: Floats, cells: Cells, chosen: Indices, options: Document
 ) -> Document:
     include, fields, lists = options["include"], dict[str, Any](), dict[str, list[Any]]()
     if "contributions" in include or "reasons" in include:
@@ -126,7 +126,7 @@ def _explanations(
         if "contributions" in include:
             fields["contributions"] = contributions
         if "reasons" in include:
-            lists["reasons"] = find_reasons(model, contributions, cells, chosen)
+            lists["reasons"] = find_reasons(model, contributions, scores, cells, chosen)
     if _names_words(model, options):
         texts = {each.name: cells.texts(each) for each in model.encoder.worded}
         lists["words"] = deciding_words(model, X, texts, chosen)

@@ -19,6 +19,7 @@ from solvers.results import Floats
 from solvers.shape import hessian_form
 
 _FEWEST_WORKING = 64
+_PATIENCE = 20  # steps by coordinate descent, which crawls where columns are nearly collinear
 _SUFFICIENT = 1e-4  # of the fall that the slope promises
 
 
@@ -31,7 +32,11 @@ def proximal_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
     for updates in count():
         working, is_whole = _working_set(criterion, here)
         fits = len(working.places) <= MOST_FOR_MATRIX
-        solver = by_matrix if shape.streamed or (is_narrow and fits) else by_columns
+        solver = (
+            by_matrix
+            if shape.streamed or (fits and (is_narrow or updates >= _PATIENCE))
+            else by_columns
+        )
         aim = here.at.weights.copy()
         aim.flat[working.places], caution = solver.minimum(here, working)
         promise = float(np.vdot(here.gradient, aim - here.at.weights))

@@ -74,3 +74,9 @@ def test_a_plot_that_does_not_exist_says_why(api):
     unvalidated, large = api.train(api.upload(XOR)), api.train(api.upload(numbers(*blobs(30, 300))))
     refused(422, api.get(f"/models/{unvalidated['id']}/plots/confusion.png"), "not validated")
     refused(422, api.get(f"/models/{large['id']}/plots/path.png"), "small models")
+
+
+def test_effects_are_drawn_for_dates_at_the_calendars_ends(api):
+    table = "day,y\n" + "0001-01-01,a\n2024-01-05,a\n2024-03-01,b\n9999-12-31,b\n" * 5
+    model = api.train(api.upload(table), solver="logistic")
+    assert api.get(f"/models/{model['id']}/plots/effects.svg").status_code == 200

@@ -190,8 +190,13 @@ def test_reasons_are_the_largest_contributions_towards_the_label(api, classes):
     answer = api.predict(model, rows, include=["reasons", "contributions"])
     for n, (label, reasons) in enumerate(zip(answer["labels"], answer["reasons"], strict=True)):
         parts = np.array([[*each["columns"].values()] for each in answer["contributions"][n]])
-        own = model["classes"].index(label)
-        leads = parts[0] * (2 * own - 1) if classes == 2 else parts[own] - parts.mean(axis=0)
+        own, chances = model["classes"].index(label), np.array(answer["probabilities"][n])
+        chances[own] = 0
+        leads = (
+            parts[0] * (2 * own - 1)
+            if classes == 2
+            else parts[own] - chances @ parts / sum(chances)
+        )
         best = [place for place in np.argsort(-leads)[:4] if leads[place] > 0]
         assert [(r["column"], r["value"]) for r in reasons] == [
             (f"x{p + 1}", rows[n][p]) for p in best
@@ -208,3 +213,17 @@ def test_a_file_gets_reasons_whose_text_stays_text(api):
     table = pl.read_csv(api.post(url, content=file, headers={"Accept": "text/csv"}).content)
     assert table.select("reason1", "reason1_value").rows() == [("'=a", "'=cmd()"), (None, None)]
     assert table["reason1_contribution"][0] == first[0]["contribution"]
+
+
+@pytest.mark.parametrize("standardize", [True, False])
+def test_reasons_are_measured_from_a_typical_row(api, standardize):
+    rng = np.random.default_rng(0)
+    has, (age, income) = rng.choice(["none", "house"], 2000), rng.normal(50, 10, (2, 2000))
+    odds = 2 - 4 * (has == "house") + (age - 50) / 30 - (income - 50) / 10
+    table = pl.DataFrame({"has": has, "age": age, "income": income})
+    content = table.with_columns(y=odds > rng.logistic(size=2000)).write_csv()
+    spec = {"solver": {"name": "logistic", "l1": 10, "l2": 0}}
+    model = api.train(api.upload(content), **spec, features={"standardize": standardize})
+    answer = api.predict(model, [["none", 49, 51], ["house", 20, 5]], include=["reasons"])
+    assert answer["labels"] == ["true", "true"]
+    assert [[each["column"] for each in row] for row in answer["reasons"]] == [["has"], ["income"]]

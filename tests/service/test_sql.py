@@ -174,3 +174,23 @@ def test_onnx_takes_dates_as_days(api, basis):
     (got,) = onnxruntime.InferenceSession(graph).run(["probabilities"], feed)
     assert_allclose(got, api.predict(model, frame.to_dicts())["probabilities"], atol=1e-9)
     assert expect(200, api.get(f"/models/{model['id']}/effects"))["items"][3]["type"] == "date"
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1.234,50", "5.736", "800,25", "-2.100", "1.002.100", "0.512", "5.5"],
+        ["€1.234,50", "€5.736", "€800,25", "(€13,21)", "12"],
+        ["6,251", "1,002,100", "17", "-3,000", "1,5"],
+        ["$6,251.20", "($13.21)", "-$4", "$1,5", "$0,512"],
+        ["New\xa0York", "New York", "Zu\u0308rich", "Zürich\xa0", "Oslo"],
+    ],
+    ids=lambda cells: cells[0],
+)
+def test_cells_are_read_as_training_read_them(api, answers, cells):
+    rows = pl.DataFrame({"a": cells * 20, "y": [n % 2 for n in range(len(cells))] * 20})
+    model = api.train(api.upload(rows.write_csv()), solver="logistic", validation=None)
+    assert_agrees(api, answers, model, pl.DataFrame({"a": cells}), {})
+    if model["inputs"][0]["type"] == "number":
+        numbers = pl.DataFrame({"a": [5.736, -2.125, 300.0]})
+        assert_agrees(api, answers, model, numbers, {"a": "DOUBLE PRECISION"})

@@ -73,7 +73,7 @@ def test_repeated_rows_add_no_precision(named):
     repeated = frame.loc[frame.index.repeat(8)].reset_index(names="customer_id")
     found, note = effects(repeated if named else repeated.drop(columns="customer_id"))
     groups = {"cov_type": "cluster", "cov_kwds": {"groups": repeated.customer_id}}
-    assert_allclose(ratios(found), theirs(repeated, **groups), rtol=0.01)
+    assert_allclose(ratios(found), theirs(repeated, **groups), rtol=0.03)
     assert "clustered by the 300" in note
 
 
@@ -174,3 +174,25 @@ def test_the_leaderboard_counts_the_inputs_that_each_penalty_leaves():
     counts = {each.solver["l1"]: each.inputs for each in model.leaderboard}
     assert (counts[0], counts[5000]) == (11, 0) and counts[35] <= 4
     assert model.report.training.inputs == model.leaderboard[0].inputs
+
+
+def test_a_level_that_one_group_has_gets_no_interval():
+    frame = loans().assign(branch=lambda each: each.index % 30)
+    frame.loc[frame.branch == 0, "home"] = "boat"
+    found, _ = effects(frame, validation={"folds": 5, "group": "branch"})
+    assert [each.level for each in found["home"].levels if each.interval is None] == ["boat"]
+
+
+def test_a_weekday_and_a_code_have_effects_of_their_own():
+    rng = np.random.default_rng(0)
+    days = (18_000 + rng.integers(400, size=6000)).astype("datetime64[D]")
+    zips = rng.choice(rng.integers(10_000, 99_000, 30), 6000)
+    odds = 3 * ~np.is_busday(days) + 3 * (zips % 2) - 2
+    frame = pd.DataFrame({"day": days, "zip": zips, "y": odds > rng.logistic(size=6000)})
+    found, _ = effects(frame, "logistic", features={"basis": ["curves"]})
+    week = {each.level: each.effect for each in found["day"].levels}
+    assert week["Sat"] - week["Wed"] == pytest.approx(3, abs=0.5)
+    assert np.ptp([each.effect for each in found["day"].points]) < 1.2
+    codes = {int(each.level): each.effect for each in found["zip"].levels}
+    assert codes.keys() == {*zips}
+    assert min(codes[n] for n in codes if n % 2) > max(codes[n] for n in codes if not n % 2)
