@@ -20,7 +20,8 @@ _DAMPING = 1e-11  # of the diagonal, so that collinear columns have a solution
 _SAMPLED_ROWS, _ROWS_PER_UNKNOWN = 2000, 6
 _SLOW = 8  # If a step's promise falls by less, the Hessian is renewed.
 _MOST_ROUNDS, _PASSES_IN_A_ROUND = 200, 25
-_MOST_PASSES = 200
+_MOST_PASSES, _LENGTHS_TRIED = 200, 16
+_CRAWLING = 0.005  # If one more pass gains this share of a round's, descent is far from its end.
 _FAR = 1e-3  # Where a step gains this share of the criterion, a close solution would be wasted.
 
 
@@ -118,7 +119,8 @@ def _active_set(hessian: Floats, own: "Unknowns", plenty: float) -> float:
     from solvers.criteria.proximal_kernels import descend_on_matrix
 
     values, slopes, l1, signs = own
-    if descend_on_matrix(hessian, own, _PASSES_IN_A_ROUND) > plenty:
+    gain = descend_on_matrix(hessian, own, _PASSES_IN_A_ROUND)
+    if gain > plenty and descend_on_matrix(hessian, own, 1) < _CRAWLING * gain:
         return np.inf
     settled = None
     for _ in range(_MOST_ROUNDS):
@@ -126,16 +128,17 @@ def _active_set(hessian: Floats, own: "Unknowns", plenty: float) -> float:
         if not len(used) or (settled is not None and (sides == settled).all()):
             return 2.0
         pulls, settled = (slopes + l1 * sides)[used], None
-        _, step, failed = dposv(_block(hessian, used).T, -pulls, overwrite_a=True)
+        _, step, failed = dposv((block := _block(hessian, used)).T, -pulls)
         if failed:
             descend_on_matrix(hessian, own, _PASSES_IN_A_ROUND)
             continue
-        # It stops where the first weight reaches 0, if anything would hold it there.
+        # A weight stops at 0, if anything would hold it there.
         shares = -values[used] / step
         shares[~(shares > 0) | ((l1 == 0) & (signs == 0))[used]] = np.inf
         if (share := shares.min()) < 1:
-            step *= share
-            step[shares == share] = -values[used][shares == share]
+            lengths = np.geomspace(max(share, 1e-300), 1, _LENGTHS_TRIED)[:, None]
+            steps = np.where(shares <= lengths, -values[used], lengths * step)
+            step = steps[np.vecdot(steps, pulls + steps @ block / 2).argmin()]
         values[used] += step
         slopes += step @ hessian[used]
         settled = np.sign(values) if share >= 1 else None

@@ -12,6 +12,7 @@ from sklearn.linear_model import Lasso, LogisticRegression
 from solvers.errors import SolverError
 from solvers.fit import fit
 from solvers.optimisers import proximal
+from solvers.problem import Problem
 from solvers.spec import SolverSpec
 from tests.solvers.problems import random_problem, vector, wide_sparse_problem, with_matrix
 
@@ -138,3 +139,13 @@ def test_a_run_that_is_cut_short_does_not_claim_to_have_converged():
 def test_methods_that_cannot_take_it_say_so(spec):
     with pytest.raises(SolverError, match="l1"):
         fit(spec, random_problem(2))
+
+
+def test_nearly_collinear_columns_beside_many_levels_take_few_steps():
+    rng = np.random.default_rng(0)
+    (a, b), levels = rng.normal(size=(2, 4000)), np.eye(700)[rng.integers(700, size=4000)]
+    X = csr_array(np.column_stack([a, a + 0.01 * b, levels]))
+    problem = Problem(X, 1 * (a + b > rng.logistic(size=4000)), 2)
+    found = fit(SolverSpec("logistic", l1=0.05, l2=0.0), problem)
+    slopes = loss("logistic", problem, vector(found))[1][:, 1:]
+    assert found.stop == "converged" and found.iterations < 40 and np.abs(slopes).max() < 0.051
