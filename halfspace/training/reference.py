@@ -28,7 +28,7 @@ def make_reference(task: Task, model: Model, answers: Predictions | None) -> Ref
 
 def _typical(task: Task, model: Model) -> list[list[float]]:
     training, size = task.training, len(model.discriminant.bias) * len(model.encoder.used)
-    most = _MOST_SCORED if model.discriminant.basis or model.encoder.worded else _MOST_ROWS
+    most = _FEWEST_ROWS if model.discriminant.basis or model.encoder.worded else _MOST_ROWS
     some = some_rows(len(training.y), min(most, _MOST_CELLS // size + 50), training.weights)
     X = model.encoder.encode_table(training.table, training.rows[some]).X
     means: list[list[float]] = model.contributions(X).mean(axis=0).tolist()

@@ -146,6 +146,6 @@ def test_nearly_collinear_columns_beside_many_levels_take_few_steps():
     (a, b), levels = rng.normal(size=(2, 4000)), np.eye(700)[rng.integers(700, size=4000)]
     X = csr_array(np.column_stack([a, a + 0.01 * b, levels]))
     problem = Problem(X, 1 * (a + b > rng.logistic(size=4000)), 2)
-    found = fit(SolverSpec("logistic", l1=0.05, l2=0.0), problem)
+    found = fit(SolverSpec("logistic", l1=0.05, l2=0.0, tol=1e-12), problem)
     slopes = loss("logistic", problem, vector(found))[1][:, 1:]
     assert found.stop == "converged" and found.iterations < 40 and np.abs(slopes).max() < 0.051
