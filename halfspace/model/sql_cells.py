@@ -8,11 +8,10 @@ from unicodedata import normalize
 
 from halfspace.features.used_columns import UsedColumn
 from halfspace.model.sql_terms import Term, column, literal, term
-from halfspace.tables.values.cells import CLOCK, MISSING_AMONG_NUMBERS
+from halfspace.tables.values.cells import CLOCK, MISSING_AMONG_NUMBERS, SPACES
 from halfspace.tables.values.spelling import ANSWERS, loose
 
 _NUMBER = "CAST({} AS DOUBLE PRECISION)"
-_REPLACED = {"\N{NO-BREAK SPACE}": " ", "\N{NARROW NO-BREAK SPACE}": " ", "\r\n": "\n"}
 _BLANKS = ", ".join(literal(text).template for text in sorted(MISSING_AMONG_NUMBERS))
 
 
@@ -21,10 +20,13 @@ class Number(NamedTuple):
     check: Term  # 0, or NULL if it is unreadable
 
 
-def number(used: UsedColumn) -> Number:
-    """SQLite would read any text as 0, so whatever is no number must be caught first."""
+def number(used: UsedColumn, brief: bool) -> Number:
+    """SQLite would read any text as 0, so whatever is no number must be caught first.
+
+    If `brief`, a column with no unit or decimal comma takes only plain numbers.
+    """
     text = _text(cell := column(used.name))
-    value = _days(text) if used.kind == "date" else _quantity(used, cell, text)
+    value = _days(text) if used.kind == "date" else _quantity(used, cell, text, brief)
     is_blank = term(f"(COALESCE(LOWER({{}}), '') IN ({_BLANKS}))", text)
     value = term("CASE WHEN NOT {} THEN {} END", is_blank, value)
     return Number(value, term("CASE WHEN {} OR {} IS NOT NULL THEN 0 END", is_blank, value))
@@ -35,7 +37,7 @@ def level(used: UsedColumn) -> Term:
     text, spellings = _text(column(used.name)), {*ANSWERS}
     exact = {normalize("NFD", each): n for each, n in used.spellings.exact.items()}
     exact |= used.spellings.exact
-    for space, plain in _REPLACED.items():
+    for space, plain in (SPACES | {"\r\n": "\n"}).items():
         text = term("REPLACE({}, {}, {})", text, space, plain)
     text = term("TRIM({})", text)
     for each in used.levels:
@@ -55,7 +57,9 @@ def _lookup(key: Term, places: dict[str, int]) -> Term:
     return term(f"CASE {{}} {cases} END", key, *places)
 
 
-def _quantity(used: UsedColumn, cell: Term, text: Term) -> Term:
+def _quantity(used: UsedColumn, cell: Term, text: Term, brief: bool) -> Term:
+    if brief and not used.unit and used.decimal != ",":
+        return term("CASE WHEN {} THEN {} END", _is_plain(text), term(_NUMBER, cell))
     if used.unit == CLOCK:
         padded = term("CASE WHEN {0} LIKE '_:%' THEN '0' || {0} ELSE {0} END", text)
         hours = term("({} + {} / 60e0 + {} / 3600e0)", *(_digits(padded, n, 2) for n in (1, 4, 7)))

@@ -14,6 +14,7 @@ from halfspace.model.sql_terms import Term, column, literal, no_sql, select, ter
 from halfspace.tables.values.cells import cell_text
 
 _MOST_WEIGHTS, _MOST_CLASSES = 100_000, 200
+_MOST_READ_IN_FULL = 100  # numeric columns. DuckDB is slow to plan a long statement.
 # An operator on one cell of each operand. A missing number is NULL, where ONNX has NaN.
 _TEMPLATES = {
     "Add": "({} + {})",
@@ -40,7 +41,9 @@ class _Graph:
 
     def __init__(self, columns: Sequence[UsedColumn]) -> None:
         self._columns = {each.name: each for each in columns}
-        self.numbers = {each.name: sql_cells.number(each) for each in columns if each.is_numeric}
+        numeric = [each for each in columns if each.is_numeric]
+        brief = len(numeric) > _MOST_READ_IN_FULL
+        self.numbers = {each.name: sql_cells.number(each, brief) for each in numeric}
         self.nodes = {name: _row([each.value]) for name, each in self.numbers.items()}
         self._names = (name for n in itertools.count() if (name := f"_{n}") not in self._columns)
 
@@ -98,7 +101,7 @@ def to_sql(model: Model, echo: Sequence[str] = ()) -> str:
     echoed = [
         (f"echo:{n}" if n in ("label", *names) else n, column(n)) for n in dict.fromkeys(echo)
     ]
-    return select([*echoed, ("label", label), *zip(names, chances, strict=True)])
+    return select([*echoed, ("label", label), *zip(names, chances, strict=True)], check)
 
 
 def _exp(power: Term) -> Term:

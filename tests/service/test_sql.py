@@ -17,7 +17,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tests.harness import eventually, expect, refused
-from tests.tables import messages, of_objects
+from tests.tables import blobs, messages, numbers, of_objects
 
 ODD = 'pay"; DROP TABLE x; -- {0} %s ?'
 LEVELS = ["O'Neil'); --", "back\\slash\\", "50% {x} $1", "Zürich 東京", "plain", "two\nlines"]
@@ -55,8 +55,8 @@ def people(rows, seed):
 @pytest.fixture(scope="module")
 def postgres():
     """It will not run as root."""
-    installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-    programs = Path(shutil.which("initdb") or installed[-1]).parent
+    found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), shutil.which("initdb")][0]
+    programs = Path(found or pytest.skip("needs PostgreSQL")).parent
     user = {"user": "nobody"} if os.geteuid() == 0 else {}
     with tempfile.TemporaryDirectory() as folder:
         if user:
@@ -194,3 +194,16 @@ def test_cells_are_read_as_training_read_them(api, answers, cells):
     if model["inputs"][0]["type"] == "number":
         numbers = pl.DataFrame({"a": [5.736, -2.125, 300.0]})
         assert_agrees(api, answers, model, numbers, {"a": "DOUBLE PRECISION"})
+
+
+def test_a_wide_model_is_exported_up_to_what_postgresql_can_carry(api, postgres):
+    X, y = blobs(rows=40, columns=450)
+    dataset, spec = api.upload(numbers(X, y)), {"solver": "logistic", "validation": None}
+    reply = api.get(f"/models/{api.train(dataset, **spec)['id']}/export?format=sql")
+    assert refused(422, reply, "l1") == "sql_unsupported"
+    model = api.train(dataset, **spec, features={"drop": [f"x{n}" for n in range(391, 451)]})
+    row = X[0, :390].tolist()
+    cells = ", ".join(f"{value} AS x{n}" for n, value in enumerate(row, 1))
+    query = api.get(f"/models/{model['id']}/export?format=sql").text
+    (found,) = postgres.execute(f"WITH rows_to_score AS (SELECT {cells}) {query}")
+    assert_allclose(found[1:], api.predict(model, [row])["probabilities"][0], rtol=1e-6)

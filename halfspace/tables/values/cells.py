@@ -44,8 +44,8 @@ _TIME_OF_DAY = re.compile(
     re.ASCII | re.IGNORECASE,
 )
 _SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'"})
-_SPACES = {"\u00a0": " ", "\u202f": " ", "\ufeff": "", "\u200b": ""}
-_TO_SPACES = str.maketrans(_SPACES)
+SPACES = {"\u00a0": " ", "\u202f": " ", "\ufeff": "", "\u200b": ""}
+_TO_SPACES = str.maketrans(SPACES)
 WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
 _EXACT_DIGITS = 15
 _LONGEST_DRESSED = 64
@@ -80,7 +80,7 @@ def clean_all(cells: pl.Series) -> pl.Series:
     """`clean` for a column."""
     if not cells.str.contains("[^ -~]|^ | $").any():
         return cells
-    cells = cells.str.normalize("NFC").str.replace_many(_SPACES).str.strip_chars(WHITESPACE)
+    cells = cells.str.normalize("NFC").str.replace_many(SPACES).str.strip_chars(WHITESPACE)
     return cells.str.replace_all("\r\n", "\n", literal=True)
 
 
