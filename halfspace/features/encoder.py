@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, reduce
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -48,6 +48,8 @@ MAX_DEGREE = 20
 _CHUNK_CELLS, _FEWEST_CHUNK_ROWS = 1 << 18, 256
 _CELLS_IN_A_TEXT = 50
 _THREADED_CHUNKS = 16
+
+_Kind = TypeVar("_Kind", bound=ColumnBlock)
 _WIDEST_DENSE_ROW = 200_000
 
 
@@ -136,6 +138,11 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
     def wide(self) -> PlainFeatures:
         """Their features follow the plain ones, and are the last that a learnt basis weighs."""
         return self._of_columns(wide=True)
+
+    def block(self, kind: type[_Kind]) -> _Kind | None:
+        """Its column block of that kind, which is loaded only once."""
+        blocks = (self.wide if kind.wide else self.plain).blocks
+        return next((each for each in blocks if isinstance(each, kind)), None)
 
     def _of_columns(self, wide: bool) -> PlainFeatures:
         kinds = (k for k in block_types() if issubclass(k, ColumnBlock) and k.wide == wide)

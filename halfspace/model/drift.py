@@ -172,7 +172,8 @@ def _lengths(texts: Sequence[str], column: UsedColumn, encoder: Encoder) -> Floa
         novel = {text for text in {*texts} if not known.issuperset(split_tags(text))}
         unseen = np.array([text in novel for text in texts], bool)
     else:
-        (block,) = (each for each in encoder.wide.blocks if isinstance(each, Text))
+        block = encoder.block(Text)
+        assert block
         starts = [text[:_CHARACTERS_JUDGED] for text in texts]
         unseen = block.vocabularies[column.name].known_shares(starts) < _FOREIGN
     return np.where(unseen, used_columns.UNSEEN, lengths)

@@ -111,9 +111,9 @@ def _grid(model: Model, column: UsedColumn, binning: Binning) -> list[Any]:
     low, high = column.range or (column.fill - 2 * column.scale, column.fill + 2 * column.scale)
     values = [*np.linspace(low, high, _EVEN_POINTS), *binning.edges, column.fill]
     if basis := model.discriminant.basis:
-        names = [model.encoder.plain.names[place] for place in basis.scaled.places]
+        names, read = model.encoder.plain.names, basis.scaled.places
         curves = (c for block in basis.blocks if isinstance(block, Curves) for c in block.curves)
-        values += [knot for c in curves if names[c.signal] == column.name for knot in c.knots]
+        values += [knot for c in curves if names[read[c.signal]] == column.name for knot in c.knots]
     if parts := _calendar(model, column):  # The curve keeps to the reference's weekday and hour.
         values += [*np.arange(low, high, max(30.4, (high - low) / 120))] * ("month" in parts)
         values = [*column.fill + 7 * np.round((np.array(values) - column.fill) / 7)]
@@ -121,13 +121,13 @@ def _grid(model: Model, column: UsedColumn, binning: Binning) -> list[Any]:
 
 
 def _calendar(model: Model, column: UsedColumn) -> Sequence[str]:
-    block = Calendar.load(model.encoder)
+    block = model.encoder.block(Calendar)
     return dict(zip(block.inputs, block.parts, strict=True)).get(column.name, ()) if block else ()
 
 
 def _named_values(model: Model, column: UsedColumn) -> dict[str, float | str]:
     """A number's codes, or the weekdays and hours around a date's reference."""
-    if (codes := Codes.load(model.encoder)) and column.name in codes.inputs:
+    if (codes := model.encoder.block(Codes)) and column.name in codes.inputs:
         return {str(code): float(code) for code in codes.values[codes.inputs.index(column.name)]}
     parts, days = _calendar(model, column), dict[str, float]()
     if "weekday" in parts:

@@ -10,7 +10,7 @@ from halfspace.errors import quote
 from halfspace.features.used_columns import UsedColumn
 from halfspace.model import sql_cells
 from halfspace.model.model import Model
-from halfspace.model.sql_terms import Term, column, literal, no_sql, select, term, total
+from halfspace.model.sql_terms import SHORTEN, Term, column, literal, no_sql, select, term, total
 from halfspace.tables.values.cells import cell_text
 
 _MOST_WEIGHTS, _MOST_CLASSES = 100_000, 200
@@ -153,5 +153,4 @@ def _require_expressible(model: Model) -> None:
     if len(model.classes) > _MOST_CLASSES:
         raise no_sql(f"it has over {_MOST_CLASSES} classes", "Pick some in the job's classes")
     if np.count_nonzero(model.discriminant.weights) > _MOST_WEIGHTS:
-        remedy = 'Shorten it with "solver": {"name": "logistic", "l1": 10}'
-        raise no_sql(f"it has over {_MOST_WEIGHTS:,} weights that are not 0", remedy)
+        raise no_sql(f"it has over {_MOST_WEIGHTS:,} weights that are not 0", SHORTEN)

@@ -10,6 +10,7 @@ from typing import Any
 from halfspace.errors import HalfspaceError
 
 TABLE = "rows_to_score"
+SHORTEN = 'Shorten it with "solver": {"name": "logistic", "l1": 10}'
 
 _WORTH_A_NAME, _NEEDS_A_NAME = 24, 2000  # characters
 _MOST_NAMED = 1600  # PostgreSQL allows 1,664 columns.
@@ -90,8 +91,7 @@ def select(outputs: Sequence[tuple[str, Term]], reading: Term) -> str:
         own_names = {n for n in needed if named[n][0] == step}
         items = [f"{named[n][1]} AS v{n}" if n in own_names else f"v{n}" for n in sorted(needed)]
         if len(items) > _MOST_NAMED:
-            remedy = 'Shorten it with "solver": {"name": "logistic", "l1": 10}'
-            raise no_sql("it reads more columns than PostgreSQL can carry", remedy)
+            raise no_sql("it reads more columns than PostgreSQL can carry", SHORTEN)
         source = f"step{step - 1}" if step > 1 else TABLE
         listed = ",\n  ".join(items or ["1 AS one"])
         steps.append(f"step{step} AS (SELECT\n  {listed}\nFROM {source} {_FENCE})")

@@ -26,7 +26,7 @@ _TOLD = 10  # for each class
 
 def with_common_words(encoder: Encoder, examples: Examples) -> Encoder:
     """With the words and pairs that several different texts have, commonest first."""
-    if not (block := Text.load(encoder)):
+    if not (block := encoder.block(Text)):
         return encoder
     some = splits.balanced_sample(examples.y, _MOST_ROWS)[0]
     rows, named = np.random.default_rng(0).permutation(examples.rows[some]), {}

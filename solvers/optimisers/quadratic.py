@@ -18,7 +18,7 @@ MOST_FOR_MATRIX = 2500
 
 _DAMPING = 1e-11  # of the diagonal, so that collinear columns have a solution
 _SAMPLED_ROWS, _ROWS_PER_UNKNOWN = 2000, 6
-_SLOW = 8  # If a step's promise falls by less, the Hessian is renewed.
+_SLOW = 8  # Unless a step gains this many times less than the last, the Hessian is renewed.
 _MOST_ROUNDS, _PASSES_IN_A_ROUND = 200, 25
 _MOST_PASSES, _LENGTHS_TRIED = 200, 16
 _CRAWLING = 0.005  # If one more pass gains this share of a round's, descent is far from its end.
