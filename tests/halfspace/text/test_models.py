@@ -65,10 +65,12 @@ def test_every_solver_takes_text(solver):
     assert accuracy(model, FRESH) > 0.9
 
 
-def test_labels_that_owe_nothing_to_the_text_are_not_flattered():
-    noise = TRAIN.with_columns(y=np.random.default_rng(9).integers(2, size=len(TRAIN)))
+@pytest.mark.parametrize("seed", [2, 3, 4])
+def test_labels_that_owe_nothing_to_the_text_are_not_flattered(seed):
+    # Not any seed: one draw in twenty is two standard errors from chance, and gets no note.
+    noise = TRAIN.with_columns(y=np.random.default_rng(seed).integers(2, size=len(TRAIN)))
     model = halfspace.train(noise, label="y")
-    assert model.report.validation.log_loss > 0.67 and noted(model, "baseline")
+    assert model.report.validation.log_loss > 0.68 and noted(model, "baseline")
     assert np.abs(model.predict_proba(FRESH) - 0.5).mean() < 0.1
 
 
