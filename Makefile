@@ -2,14 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH):$(CURDIR)/.tools-s3/bin
 
-.PHONY: serve test lint bench faults openapi redis
+.PHONY: serve test check-install lint bench faults openapi redis
 
-serve: .venv/.serve redis
+serve: .venv/.serve $(if $(HALFSPACE_REDIS_URL)$(findstring --redis-url,$(ARGS)),,redis)
 	@exec $(BIN)/halfspace serve $(ARGS)
 
-test: .venv/.dev redis
+test: .venv/.dev .venv-tools/.ready redis
+	$(BIN)/python -m compileall -q halfspace service solvers store worker
 	$(BIN)/python -m halfspace.compiled
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+
+check-install: .venv/.dev redis
+	PYTHON=$(PYTHON) scripts/check-install $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check
@@ -31,7 +35,7 @@ redis:
 	@scripts/install-redis
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Halfspace needs Python 3.11 or later: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "Halfspace needs Python 3.11 to 3.14: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
 .venv/.serve: pyproject.toml constraints.txt | $(BIN)/pip
@@ -41,6 +45,11 @@ $(BIN)/pip:
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@touch $@ .venv/.serve
+
+.venv-tools/.ready: tests/generator.txt
+	$(PYTHON) -m venv .venv-tools
+	.venv-tools/bin/pip install --quiet --requirement $<
+	@touch $@
 
 # The peers get an environment of their own, since MLServer pins older libraries.
 .venv/.bench: .venv/.dev benchmarks/peers/requirements.txt

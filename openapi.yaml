@@ -27,9 +27,7 @@ paths:
         name: format
         description: The file's format; csv is any delimited text.
         schema:
-          type:
-          - string
-          - 'null'
+          type: string
           enum:
           - parquet
           - xlsx
@@ -38,23 +36,18 @@ paths:
           - arff
           - libsvm
           - csv
-          - null
         required: false
       - in: query
         name: header
         description: Whether the first row names the columns.
         schema:
-          type:
-          - boolean
-          - 'null'
+          type: boolean
         required: false
       - in: query
         name: delimiter
         description: One character, or comma, semicolon, tab, bar or whitespace.
         schema:
-          type:
-          - string
-          - 'null'
+          type: string
           minLength: 1
           maxLength: 200
         required: false
@@ -62,21 +55,16 @@ paths:
         name: decimal
         description: The decimal mark.
         schema:
-          type:
-          - string
-          - 'null'
+          type: string
           enum:
           - .
           - ','
-          - null
         required: false
       - in: query
         name: encoding
         description: Such as cp1252. A byte-order mark overrides it.
         schema:
-          type:
-          - string
-          - 'null'
+          type: string
           minLength: 1
           maxLength: 200
         required: false
@@ -84,9 +72,7 @@ paths:
         name: sheet
         description: A workbook's sheet, by name or by number from 1.
         schema:
-          type:
-          - string
-          - 'null'
+          type: string
           minLength: 1
           maxLength: 200
         required: false
@@ -94,13 +80,10 @@ paths:
         name: dates
         description: Whether 01/02/2024 has the day (dmy) or the month (mdy) first.
         schema:
-          type:
-          - string
-          - 'null'
+          type: string
           enum:
           - dmy
           - mdy
-          - null
         required: false
       - in: query
         name: name
@@ -132,6 +115,7 @@ paths:
                 file:
                   type: string
                   format: binary
+      operationId: upload_dataset
     get:
       parameters:
       - in: query
@@ -146,10 +130,7 @@ paths:
         name: after
         description: The `next` of the page before.
         schema:
-          type:
-          - string
-          - 'null'
-          default: null
+          type: string
           pattern: ^[0-9]{1,18}(?!\n)$
         required: false
       responses:
@@ -164,6 +145,7 @@ paths:
       summary: List datasets
       tags:
       - datasets
+      operationId: list_datasets
   /datasets/{id}:
     get:
       responses:
@@ -178,6 +160,7 @@ paths:
       summary: Describe a dataset
       tags:
       - datasets
+      operationId: get_dataset
     parameters:
     - in: path
       name: id
@@ -195,6 +178,7 @@ paths:
       description: Refused while a queued or running job uses it. Its models live on.
       tags:
       - datasets
+      operationId: delete_dataset
   /datasets/{id}/rows:
     get:
       parameters:
@@ -218,6 +202,7 @@ paths:
       summary: Preview the first rows, as they were read
       tags:
       - datasets
+      operationId: preview_dataset
     parameters:
     - in: path
       name: id
@@ -228,6 +213,14 @@ paths:
   /jobs:
     post:
       parameters:
+      - in: query
+        name: wait
+        description: Answer as soon as the job ends, or after this many seconds (50 at most).
+        schema:
+          type: number
+          default: 0.0
+          minimum: 0.0
+        required: false
       - in: header
         name: Idempotency-Key
         schema:
@@ -253,6 +246,7 @@ paths:
       description: Whatever can be known to be wrong is refused here, with 422.
       tags:
       - jobs
+      operationId: create_job
     get:
       parameters:
       - in: query
@@ -267,10 +261,7 @@ paths:
         name: after
         description: The `next` of the page before.
         schema:
-          type:
-          - string
-          - 'null'
-          default: null
+          type: string
           pattern: ^[0-9]{1,18}(?!\n)$
         required: false
       responses:
@@ -285,6 +276,7 @@ paths:
       summary: List jobs
       tags:
       - jobs
+      operationId: list_jobs
   /jobs/{id}:
     get:
       parameters:
@@ -308,6 +300,7 @@ paths:
       summary: Show a job, or wait for it
       tags:
       - jobs
+      operationId: get_job
     parameters:
     - in: path
       name: id
@@ -325,6 +318,7 @@ paths:
       description: Its model and that model's history live on.
       tags:
       - jobs
+      operationId: delete_job
   /jobs/{id}/cancel:
     post:
       responses:
@@ -339,6 +333,7 @@ paths:
       summary: Cancel a queued or running job
       tags:
       - jobs
+      operationId: cancel_job
     parameters:
     - in: path
       name: id
@@ -352,17 +347,18 @@ paths:
         '200':
           description: OK
           content:
-            text/csv:
-              schema:
-                type: string
             application/json:
               schema:
                 $ref: '#/components/schemas/History'
+            text/csv:
+              schema:
+                type: string
         default:
           $ref: '#/components/responses/DEFAULT_ERROR'
       summary: The final fit's history so far
       tags:
       - jobs
+      operationId: get_job_history
     parameters:
     - in: path
       name: id
@@ -387,6 +383,7 @@ paths:
       summary: Describe every solver and its options
       tags:
       - jobs
+      operationId: list_solvers
   /models:
     get:
       parameters:
@@ -402,10 +399,7 @@ paths:
         name: after
         description: The `next` of the page before.
         schema:
-          type:
-          - string
-          - 'null'
-          default: null
+          type: string
           pattern: ^[0-9]{1,18}(?!\n)$
         required: false
       responses:
@@ -420,6 +414,7 @@ paths:
       summary: List models, without their weights
       tags:
       - models
+      operationId: list_models
     post:
       responses:
         '201':
@@ -439,6 +434,7 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/ExportedModel'
+      operationId: import_model
   /models/{ref}:
     get:
       responses:
@@ -453,6 +449,7 @@ paths:
       summary: Show a model, with its weights
       tags:
       - models
+      operationId: get_model
     parameters:
     - in: path
       name: ref
@@ -470,23 +467,25 @@ paths:
       description: Refused while a name points at it.
       tags:
       - models
+      operationId: delete_model
   /models/{ref}/history:
     get:
       responses:
         '200':
           description: OK
           content:
-            text/csv:
-              schema:
-                type: string
             application/json:
               schema:
                 $ref: '#/components/schemas/History'
+            text/csv:
+              schema:
+                type: string
         default:
           $ref: '#/components/responses/DEFAULT_ERROR'
       summary: How the model's fit went
       tags:
       - models
+      operationId: get_model_history
     parameters:
     - in: path
       name: ref
@@ -508,6 +507,7 @@ paths:
       summary: What each input does to the score
       tags:
       - models
+      operationId: get_effects
     parameters:
     - in: path
       name: ref
@@ -543,6 +543,9 @@ paths:
         '200':
           description: OK
           content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ExportedModel'
             application/sql:
               schema:
                 type: string
@@ -550,14 +553,12 @@ paths:
               schema:
                 type: string
                 format: binary
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ExportedModel'
         default:
           $ref: '#/components/responses/DEFAULT_ERROR'
       summary: Export a model as self-contained JSON, or as ONNX or SQL with its preprocessing
       tags:
       - models
+      operationId: export_model
     parameters:
     - in: path
       name: ref
@@ -583,22 +584,17 @@ paths:
         name: x
         description: 'For `regions`: a numeric input.'
         schema:
-          type:
-          - string
-          - 'null'
-          default: null
+          type: string
         required: false
       - in: query
         name: y
         description: 'For `regions`: another, with `x`.'
         schema:
-          type:
-          - string
-          - 'null'
-          default: null
+          type: string
         required: false
       responses:
         '200':
+          description: OK
           content:
             image/svg+xml:
               schema:
@@ -608,11 +604,16 @@ paths:
               schema:
                 type: string
                 format: binary
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
         default:
           $ref: '#/components/responses/DEFAULT_ERROR'
       summary: Draw a model
       tags:
       - models
+      operationId: plot_model
     parameters:
     - in: path
       name: ref
@@ -660,9 +661,7 @@ paths:
         name: format
         description: The file's format; csv is any delimited text.
         schema:
-          type:
-          - string
-          - 'null'
+          type: string
           enum:
           - parquet
           - xlsx
@@ -671,23 +670,18 @@ paths:
           - arff
           - libsvm
           - csv
-          - null
         required: false
       - in: query
         name: header
         description: Whether the first row names the columns.
         schema:
-          type:
-          - boolean
-          - 'null'
+          type: boolean
         required: false
       - in: query
         name: delimiter
         description: One character, or comma, semicolon, tab, bar or whitespace.
         schema:
-          type:
-          - string
-          - 'null'
+          type: string
           minLength: 1
           maxLength: 200
         required: false
@@ -695,21 +689,16 @@ paths:
         name: decimal
         description: The decimal mark.
         schema:
-          type:
-          - string
-          - 'null'
+          type: string
           enum:
           - .
           - ','
-          - null
         required: false
       - in: query
         name: encoding
         description: Such as cp1252. A byte-order mark overrides it.
         schema:
-          type:
-          - string
-          - 'null'
+          type: string
           minLength: 1
           maxLength: 200
         required: false
@@ -717,9 +706,7 @@ paths:
         name: sheet
         description: A workbook's sheet, by name or by number from 1.
         schema:
-          type:
-          - string
-          - 'null'
+          type: string
           minLength: 1
           maxLength: 200
         required: false
@@ -727,13 +714,10 @@ paths:
         name: dates
         description: Whether 01/02/2024 has the day (dmy) or the month (mdy) first.
         schema:
-          type:
-          - string
-          - 'null'
+          type: string
           enum:
           - dmy
           - mdy
-          - null
         required: false
       requestBody:
         required: true
@@ -754,6 +738,7 @@ paths:
                 file:
                   type: string
                   format: binary
+      operationId: evaluate_model
     parameters:
     - in: path
       name: ref
@@ -785,6 +770,7 @@ paths:
       summary: How far the rows of recent predictions are from those of training
       tags:
       - monitoring
+      operationId: get_drift
     parameters:
     - in: path
       name: ref
@@ -807,10 +793,7 @@ paths:
         name: after
         description: The `next` of the page before.
         schema:
-          type:
-          - string
-          - 'null'
-          default: null
+          type: string
           pattern: ^[0-9]{1,18}(?!\n)$
         required: false
       responses:
@@ -825,6 +808,7 @@ paths:
       summary: List names
       tags:
       - names
+      operationId: list_names
   /names/{name}:
     get:
       responses:
@@ -839,6 +823,7 @@ paths:
       summary: Show a name's model and its earlier ones
       tags:
       - names
+      operationId: get_name
     parameters:
     - in: path
       name: name
@@ -866,6 +851,7 @@ paths:
       description: Once this has answered, no prediction uses the name's earlier model.
       tags:
       - names
+      operationId: move_name
     delete:
       responses:
         '204':
@@ -875,18 +861,19 @@ paths:
       summary: Delete a name; its models stay
       tags:
       - names
+      operationId: delete_name
   /predict:
     post:
       responses:
         '200':
           description: OK
           content:
-            text/csv:
-              schema:
-                type: string
             application/json:
               schema:
                 $ref: '#/components/schemas/Prediction'
+            text/csv:
+              schema:
+                type: string
         default:
           $ref: '#/components/responses/DEFAULT_ERROR'
       summary: Classify rows
@@ -898,9 +885,7 @@ paths:
         name: format
         description: The file's format; csv is any delimited text.
         schema:
-          type:
-          - string
-          - 'null'
+          type: string
           enum:
           - parquet
           - xlsx
@@ -909,23 +894,18 @@ paths:
           - arff
           - libsvm
           - csv
-          - null
         required: false
       - in: query
         name: header
         description: Whether the first row names the columns.
         schema:
-          type:
-          - boolean
-          - 'null'
+          type: boolean
         required: false
       - in: query
         name: delimiter
         description: One character, or comma, semicolon, tab, bar or whitespace.
         schema:
-          type:
-          - string
-          - 'null'
+          type: string
           minLength: 1
           maxLength: 200
         required: false
@@ -933,21 +913,16 @@ paths:
         name: decimal
         description: The decimal mark.
         schema:
-          type:
-          - string
-          - 'null'
+          type: string
           enum:
           - .
           - ','
-          - null
         required: false
       - in: query
         name: encoding
         description: Such as cp1252. A byte-order mark overrides it.
         schema:
-          type:
-          - string
-          - 'null'
+          type: string
           minLength: 1
           maxLength: 200
         required: false
@@ -955,9 +930,7 @@ paths:
         name: sheet
         description: A workbook's sheet, by name or by number from 1.
         schema:
-          type:
-          - string
-          - 'null'
+          type: string
           minLength: 1
           maxLength: 200
         required: false
@@ -965,13 +938,10 @@ paths:
         name: dates
         description: Whether 01/02/2024 has the day (dmy) or the month (mdy) first.
         schema:
-          type:
-          - string
-          - 'null'
+          type: string
           enum:
           - dmy
           - mdy
-          - null
         required: false
       - in: query
         name: model
@@ -1047,6 +1017,7 @@ paths:
                 file:
                   type: string
                   format: binary
+      operationId: predict_rows
   /v2:
     get:
       responses:
@@ -1061,21 +1032,7 @@ paths:
       summary: Server metadata
       tags:
       - predictions
-  /v2/health/ready:
-    get:
-      responses:
-        '200':
-          description: OK
-          content:
-            application/json:
-              schema:
-                type: object
-        default:
-          $ref: '#/components/responses/DEFAULT_ERROR'
-      summary: The server is live, and ready to answer from its cached models
-      tags:
-      - predictions
-      security: []
+      operationId: server_metadata
   /v2/health/live:
     get:
       responses:
@@ -1087,10 +1044,27 @@ paths:
                 type: object
         default:
           $ref: '#/components/responses/DEFAULT_ERROR'
-      summary: The server is live, and ready to answer from its cached models
+      summary: The server is live
       tags:
       - predictions
       security: []
+      operationId: server_live
+  /v2/health/ready:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: The server is ready to answer from its cached models
+      tags:
+      - predictions
+      security: []
+      operationId: server_ready
   /v2/models/{ref}/versions/{version}:
     get:
       responses:
@@ -1105,6 +1079,7 @@ paths:
       summary: Model metadata
       tags:
       - predictions
+      operationId: model_metadata_version
     parameters:
     - in: path
       name: ref
@@ -1132,6 +1107,7 @@ paths:
       summary: Model metadata
       tags:
       - predictions
+      operationId: model_metadata
     parameters:
     - in: path
       name: ref
@@ -1153,6 +1129,7 @@ paths:
       summary: The model is ready
       tags:
       - predictions
+      operationId: model_ready_version
     parameters:
     - in: path
       name: ref
@@ -1180,6 +1157,7 @@ paths:
       summary: The model is ready
       tags:
       - predictions
+      operationId: model_ready
     parameters:
     - in: path
       name: ref
@@ -1218,10 +1196,12 @@ paths:
                           type: string
                         data:
                           type: array
+                          items: {}
             application/octet-stream:
               schema:
                 type: string
                 format: binary
+          description: OK
         default:
           $ref: '#/components/responses/DEFAULT_ERROR'
       summary: Classify one `[rows, inputs]` tensor, or one tensor per column
@@ -1255,11 +1235,13 @@ paths:
                         type: string
                       data:
                         type: array
+                        items: {}
           application/octet-stream:
             schema:
               type: string
               format: binary
         required: true
+      operationId: infer_version
     parameters:
     - in: path
       name: ref
@@ -1304,10 +1286,12 @@ paths:
                           type: string
                         data:
                           type: array
+                          items: {}
             application/octet-stream:
               schema:
                 type: string
                 format: binary
+          description: OK
         default:
           $ref: '#/components/responses/DEFAULT_ERROR'
       summary: Classify one `[rows, inputs]` tensor, or one tensor per column
@@ -1341,11 +1325,13 @@ paths:
                         type: string
                       data:
                         type: array
+                        items: {}
           application/octet-stream:
             schema:
               type: string
               format: binary
         required: true
+      operationId: infer
     parameters:
     - in: path
       name: ref
@@ -1369,6 +1355,7 @@ paths:
       tags:
       - operations
       security: []
+      operationId: healthz
   /readyz:
     get:
       responses:
@@ -1380,10 +1367,11 @@ paths:
                 $ref: '#/components/schemas/Readiness'
         default:
           $ref: '#/components/responses/DEFAULT_ERROR'
-      summary: Redis answers
+      summary: Redis answers, and allows all that is needed
       tags:
       - operations
       security: []
+      operationId: readyz
   /metrics:
     get:
       responses:
@@ -1398,6 +1386,7 @@ paths:
       summary: Prometheus metrics
       tags:
       - operations
+      operationId: get_metrics
   /openapi.yaml:
     get:
       responses:
@@ -1407,11 +1396,15 @@ paths:
             application/yaml:
               schema:
                 type: object
+            text/plain:
+              schema:
+                type: string
         default:
           $ref: '#/components/responses/DEFAULT_ERROR'
       summary: This description
       tags:
       - operations
+      operationId: get_openapi
 tags:
 - name: datasets
   description: Tables to train on.
@@ -1448,31 +1441,6 @@ components:
       - detail
       - status
       - title
-      additionalProperties: false
-    PaginationMetadata:
-      type: object
-      properties:
-        total:
-          type: integer
-          description: Total number of items.
-        total_pages:
-          type: integer
-          description: Total number of pages.
-        first_page:
-          type: integer
-          description: First available page number.
-        last_page:
-          type: integer
-          description: Last available page number.
-        page:
-          type: integer
-          description: Current page number.
-        previous_page:
-          type: integer
-          description: Previous page number.
-        next_page:
-          type: integer
-          description: Next page number.
       additionalProperties: false
     Dataset:
       type: object
@@ -2475,6 +2443,7 @@ components:
         spec:
           type: object
           description: The request, with defaults filled in.
+          title: Request
           additionalProperties: {}
         attempts:
           type: integer
@@ -2580,6 +2549,9 @@ components:
           description: 'Of small models, in the data''s units, bias first: a vector for each point with
             two classes, and a vector per class with more.'
           type: array
+          items:
+            type: array
+            items: {}
       required:
       - criterion
       - errors
@@ -3384,10 +3356,11 @@ components:
             A model that uses only one text also takes that text alone.
           type: array
           items:
-            type:
-            - object
-            - array
-            - string
+            anyOf:
+            - type: object
+            - type: array
+              items: {}
+            - type: string
       required:
       - model
       - rows

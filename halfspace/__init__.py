@@ -1,17 +1,20 @@
-"""Train and use linear classifiers in Python, with no service running."""
+"""Train and use linear classifiers in Python: in this process, or through a running service."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from halfspace.client import Client, ServiceError
     from halfspace.errors import HalfspaceError
     from halfspace.interface import train
     from halfspace.model.model import Model, load
 
-__all__ = ["HalfspaceError", "Model", "load", "train"]
+__all__ = ["Client", "HalfspaceError", "Model", "ServiceError", "load", "train"]
 
 # Imported on first use, since numpy, polars and numba take a second to load.
 _MODULES = {
+    "Client": "client",
+    "ServiceError": "client",
     "HalfspaceError": "errors",
     "Model": "model.model",
     "load": "model.model",

@@ -130,7 +130,7 @@ def backup(target: Path, data: Path, object_store: str | None) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print the job as JSON, and nothing else.")
 def train(**options: Any) -> None:
     """Upload FILE to a running service, train on it and print the result."""
-    from service.client import train
+    from service.train_command import train
 
     train(**options)
 

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 
+from service.http.problems import as_problem
 from service.http.scratch import remove_abandoned
 from service.settings import Settings
 from store.errors import UNREACHABLE, StoreError
@@ -27,7 +28,7 @@ def sweep_for_ever(store: Store, queue: Queue, quota: Quota, settings: Settings)
     while True:
         try:
             if redis_down:
-                store.connection.redis.ping()
+                store.connection.check_format()
                 log.info("Redis is back")
                 redis_down = False
                 time.sleep(_GRACE_SECONDS)
@@ -38,12 +39,12 @@ def sweep_for_ever(store: Store, queue: Queue, quota: Quota, settings: Settings)
             earlier, short = short, queue.shortfall()
             for _ in range(min(earlier, short)):
                 queue.wake()
-        except UNREACHABLE:
-            if not redis_down:
-                log.warning("Redis is out of reach")
-            redis_down = True
-        except Exception:
-            log.exception("the sweep failed")
+        except Exception as error:
+            if not (known := as_problem(error)):
+                log.exception("the sweep failed")
+            elif not redis_down:
+                log.warning("%s", known.detail.removesuffix(" Try again shortly."))
+                redis_down = True
         time.sleep(_PERIOD)
 
 

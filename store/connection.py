@@ -1,6 +1,6 @@
 """A Redis client, and the Lua that every atomic step shares."""
 
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import redis
@@ -10,6 +10,7 @@ from redis.retry import Retry
 
 from store.errors import StoreError
 from store.keys import FORMAT, PREFIX
+from store.transport import connection_options
 
 # allow-oom: at maxmemory Redis would refuse even a delete. `store.quota` guards the writes.
 _PRELUDE = f"""#!lua flags=allow-oom
@@ -57,15 +58,10 @@ class Connection:
     """A thread-safe pool. A call is retried once, so every script is idempotent."""
 
     def __init__(self, url: str, timeout: float = 5) -> None:
-        self.redis: Any = redis.Redis.from_url(
-            url,
-            socket_timeout=timeout,
-            socket_connect_timeout=min(timeout, 1),
-            retry=Retry(NoBackoff(), 1, supported_errors=(redis.ConnectionError,)),
-            max_connections=2048,
-            protocol=2,
-            socket_read_size=1 << 18,
-        )
+        options: dict[str, Any] = {"max_connections": 2048, "socket_read_size": 1 << 18}
+        options |= connection_options(url, timeout)
+        options["retry"] = Retry(NoBackoff(), 1, supported_errors=(redis.ConnectionError,))
+        self.redis: Any = redis.Redis.from_pool(redis.ConnectionPool(**options))
         self._script = cache(self._register)
 
     def _register(self, source: str) -> Script:
@@ -82,4 +78,13 @@ class Connection:
             raise StoreError(code, detail) from None
 
     def check_format(self) -> None:
+        """Also fails on a replica, which refuses any script that may write."""
         self.run("return true")
+
+    @cached_property
+    def has_info(self) -> bool:
+        """An ACL without `@dangerous` forbids INFO."""
+        try:
+            return bool(self.redis.info("server"))
+        except redis.ResponseError:
+            return False

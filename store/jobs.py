@@ -25,6 +25,7 @@ from store.encoding import Document, new_id, timestamp, to_json
 from store.errors import not_found
 from store.idempotency import IdempotencyKey
 from store.keys import ENDED_CHANNEL, key
+from store.requirements import has_channel
 
 UNFINISHED = ("queued", "running")
 ENDINGS = ("succeeded", "failed", "cancelled")
@@ -54,7 +55,7 @@ local function finish(id, status, ...)
     redis.call('SREM', key('users', dataset), id)
   end
   redis.call('HINCRBY', key('outcomes'), status, 1)
-  redis.call('PUBLISH', '{ENDED_CHANNEL}', id)
+  redis.pcall('PUBLISH', '{ENDED_CHANNEL}', id)  -- An ACL may forbid it.
 end
 """
 
@@ -201,6 +202,9 @@ class Jobs:
         return Counts(
             queued, running, {s: int(n or 0) for s, n in zip(ENDINGS, ended, strict=True)}
         )
+
+    def has_announcements(self) -> bool:
+        return has_channel(self._connection)
 
     def endings(self) -> Iterator[str]:
         """The id of each job as it ends, until the connection fails."""

@@ -34,6 +34,8 @@ def compact(connection: Connection, quota: Quota) -> None:
 
     By itself Redis waits for the log to double, which it cannot do once writes are refused.
     """
+    if not connection.has_info:  # There is no telling when a rewrite has ended.
+        return
     redis = connection.redis
     seconds, microseconds = redis.time()
     began = seconds * 10**6 + microseconds

@@ -5,15 +5,17 @@ at once, and loops for ever on a task that kills its process; leases do that wor
 """
 
 import logging
+import os
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
 
 from celery import Celery
 from kombu.exceptions import OperationalError
+from kombu.transport import redis as kombu_redis
 from redis import RedisError
 
 from store.connection import Connection
 from store.keys import PREFIX, key
+from store.transport import connection_options
 
 TASK = "halfspace.claim"
 _QUEUE = "wakeups"
@@ -21,16 +23,35 @@ _QUEUE = "wakeups"
 log = logging.getLogger(__name__)
 
 
+class _Channel(kombu_redis.Channel):  # type: ignore[misc]
+    """Kombu reads a Redis URL in a way of its own, so it is given the store's reading instead."""
+
+    def _connparams(self, asynchronous: bool = False) -> dict[str, Any]:
+        options = connection_options(self.connection.client.transport_options["url"], 5)
+        self.connection_class = options.pop("connection_class")
+        theirs = super()._connparams(asynchronous)
+        return {"db": 0, **options, "connection_class": theirs["connection_class"]} | {
+            "health_check_interval": theirs["health_check_interval"]
+        }
+
+
+class Transport(kombu_redis.Transport):  # type: ignore[misc]
+    Channel = _Channel
+
+
 def celery_app(url: str) -> Any:
-    app = Celery("halfspace", set_as_current=False)
+    # Celery lets these overrule its configuration, and they can only be another project's.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
+    app = Celery("halfspace", set_as_current=False, fixups=[])
     app.conf.update(
-        broker_url=_broker_url(url),
+        broker_url="redis://localhost",  # Unused: see `_Channel`.
+        broker_transport=f"{__name__}:Transport",
         broker_transport_options={
+            "url": url,
             "global_keyprefix": PREFIX,
             "ack_emulation": False,
             "priority_steps": [0],
-            "socket_timeout": 5,
-            "socket_connect_timeout": 1,
         },
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
@@ -43,18 +64,6 @@ def celery_app(url: str) -> Any:
         worker_enable_remote_control=False,
     )
     return app
-
-
-def _broker_url(url: str) -> str:
-    """Kombu's spelling of a redis-py URL."""
-    parts = urlsplit(url)
-    if parts.scheme == "unix":
-        database = parse_qs(parts.query).get("db", ["0"])[0]
-        return f"redis+socket://{parts.netloc}{parts.path}?virtual_host={database}"
-    if parts.scheme == "rediss" and "ssl_cert_reqs" not in parts.query:
-        # Kombu would not verify the server unless told to.
-        return url + ("&" if parts.query else "?") + "ssl_cert_reqs=required"
-    return url
 
 
 class Queue:

@@ -25,7 +25,7 @@ class Quota:
 
     def usage(self, connection: Connection) -> Usage:
         """Ask Redis rather than keep a count: its figure includes uploads in flight."""
-        memory = connection.redis.info("memory")
+        memory = _memory(connection)
         overheads = ("used_memory_startup", "mem_clients_normal", "mem_not_counted_for_evict")
         used = max(0, memory["used_memory"] - sum(memory.get(name, 0) for name in overheads))
         ceiling = int(memory["maxmemory"] * _SHARE_OF_MAXMEMORY) - memory["used_memory_startup"]
@@ -53,3 +53,17 @@ class Quota:
                 f"{self.min_free_bytes:,} must stay free (HALFSPACE_MIN_FREE_DISK_BYTES). "
                 "Delete datasets, jobs or models, or free some disk space.",
             )
+
+
+def _memory(connection: Connection) -> dict[str, int]:
+    """INFO's figures. MEMORY STATS, which no ACL counts as dangerous, has all but the limit."""
+    if connection.has_info:
+        return dict(connection.redis.info("memory"))
+    stats = connection.redis.memory_stats()
+    return {
+        "used_memory": stats["total.allocated"],
+        "used_memory_startup": stats["startup.allocated"],
+        "mem_clients_normal": stats["clients.normal"],
+        "mem_not_counted_for_evict": stats["aof.buffer"],
+        "maxmemory": 0,
+    }

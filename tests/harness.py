@@ -2,6 +2,7 @@
 
 import math
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import httpx
 import psutil
+import pytest
 import redis
 
 from service.processes.private_redis import DURABLE, find_server
@@ -43,6 +45,20 @@ def environment(**settings):
     inherited = {name: v for name, v in os.environ.items() if not name.startswith("HALFSPACE_")}
     inherited["PATH"] = f"{Path(HALFSPACE).parent}{os.pathsep}{inherited['PATH']}"
     return inherited | {f"HALFSPACE_{name.upper()}": str(v) for name, v in settings.items()}
+
+
+def certificate(folder):
+    """A self-signed one for localhost, and its key."""
+    cert, secret = folder / "cert.pem", folder / "key.pem"
+    words = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
+    files = ["-addext", "subjectAltName=DNS:localhost", "-out", cert, "-keyout", secret]
+    subprocess.run(["openssl", *words.split(), *files], check=True, capture_output=True)
+    return cert, secret
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return not probe.connect_ex(("127.0.0.1", port))
 
 
 def running(process):
@@ -250,3 +266,31 @@ class Redis(Process):
         )
         words = [word for name, value in options.items() for word in (f"--{name}", value)]
         super().__init__([*prefix, find_server(), *words], folder / "redis.log")
+
+
+class Nginx(Process):
+    """With the manual's configuration, and so with TLS, in front of a port."""
+
+    def __init__(self, folder, port, upstream):
+        if not (program := shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")):
+            pytest.skip("nginx is not installed")
+        self.certificate, _ = certificate(folder)
+        self.url = f"https://localhost:{port}"
+        manual = (ROOT / "docs" / "operations.md").read_text()
+        server = manual.partition("```nginx")[2].partition("```")[0]
+        for theirs, ours in {
+            "443": f"127.0.0.1:{port}",
+            "/etc/ssl/halfspace": str(folder),
+            "127.0.0.1:8000": f"127.0.0.1:{upstream}",
+        }.items():
+            server = server.replace(theirs, ours, 2 if "ssl" in theirs else 1)
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        paths = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
+        (folder / "nginx.conf").write_text(
+            f"daemon off; master_process off; pid {folder}/nginx.pid; error_log stderr; "
+            f"events {{}} http {{ access_log off; {paths} {server} }}"
+        )
+        super().__init__(
+            [program, "-e", "stderr", "-c", folder / "nginx.conf"], folder / "nginx.log"
+        )
+        eventually(lambda: listens(port))

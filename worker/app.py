@@ -78,8 +78,8 @@ def _claim_and_work() -> None:
 def _set_up_logging(**_: Any) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s worker %(message)s")
     logging.getLogger("worker").setLevel(logging.INFO)
-    # Celery reports each lost connection with pages of traceback.
-    logging.getLogger("celery.worker.consumer").setLevel(logging.CRITICAL)
+    # Celery reports each lost connection, and each try at a replica, with pages of traceback.
+    logging.getLogger("celery.worker.consumer").setLevel(logging.CRITICAL + 1)
 
 
 def _start_child(**_: Any) -> None:

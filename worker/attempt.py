@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+from redis import RedisError
 
 from halfspace.errors import HalfspaceError
 from halfspace.limits import Limits
@@ -21,7 +22,7 @@ from halfspace.training.promotion import judge
 from halfspace.training.spec import Ids, JobSpec, listed
 from halfspace.training.train import train
 from store.claims import Claim, JobResult, Verdict
-from store.errors import UNREACHABLE, StoreError
+from store.errors import UNREACHABLE, StoreError, explain
 from store.memory import Share
 from store.store import Store
 from worker.lease import Lease, Released
@@ -112,6 +113,8 @@ def _failure(error: Exception, job: str) -> Failure:
             return Failure.of(error)
         case StoreError():
             return Failure(error.code, error.detail)
+        case RedisError() if explained := explain(error):
+            return _failure(explained, job)
         case MemoryError():
             detail = "The worker ran out of memory. Use fewer rows or features, or a larger worker."
             return Failure("memory_limit", detail)

@@ -32,11 +32,28 @@ def opener(data: Any) -> Iterator[Opener]:
     elif isinstance(data, pl.DataFrame | pl.LazyFrame):
         frame = data.lazy().collect()
         yield lambda context: frame_source(frame.lazy(), "frame", context)
-    elif hasattr(data, "iloc") and hasattr(data, "columns"):
-        yield partial(_pandas_source, data)
     else:
+        yield partial(_pandas_source, _require_pandas(data))
+
+
+def write_parquet(data: Any, path: Path, label: object = None) -> None:
+    """A file that is read as the frame would be."""
+    if not isinstance(data, pl.DataFrame | pl.LazyFrame):
+        columns = [(str(name), column) for name, column in _require_pandas(data).items()]
+        if len(dict(columns)) < len(columns):
+            raise HalfspaceError("not_a_table", "Two of the frame's columns have the same name.")
+        # Parquet's categories are text, and a label's classes must keep their type.
+        named = [n for n, c in columns if c.dtype.name == "category" and n != label]
+        data = pl.DataFrame({name: _series(column) for name, column in columns})
+        data = data.with_columns(data[name].cast(pl.String).cast(pl.Categorical) for name in named)
+    data.lazy().select(pl.exclude(pl.Object)).collect().write_parquet(path, compression="lz4")
+
+
+def _require_pandas(data: Any) -> Any:
+    if not (hasattr(data, "iloc") and hasattr(data, "columns")):
         detail = f"Give a pandas or polars DataFrame, or a path, not {type(data).__name__}."
         raise HalfspaceError("not_a_table", detail)
+    return data
 
 
 def _pandas_source(data: Any, context: ReadContext) -> Source:

@@ -14,6 +14,7 @@ from werkzeug.wsgi import FileWrapper
 
 from service.backend import Backend
 from service.http.access import HEALTH_CHECKS, check_access
+from service.http.lingering import Lingering, has_body
 from service.http.metrics import count_request
 from service.http.problems import problem_reply
 from service.http.replies import Environ, Reply
@@ -36,6 +37,7 @@ class Middleware:
         self._backend = backend
         self._flask = flask
         self._in_progress = backend.stalls.requests
+        self._lingering = Lingering(backend.stalls)
         self._ids = map(f"req_{secrets.token_hex(4)}_{{:x}}".format, itertools.count())
 
     def __call__(self, environ: Environ, start_response: Callable[..., Any]) -> Any:
@@ -45,6 +47,7 @@ class Middleware:
             request = next(self._ids)
         environ["halfspace.request"] = request
         self._in_progress[id(environ)] = (started, environ)
+        body: Any
         try:
             check_access(self._backend.settings, environ)
             status, headers, body, _ = self._dispatch(environ)
@@ -53,6 +56,10 @@ class Middleware:
         finally:
             del self._in_progress[id(environ)]
         headers += (("X-Request-Id", request), _NO_SNIFFING)
+        if status >= 400 and type(body) is bytes and has_body(environ):
+            headers = [each for each in headers if each[0] != "Content-Length"]
+            headers.append(("Content-Length", str(len(body))))
+            body = self._lingering.reply(environ, body)
         start_response(_STATUS_LINES[status], headers)
 
         method, route = environ["REQUEST_METHOD"], environ.get("halfspace.route", "other")

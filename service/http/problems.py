@@ -11,7 +11,7 @@ from werkzeug.exceptions import HTTPException
 from halfspace.errors import HalfspaceError, LimitError
 from halfspace.schemas import invalid_request
 from service.http.replies import Environ, Headers, Reply, json_reply
-from store.errors import UNREACHABLE, StoreError
+from store.errors import StoreError, explain
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +25,8 @@ _STORE_STATUS = {
     "object_store_mismatch": 500,
     "object_store_refused": 500,
     "object_store_unavailable": 503,
+    "redis_refused": 503,
+    "store_unavailable": 503,
     "newer_format": 503,
     "write_interrupted": 503,
     "store_full": 507,
@@ -87,16 +89,12 @@ def as_problem(error: Exception) -> ApiError | None:
             return as_problem(invalid_request(error))
         case HTTPException():
             return _from_werkzeug(error)
-        case redis.ResponseError() if "OOM" in str(error) or "MISCONF" in str(error):
-            return ApiError(
-                507, "store_full", "Redis is out of memory or disk. Free some of either."
-            )
+        case redis.RedisError() if explained := explain(error):
+            return as_problem(explained)
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
             return ApiError(507, "disk_full", "The disk is full. Free some disk space.")
         case MemoryError():
             return ApiError(413, "out_of_memory", "This needs more memory than the service has.")
-    if isinstance(error, UNREACHABLE):
-        return ApiError(503, "store_unavailable", "Redis is out of reach. Try again shortly.")
     return None
 
 

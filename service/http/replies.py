@@ -40,8 +40,8 @@ def csv_reply(body: bytes | Path) -> Reply:
 
 def wants_csv(environ: Environ) -> bool:
     accept = environ.get("HTTP_ACCEPT", "")
-    return (
-        "csv" in accept
-        and parse_accept_header(accept, MIMEAccept).best_match(["application/json", "text/csv"])
-        == "text/csv"
-    )
+    if "csv" not in accept.lower():
+        return False
+    # Werkzeug would match `text/csv; charset=utf-8` only to an offer with the same parameters.
+    kinds = MIMEAccept((kind.partition(";")[0], q) for kind, q in parse_accept_header(accept))
+    return kinds.best_match(["application/json", "text/csv"]) == "text/csv"

@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import resource
 import signal
 import socket
 import sys
@@ -22,6 +23,7 @@ PYTHON = (sys.executable, "-P", "-m")
 DRAIN_SECONDS = 30
 
 _SPARE_THREADS = 512  # For quick requests, however many slow ones there are.
+_OPEN_FILES = (65_536, 10_240)  # macOS may refuse more than the second, whatever its hard limit.
 _THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _LOGGING = {
     "version": 1,
@@ -52,33 +54,46 @@ def require_free_port(settings: Settings) -> str:
     return str(address[0])
 
 
-def require_known_format(url: str) -> None:
-    """A Redis that is not up yet is no reason to stop: every later write checks again."""
-    from redis import AuthenticationError
+def require_usable_redis(url: str) -> list[str]:
+    """Return what works less well with it. One that is not up yet is no reason to stop."""
+    from redis import RedisError
 
+    from store import requirements
     from store.connection import Connection
-    from store.errors import UNREACHABLE, StoreError
+    from store.errors import StoreError, explain
 
     try:
-        connection = Connection(url)
-    except ValueError:
+        requirements.require(connection := Connection(url))
+        return requirements.limitations(connection)
+    except (ValueError, TypeError):
         # The library's message could quote the password.
         raise SettingsError(
             "The Redis URL must look like redis://:PASSWORD@HOST:6379/0, with any special "
-            "characters in the password percent-encoded."
+            "characters in the password percent-encoded, and only redis-py's options in its query."
         ) from None
-    with suppress(*UNREACHABLE):
-        try:
-            connection.check_format()
-        except AuthenticationError:
-            raise SettingsError("Redis refused the password in the Redis URL.") from None
-        except StoreError as error:
-            raise SettingsError(error.detail) from None
+    except StoreError as error:
+        raise SettingsError(error.detail) from None
+    except RedisError as error:
+        if (explained := explain(error)) and explained.code == "store_unavailable":
+            return []
+        raise SettingsError(explained.detail if explained else f"Redis failed: {error}") from None
+
+
+def raise_file_limit() -> None:
+    """Each connection takes a descriptor, and the usual soft limits are 256 and 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for wanted in _OPEN_FILES:
+        wanted = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        with suppress(ValueError, OSError):
+            if 0 <= soft < wanted:
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+            return
 
 
 def run_worker(settings: Settings) -> None:
     """Become the worker, which the API's package may not import."""
-    require_known_format(str(settings.redis_url))
+    require_usable_redis(str(settings.redis_url))
+    raise_file_limit()
     threads = str(settings.job_threads or machine.cores())
     limits = dict.fromkeys(_THREAD_VARIABLES, "1") | {"POLARS_MAX_THREADS": threads}
     settings = replace(settings, max_job_memory_bytes=settings.limits.job_memory_bytes)
@@ -92,7 +107,9 @@ def run_api(settings: Settings) -> None:
 
     settings.check()
     address = require_free_port(settings)
-    require_known_format(str(settings.redis_url))
+    for limitation in require_usable_redis(str(settings.redis_url)):
+        print(limitation, file=sys.stderr)
+    raise_file_limit()
     # Scoring is many small products on many threads, which BLAS's own threads only slow.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     os.environ.setdefault("POLARS_MAX_THREADS", str(machine.cores()))

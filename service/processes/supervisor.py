@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from service.processes.launch import DRAIN_SECONDS, PYTHON, require_free_port, require_known_format
+from service.processes.launch import DRAIN_SECONDS, PYTHON, require_free_port, require_usable_redis
 from service.processes.private_redis import DATASETS, private_redis
 from service.processes.reaper import signal_group
 from service.processes.watches import DiskWatch, WorkerWatch, has_room, say
@@ -155,7 +155,7 @@ def supervise(settings: Settings) -> None:
                 return
             disk.check()
             workers.forget_all(private)
-        require_known_format(str(settings.redis_url))
+        require_usable_redis(str(settings.redis_url))
         connection = Connection(str(settings.redis_url))
         command, environment = [*PYTHON, "service"], settings.environment()
         heartbeats = WorkerWatch(str(settings.redis_url))

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeVar, cast
 
 import flask_smorest
@@ -76,6 +76,11 @@ def idempotency_key(content: Callable[[], object]) -> IdempotencyKey | None:
         raise ApiError(422, "invalid_request", "Idempotency-Key may have 255 characters at most.")
     fingerprint = hashlib.sha256(json.dumps(content(), sort_keys=True).encode()).hexdigest()
     return IdempotencyKey(key, fingerprint)
+
+
+def negotiated(body: bytes | str, kinds: Sequence[str]) -> Response:
+    """Under the first media type, or a plainer one for clients that know no other."""
+    return Response(body, mimetype=request.accept_mimetypes.best_match(kinds, kinds[0]))
 
 
 def history_response(history: Document | None) -> Response:

@@ -20,7 +20,7 @@ routes = blueprint("datasets", "Tables to train on.")
     requestBody={"required": True, "content": FILE_BODY},
 )
 @routes.response(201, Dataset)
-def upload() -> Any:
+def upload_dataset() -> Any:
     """Upload a table
 
     Delimited text, JSON, JSON Lines, Parquet, xlsx, ARFF or LIBSVM, each also gzipped.
@@ -43,7 +43,7 @@ def list_datasets(limit: int, after: str | None) -> Any:
 
 @routes.get("/datasets/<id>")
 @routes.response(200, Dataset)
-def show(id: str) -> Any:
+def get_dataset(id: str) -> Any:
     """Describe a dataset"""
     return backend().store.datasets.get(id).document
 
@@ -51,14 +51,14 @@ def show(id: str) -> Any:
 @routes.get("/datasets/<id>/rows")
 @routes.arguments(PreviewQuery, location="query", as_kwargs=True)
 @routes.response(200, Preview)
-def preview(id: str, limit: int) -> Any:
+def preview_dataset(id: str, limit: int) -> Any:
     """Preview the first rows, as they were read"""
     return {"rows": first_rows(backend().store, id)[:limit]}
 
 
 @routes.delete("/datasets/<id>")
 @routes.response(204)
-def delete(id: str) -> None:
+def delete_dataset(id: str) -> None:
     """Delete a dataset
 
     Refused while a queued or running job uses it. Its models live on.

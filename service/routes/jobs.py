@@ -17,11 +17,11 @@ routes = blueprint("jobs", "Training.")
 
 
 @routes.post("/jobs")
-@routes.doc(parameters=[IDEMPOTENCY_KEY])
+@routes.doc(parameters=[{"in": "query", "schema": WaitQuery}, IDEMPOTENCY_KEY])
 @routes.arguments(schema_of(JobSpec))
 @routes.arguments(WaitQuery, location="query", as_kwargs=True)
 @routes.response(202, Job)
-def create(spec: JobSpec, wait: float) -> Any:
+def create_job(spec: JobSpec, wait: float) -> Any:
     """Train a model
 
     Whatever can be known to be wrong is refused here, with 422.
@@ -42,14 +42,14 @@ def list_jobs(limit: int, after: str | None) -> Any:
 @routes.get("/jobs/<id>")
 @routes.arguments(WaitQuery, location="query", as_kwargs=True)
 @routes.response(200, Job)
-def show(id: str, wait: float) -> Any:
+def get_job(id: str, wait: float) -> Any:
     """Show a job, or wait for it"""
     return backend().waiting.job(lambda: id, wait)
 
 
 @routes.post("/jobs/<id>/cancel")
 @routes.response(200, Job)
-def cancel(id: str) -> Any:
+def cancel_job(id: str) -> Any:
     """Cancel a queued or running job"""
     backend().store.jobs.cancel(id)
     return backend().store.jobs.get(id)
@@ -57,7 +57,7 @@ def cancel(id: str) -> Any:
 
 @routes.delete("/jobs/<id>")
 @routes.response(204)
-def delete(id: str) -> None:
+def delete_job(id: str) -> None:
     """Delete a job that has ended
 
     Its model and that model's history live on.
@@ -68,13 +68,13 @@ def delete(id: str) -> None:
 @routes.get("/jobs/<id>/history")
 @routes.alt_response(200, **CSV)
 @routes.response(200, History)
-def history(id: str) -> Any:
+def get_job_history(id: str) -> Any:
     """The final fit's history so far"""
     return history_response(backend().store.jobs.history(id))
 
 
 @routes.get("/solvers")
 @routes.response(200, {"type": "object", "required": ["items", "next"]})
-def solvers() -> Any:
+def list_solvers() -> Any:
     """Describe every solver and its options"""
     return jsonify({"items": describe(), "next": None})

@@ -19,7 +19,7 @@ from service.http.clients import Client
 from service.http.replies import Reply, json_reply
 from service.http.spooling import Spool
 from service.http.uploads import Upload
-from service.routes.base import BINARY, CSV, blueprint, history_response
+from service.routes.base import BINARY, CSV, blueprint, history_response, negotiated
 from service.schemas.base import PageQuery, page_of
 from service.schemas.results import ExportQuery, History, ModelDetail, ModelSummary, PlotQuery
 from service.serving.offloading import in_child
@@ -30,6 +30,7 @@ routes = blueprint("models", "Trained models. `ref` is an id or a name.")
 
 PLOTS = ("convergence", "regions", "path", "weights", "effects", "confusion")
 _IMAGES = {"svg": "image/svg+xml", "png": "image/png"}
+_BYTES = "application/octet-stream"
 _EXPORT = schema_of(ExportedModel)
 _LARGE_MODEL_BYTES = 1 << 20
 _IMPORTED = "This model was imported. Its figures are as its file gave them."
@@ -74,7 +75,7 @@ def _exported(
         return Reply(200, [("Content-Type", "application/sql")], to_sql(model, echo).encode())
     from halfspace.model.onnx_export import to_onnx  # Slow to import, and seldom needed.
 
-    return Reply(200, [("Content-Type", "application/octet-stream")], to_onnx(model))
+    return Reply(200, [("Content-Type", _BYTES)], to_onnx(model))
 
 
 def _effects(backend: Backend, _: Spool, record: Entry) -> Reply:
@@ -105,7 +106,7 @@ def list_models(limit: int, after: str | None) -> Any:
 @routes.post("/models")
 @routes.doc(requestBody={"required": True, "content": {"application/json": {"schema": _EXPORT}}})
 @routes.response(201, ModelDetail)
-def add() -> Any:
+def import_model() -> Any:
     """Import a model that another instance exported as JSON"""
     with backend().uploads.receive(request.environ) as upload:
         record = backend().process(_import_model, upload)
@@ -116,14 +117,14 @@ def add() -> Any:
 
 @routes.get("/models/<ref>")
 @routes.response(200, ModelDetail)
-def show(ref: str) -> Any:
+def get_model(ref: str) -> Any:
     """Show a model, with its weights"""
     return _by_size(_detail, backend().store.model(ref))
 
 
 @routes.delete("/models/<ref>")
 @routes.response(204)
-def delete(ref: str) -> None:
+def delete_model(ref: str) -> None:
     """Delete a model
 
     Refused while a name points at it.
@@ -135,7 +136,7 @@ def delete(ref: str) -> None:
 @routes.get("/models/<ref>/history")
 @routes.alt_response(200, **CSV)
 @routes.response(200, History)
-def history(ref: str) -> Response:
+def get_model_history(ref: str) -> Response:
     """How the model's fit went"""
     store = backend().store
     return history_response(store.models.read_json(store.model(ref), "history"))
@@ -143,17 +144,17 @@ def history(ref: str) -> Response:
 
 @routes.get("/models/<ref>/effects")
 @routes.response(200, schema_of(Effects))
-def effects(ref: str) -> Response:
+def get_effects(ref: str) -> Response:
     """What each input does to the score"""
     return in_child(backend(), request.environ, _effects, backend().store.model(ref)).for_flask()
 
 
 @routes.get("/models/<ref>/export")
 @routes.alt_response(200, schema={"type": "string"}, content_type="application/sql", success=True)
-@routes.alt_response(200, **BINARY, content_type="application/octet-stream", success=True)
+@routes.alt_response(200, **BINARY, content_type=_BYTES, success=True)
 @routes.arguments(ExportQuery, location="query", as_kwargs=True)
 @routes.response(200, _EXPORT)
-def export(ref: str, format: str, echo: list[str]) -> Response:
+def export_model(ref: str, format: str, echo: list[str]) -> Response:
     """Export a model as self-contained JSON, or as ONNX or SQL with its preprocessing"""
     record = backend().store.model(ref)
     if format == "sql":  # A learnt basis takes seconds to write out.
@@ -165,13 +166,17 @@ def export(ref: str, format: str, echo: list[str]) -> Response:
 
 
 @routes.get(f"/models/<ref>/plots/<any({','.join(PLOTS)}):plot>.<any({','.join(_IMAGES)}):format>")
-@routes.doc(responses={"200": {"content": dict.fromkeys(_IMAGES.values(), BINARY)}})
+@routes.doc(
+    responses={
+        "200": {"description": "OK", "content": dict.fromkeys([*_IMAGES.values(), _BYTES], BINARY)}
+    }
+)
 @routes.arguments(PlotQuery, location="query")
 @routes.response(200)
-def plot(options: Document, ref: str, plot: str, format: str) -> Response:
+def plot_model(options: Document, ref: str, plot: str, format: str) -> Response:
     """Draw a model"""
     with backend().drawings.take():
         image = backend().plotters.run(
             _draw, ref, plot, format, options, client=Client(request.environ)
         )
-    return Response(image, mimetype=_IMAGES[format])
+    return negotiated(image, (_IMAGES[format], _BYTES))

@@ -64,7 +64,7 @@ def evaluate_model(ref: str) -> Any:
 @routes.get("/models/<ref>/drift")
 @routes.arguments(DriftQuery, location="query", as_kwargs=True)
 @routes.response(200, schema_of(LiveDrift))
-def drift(ref: str, hours: float) -> Any:
+def get_drift(ref: str, hours: float) -> Any:
     """How far the rows of recent predictions are from those of training"""
     record = backend().store.model(ref)
     backend().traffic.flush()

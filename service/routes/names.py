@@ -26,7 +26,7 @@ def list_names(limit: int, after: str | None) -> Any:
 
 @routes.get("/names/<name>")
 @routes.response(200, Name)
-def show(name: str) -> Any:
+def get_name(name: str) -> Any:
     """Show a name's model and its earlier ones"""
     return backend().store.names.get(name)
 
@@ -34,7 +34,7 @@ def show(name: str) -> Any:
 @routes.put("/names/<name>")
 @routes.arguments(NameMove, as_kwargs=True)
 @routes.response(200, Name)
-def move(name: str, model: str) -> Any:
+def move_name(name: str, model: str) -> Any:
     """Promote or roll back
 
     Once this has answered, no prediction uses the name's earlier model.
@@ -49,6 +49,6 @@ def move(name: str, model: str) -> Any:
 
 @routes.delete("/names/<name>")
 @routes.response(204)
-def delete(name: str) -> None:
+def delete_name(name: str) -> None:
     """Delete a name; its models stay"""
     backend().store.names.delete(name)

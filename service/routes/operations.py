@@ -7,9 +7,9 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from service.backend import backend
 from service.http.metrics import exposition
-from service.routes.base import blueprint
+from service.routes.base import blueprint, negotiated
 from service.schemas.results import Readiness
-from store import workers
+from store import requirements, workers
 
 routes = blueprint("operations", "Running the service.")
 
@@ -29,8 +29,9 @@ def healthz() -> Any:
 @routes.doc(security=[])
 @routes.response(200, Readiness)
 def readyz() -> Any:
-    """Redis answers"""
+    """Redis answers, and allows all that is needed"""
     store = backend().store
+    requirements.require(store.connection)
     counts = store.jobs.counts()
     alive = len(workers.alive(store.connection))
     return {"ready": True, "workers": alive, "queued": counts.queued, "running": counts.running}
@@ -38,14 +39,15 @@ def readyz() -> Any:
 
 @routes.get("/metrics")
 @routes.response(200, {"type": "string"}, content_type="text/plain")
-def metrics() -> Response:
+def get_metrics() -> Response:
     """Prometheus metrics"""
     text = exposition(backend().store, backend().quota)
     return Response(text, content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @routes.get("/openapi.yaml")
-@routes.response(200, {"type": "object"}, content_type="application/yaml")
-def openapi() -> Response:
+@routes.alt_response(200, schema={"type": "object"}, content_type="application/yaml", success=True)
+@routes.response(200, {"type": "string"}, content_type="text/plain")
+def get_openapi() -> Response:
     """This description"""
-    return Response(current_app.extensions["openapi"](), mimetype="application/yaml")
+    return negotiated(current_app.extensions["openapi"](), ("application/yaml", "text/plain"))

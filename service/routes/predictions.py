@@ -20,7 +20,7 @@ _TENSOR = {
         "name": {"type": "string"},
         "shape": {"type": "array", "items": {"type": "integer", "minimum": 0}},
         "datatype": {"type": "string"},
-        "data": {"type": "array"},
+        "data": {"type": "array", "items": {}},
     },
 }
 
@@ -51,25 +51,32 @@ def predict_rows() -> Response:
 
 @routes.get("/v2")
 @routes.response(200, _OBJECT)
-def server() -> Response:
+def server_metadata() -> Response:
     """Server metadata"""
-    extensions = ["binary_tensor_data"]
+    extensions = ["binary_tensor_data", "classification"]
     return jsonify({"name": "halfspace", "version": release("halfspace"), "extensions": extensions})
 
 
 @routes.get("/v2/health/live")
+@routes.doc(security=[])
+@routes.response(200, _OBJECT)
+def server_live() -> Response:
+    """The server is live"""
+    return jsonify({"live": True, "ready": True})
+
+
 @routes.get("/v2/health/ready")
 @routes.doc(security=[])
 @routes.response(200, _OBJECT)
-def health() -> Response:
-    """The server is live, and ready to answer from its cached models"""
+def server_ready() -> Response:
+    """The server is ready to answer from its cached models"""
     return jsonify({"live": True, "ready": True})
 
 
 @routes.get("/v2/models/<ref>")
 @routes.get("/v2/models/<ref>/versions/<version>")
 @routes.response(200, _OBJECT)
-def metadata(ref: str, version: str | None = None) -> Response:
+def model_metadata(ref: str, version: str | None = None) -> Response:
     """Model metadata"""
     return jsonify(inference.describe(inference.find(backend(), ref, version)[0], ref))
 
@@ -86,7 +93,8 @@ def model_ready(ref: str, version: str | None = None) -> Response:
 @routes.post("/v2/models/<ref>/infer")
 @routes.post("/v2/models/<ref>/versions/<version>/infer")
 @routes.doc(
-    requestBody=_tensors("inputs") | {"required": True}, responses={"200": _tensors("outputs")}
+    requestBody=_tensors("inputs") | {"required": True},
+    responses={"200": _tensors("outputs") | {"description": "OK"}},
 )
 @routes.response(200)
 def infer(ref: str, version: str | None = None) -> Response:

@@ -46,7 +46,9 @@ class PredictRequest(PredictOptions):
             "Each is an object, matched by name, or an array in the order of the model's `inputs`. "
             "A model that uses only one text also takes that text alone.",
             type="array",
-            items={"type": ["object", "array", "string"]},
+            items={
+                "anyOf": [{"type": "object"}, {"type": "array", "items": {}}, {"type": "string"}]
+            },
         ),
     )
 

@@ -38,7 +38,9 @@ class Job(Schema):
     id = fields.String(required=True)
     status = fields.String(required=True, validate=validate.OneOf(UNFINISHED + ENDINGS))
     model = fields.String(required=True, allow_none=True)
-    spec = fields.Dict(required=True, metadata=about("The request, with defaults filled in."))
+    spec = fields.Dict(
+        required=True, metadata=about("The request, with defaults filled in.", title="Request")
+    )
     attempts = fields.Integer(required=True)
     progress = fields.Nested(Progress, allow_none=True)
     training = fields.Nested(_TRAINING, allow_none=True)
@@ -64,6 +66,7 @@ class History(Schema):
             "Of small models, in the data's units, bias first: a vector for each point with two "
             "classes, and a vector per class with more.",
             type="array",
+            items={"type": "array", "items": {}},
         )
     )
 

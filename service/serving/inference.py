@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from halfspace.model.model import Model
+from halfspace.tables.values.cells import cell_text
 from service.backend import Backend
 from service.http.bodies import parse_object, read_bytes
 from service.http.problems import ApiError
@@ -22,7 +23,13 @@ from store.encoding import Document, to_json
 OUTPUTS = ("labels", "probabilities", "scores")
 
 _HEADER_LENGTH = "Inference-Header-Content-Length"
+_VALUES_PER_TEXT = 100  # Writing one takes as long as so many.
 _WITH_SCORES: Document = {"include": ("scores",)}
+
+
+class _Wanted(NamedTuple):
+    binary: bool
+    top: int = 0  # By Triton's classification extension: so many classes, as text.
 
 
 class _Call(NamedTuple):
@@ -90,7 +97,9 @@ def _infer(backend: Backend, spool: Spool | None, call: _Call) -> Reply | None:
     rows.notes = notes
     wanted = _wanted(request)
     options = _WITH_SCORES | {"probabilities": "probabilities" in wanted}
-    if count_values(model, rows, options, backend.settings) > 4 * BLOCK_VALUES and not spool:
+    ranked = rows.count * sum(min(each.top, len(model.classes)) for each in wanted.values())
+    values = count_values(model, rows, options, backend.settings) + _VALUES_PER_TEXT * ranked
+    if values > 4 * BLOCK_VALUES and not spool:
         return None
     rows.watch = partial(backend.traffic.see, model)
     counts = count_as_scored(model, rows) if spool else None
@@ -100,9 +109,9 @@ def _infer(backend: Backend, spool: Spool | None, call: _Call) -> Reply | None:
     document["id"] = request["id"] if isinstance(request.get("id"), str) else request_id
     if rows.notes:
         document["parameters"] = {"notes": " ".join(rows.notes)}
-    outputs = [_output(model, name, fields[name], binary) for name, binary in wanted.items()]
+    outputs = [_output(model, name, fields[name], how) for name, how in wanted.items()]
     document["outputs"] = [tensor for tensor, _ in outputs]
-    if not any(wanted.values()):
+    if not any(how.binary for how in wanted.values()):
         return json_reply(document)._replace(counted=counts)
     header = to_json(document)
     headers = [("Content-Type", "application/octet-stream"), (_HEADER_LENGTH, str(len(header)))]
@@ -124,27 +133,51 @@ def _rows(model: Model, tensors: dict[str, NDArray[Any]]) -> InputRows:
     return InputRows(len(first), map(model.encoder.encode_columns, (tensors,)))
 
 
-def _wanted(request: Document) -> dict[str, bool]:
-    """Each output asked for, and whether in binary."""
+def _wanted(request: Document) -> dict[str, _Wanted]:
     binary = parameters(request).get("binary_data_output") is True
     outputs = request.get("outputs")
     if not outputs:
-        return dict.fromkeys(OUTPUTS, binary)
+        return dict.fromkeys(OUTPUTS, _Wanted(binary))
     named = isinstance(outputs, list) and all(isinstance(output, dict) for output in outputs)
     if not named or any(output.get("name") not in OUTPUTS for output in outputs):
         raise invalid(f"outputs must be a list of objects named {', '.join(OUTPUTS)}.")
-    return {o["name"]: parameters(o).get("binary_data", binary) is True for o in outputs}
+    wanted = {}
+    for output in outputs:
+        top = parameters(output).get("classification", 0)
+        if type(top) is not int or top < 0 or (top and output["name"] == "labels"):
+            raise invalid("classification is a number of classes, for probabilities or scores.")
+        wanted[output["name"]] = _Wanted(parameters(output).get("binary_data", binary) is True, top)
+    return wanted
 
 
-def _output(model: Model, name: str, values: NDArray[Any], binary: bool) -> tuple[Document, bytes]:
+def _ranked(model: Model, values: NDArray[Any], top: int) -> NDArray[np.object_]:
+    """[rows, top] of `value:index:label`, highest first."""
+    if values.shape[1] == 1:  # The one score of two classes is the positive one's.
+        values = values * ([-1, 1] if model.discriminant.positive else [1, -1])
+    order = np.argsort(-values, axis=1, kind="stable")[:, :top]
+    names = [f"{index}:{cell_text(name)}" for index, name in enumerate(model.classes)]
+    pairs = zip(np.take_along_axis(values, order, 1).ravel().tolist(), order.flat, strict=True)
+    return np.array([f"{v!r}:{names[index]}" for v, index in pairs], object).reshape(order.shape)
+
+
+def _output(model: Model, name: str, values: NDArray[Any], how: _Wanted) -> tuple[Document, bytes]:
     classes: Any
     datatype, classes = model.typed_classes if name == "labels" else ("FP64", None)
+    if how.top:
+        texts = _ranked(model, values, how.top)
+        datatype, classes, values = (
+            "BYTES",
+            texts.ravel(),
+            np.arange(texts.size).reshape(texts.shape),
+        )
     tensor = {"name": name, "datatype": datatype, "shape": values.shape}
-    if binary and datatype == "BYTES":
-        data = b"".join(np.array([text_bytes(c) for c in classes], dtype="O")[values].tolist())
+    if how.binary and datatype == "BYTES":
+        data = b"".join(
+            np.array([text_bytes(c) for c in classes], dtype="O")[values.ravel()].tolist()
+        )
     else:
-        cells = values.ravel() if classes is None else classes[values]
-        if not binary:
+        cells = values.ravel() if classes is None else classes[values.ravel()]
+        if not how.binary:
             return tensor | {"data": cells}, b""
         data = cells.astype(NUMERIC[datatype], copy=False).tobytes()
     return tensor | {"parameters": {"binary_data_size": len(data)}}, data

@@ -3,9 +3,13 @@
 from typing import Any
 
 import numpy as np
-import simdjson
 
 from halfspace.arrays import Floats
+
+try:
+    import simdjson
+except ImportError:  # From Python 3.14. The general reader takes up to twice as long.
+    simdjson = None  # type: ignore[assignment]
 
 _WORTH_IT_BYTES = 2048
 
@@ -15,7 +19,7 @@ def split_rows(body: bytes) -> tuple[dict[str, Any], Floats] | None:
 
     Anything else gives None, and is left to the general reader and its messages.
     """
-    if len(body) < _WORTH_IT_BYTES:
+    if len(body) < _WORTH_IT_BYTES or not simdjson:
         return None
     try:
         document = simdjson.Parser().parse(body)

@@ -109,3 +109,30 @@ def test_a_wide_libsvm_model_takes_the_tensor_that_its_metadata_describes(api):
     inputs = [tensor | {"shape": [1, 20000], "data": [0] * 19999 + [1]}]
     answer = api.post(f"/v2/models/{model}/infer", json={"inputs": inputs}).json()
     assert answer["outputs"][0]["data"] == [1]
+
+
+@pytest.mark.parametrize("binary", [True, False])
+def test_class_count_gives_the_likeliest_classes_as_text(client, iris_model, binary):
+    inputs = [tensor("rows", FLOWERS)]
+    plain = client.infer("iris-shared", inputs).as_numpy("probabilities")
+    for count in (2, 9):
+        wanted = [triton.InferRequestedOutput("probabilities", binary, class_count=count)]
+        texts = client.infer("iris-shared", inputs, outputs=wanted).as_numpy("probabilities")
+        assert texts.shape == (3, min(count, 3))
+        for row, probabilities in zip(texts, plain, strict=True):
+            assert [text.decode() if binary else text for text in row] == [
+                f"{probabilities[n].item()!r}:{n}:{iris_model['classes'][n]}"
+                for n in np.argsort(-probabilities)[:count]
+            ]
+    with pytest.raises(InferenceServerException, match="probabilities or scores"):
+        wanted = [triton.InferRequestedOutput("labels", class_count=1)]
+        client.infer("iris-shared", inputs, outputs=wanted)
+
+
+@pytest.mark.parametrize("positive", ["c0", "c1"])
+def test_class_count_ranks_both_classes_by_their_one_score(client, api, positive):
+    X, y = blobs(40, 2, spread=0.1)
+    model = api.train(api.upload(numbers(X, y)), solver="logistic", positive=positive)
+    wanted = [triton.InferRequestedOutput("scores", class_count=2)]
+    texts = client.infer(model["id"], [tensor("rows", X)], outputs=wanted).as_numpy("scores")
+    assert [row[0].decode().split(":")[2] for row in texts] == y.tolist()

@@ -2,6 +2,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+import yaml
+
 from tests.harness import IRIS, ROOT, Service, refused
 
 
@@ -36,3 +39,52 @@ def test_schemathesis_finds_no_server_error_and_no_reply_off_the_schema(tmp_path
         ]
         result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+THROUGH_A_GENERATED_CLIENT = """
+import sys
+from halfspace_client import Client, models as m
+from halfspace_client.api.datasets import upload_dataset
+from halfspace_client.api.jobs import create_job, get_job_history, list_jobs
+from halfspace_client.api.models import export_model, get_effects, get_model, import_model
+from halfspace_client.api.predictions import predict_rows
+from halfspace_client.types import File
+
+client = Client(sys.argv[1], raise_on_unexpected_status=True)
+dataset = upload_dataset.sync(client=client, body=File(open(sys.argv[2], "rb")))
+spec = m.JobSpec(dataset=dataset.id, label="species", features=m.FeaturesSpec(degree=2))
+job = create_job.sync(client=client, body=spec, wait=50)
+assert job.status == "succeeded" and job.validation.accuracy > 0.9
+assert get_job_history.sync(job.id, client=client).criterion and list_jobs.sync(client=client).items
+assert get_model.sync(job.model, client=client).weights
+assert get_effects.sync(job.model, client=client).items
+copy = import_model.sync(client=client, body=export_model.sync(job.model, client=client))
+rows = m.PredictRequest(model=copy.id, rows=[[5.1, 3.5, 1.4, 0.2]])
+assert predict_rows.sync(client=client, body=rows).labels == ["setosa"]
+file = File(open(sys.argv[2], "rb"))
+assert len(predict_rows.sync(client=client, body=file, model=job.model).labels) == 150
+assert create_job.sync(client=client, body=m.JobSpec(dataset="none")).code == "unknown_dataset"
+"""
+
+
+def test_it_is_valid_and_a_client_generated_from_it_trains_and_predicts(service, tmp_path):
+    tools, description = ROOT / ".venv-tools" / "bin", ROOT / "openapi.yaml"
+    if not tools.exists():
+        pytest.skip("`make test` installs the generator")
+    (tmp_path / "config.yaml").write_text("post_hooks: []")
+    options = ["--fail-on-warning", "--meta=none", "--config=config.yaml"]
+    for command in (
+        ["openapi-spec-validator", description],
+        ["openapi-python-client", "generate", "--path", description, *options],
+        ["python", "-c", THROUGH_A_GENERATED_CLIENT, service.url, IRIS],
+    ):
+        result = subprocess.run(
+            [tools / command[0], *command[1:]], cwd=tmp_path, capture_output=True, text=True
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_each_operation_has_an_id_of_its_own():
+    paths = yaml.safe_load((ROOT / "openapi.yaml").read_text())["paths"].values()
+    ids = [each["operationId"] for path in paths for m, each in path.items() if m != "parameters"]
+    assert len({*ids}) == len(ids) > 30

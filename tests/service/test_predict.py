@@ -227,3 +227,19 @@ def test_reasons_are_measured_from_a_typical_row(api, standardize):
     answer = api.predict(model, [["none", 49, 51], ["house", 20, 5]], include=["reasons"])
     assert answer["labels"] == ["true", "true"]
     assert [[each["column"] for each in row] for row in answer["reasons"]] == [["has"], ["income"]]
+
+
+@pytest.mark.parametrize(
+    ("accept", "kind"),
+    [
+        ("text/csv; charset=utf-8", "text/csv"),
+        ("Text/CSV;header=present", "text/csv"),
+        ("text/csv; charset=utf-8, */*;q=0.8", "text/csv"),
+        ("application/json; charset=utf-8, text/csv;q=0.5", "application/json"),
+        ("text/csv;charset=utf-8;q=0, */*", "application/json"),
+    ],
+)
+def test_a_media_types_parameters_do_not_hide_it(api, iris_model, accept, kind):
+    body = {"model": iris_model["id"], "rows": [[1, 2, 3, 4]]}
+    reply = api.post("/predict", json=body, headers={"Accept": accept})
+    assert reply.headers["Content-Type"].startswith(kind)

@@ -24,6 +24,7 @@ from tests.harness import (
     eventually,
     expect,
     free_port,
+    listens,
     refused,
     running,
 )
@@ -84,6 +85,16 @@ def test_a_scratch_folder_is_removed_only_when_no_process_holds_it(tmp_path):
         scratch.remove_abandoned(tmp_path)
         assert list(tmp_path.iterdir()) == [held]
     assert not held.exists()
+
+
+def test_a_low_limit_on_open_files_is_raised(tmp_path, redis_server):
+    env = environment(redis_url=redis_server.url, port=(port := free_port()))
+    command = ["sh", "-c", f"ulimit -Sn 64; exec {HALFSPACE} api"]
+    with Process(command, tmp_path / "api.log", env), ExitStack() as stack:
+        eventually(lambda: listens(port))
+        for _ in range(100):
+            stack.enter_context(socket.create_connection(("127.0.0.1", port)))
+        assert Client(f"http://127.0.0.1:{port}").read("/readyz")["ready"]
 
 
 def test_a_dead_api_is_restarted_and_a_stopping_one_finishes_its_requests(tmp_path):

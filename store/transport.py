@@ -1,0 +1,58 @@
+"""The options of a connection to Redis, for the store and for Celery alike, and failover."""
+
+from functools import cache
+from typing import Any
+
+import redis
+from redis.connection import parse_url
+from redis.exceptions import MasterDownError, ReadOnlyError
+
+from store.errors import Demoted
+
+
+class _FollowsPrimary(redis.connection.AbstractConnection):
+    """After a failover the address leads to a new primary, and open connections to a replica.
+
+    A replica still answers reads, so once it refuses one write, all connections are made afresh.
+    """
+
+    failovers = 0
+    _opened_after = 0
+
+    def connect(self) -> None:
+        """The pool calls this each time that it lends the connection."""
+        if self._opened_after != _FollowsPrimary.failovers:
+            self._opened_after = _FollowsPrimary.failovers
+            self.disconnect()  # type: ignore[no-untyped-call]
+        super().connect()  # type: ignore[no-untyped-call]
+
+    def read_response(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            return super().read_response(*arguments, **options)
+        except (ReadOnlyError, MasterDownError) as error:
+            _FollowsPrimary.failovers += 1
+            self.disconnect()  # type: ignore[no-untyped-call]
+            raise Demoted(str(error)) from None
+        except redis.ResponseError as error:
+            if not str(error).startswith("NOREPLICAS"):  # A new primary may have none yet.
+                raise
+            self.disconnect()  # type: ignore[no-untyped-call]
+            raise redis.ConnectionError(str(error)) from None
+
+
+@cache
+def _following_primary(kind: type) -> type:
+    return type(kind.__name__, (_FollowsPrimary, kind), {})
+
+
+def connection_options(url: str, timeout: float) -> dict[str, Any]:
+    """Keywords for a redis-py pool. A URL that is not redis-py's raises ValueError."""
+    given = parse_url(url)  # type: ignore[no-untyped-call]
+    return {
+        "socket_timeout": timeout,
+        "socket_connect_timeout": min(timeout, 1),
+        **given,
+        "connection_class": _following_primary(given.get("connection_class", redis.Connection)),
+        "protocol": 2,
+        "decode_responses": False,
+    }
