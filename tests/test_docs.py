@@ -78,10 +78,10 @@ def test_every_link_between_pages_leads_somewhere():
                 ], anchor
 
 
-def test_the_python_pages_examples_run(tmp_path):
+def test_the_python_pages_examples_run(service, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     code = re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text(), re.DOTALL)
-    command = [sys.executable, "-c", "\n".join(code)]
+    command = [sys.executable, "-c", "\n".join(code).replace("http://localhost:8000", service.url)]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     for shown in re.findall(r"print\(.*\)  # (.*)", "\n".join(code)):
