@@ -12,10 +12,20 @@ from service.http.metrics import allocate_files
 from service.http.middleware import Middleware
 from service.http.problems import problem_reply
 from service.openapi import DescribedApi
-from service.routes import datasets, jobs, models, monitoring, names, operations, pages, predictions
+from service.routes import (
+    datasets,
+    jobs,
+    models,
+    monitoring,
+    names,
+    operations,
+    pages,
+    plots,
+    predictions,
+)
 from store.encoding import to_json
 
-_RESOURCES = (datasets, jobs, models, monitoring, names, predictions, operations)
+_RESOURCES = (datasets, jobs, models, plots, monitoring, names, predictions, operations)
 
 
 class _Json(JSONProvider):
@@ -27,7 +37,12 @@ class _Json(JSONProvider):
 
 
 def _on_error(error: Exception) -> Response:
-    return problem_reply(error, request.environ).for_flask()
+    reply = problem_reply(error, request.environ)
+    is_page = request.path == "/" or request.path.startswith("/pages/")
+    # Accept would not do: some libraries send text/html by default.
+    if request.method == "GET" and (is_page or request.headers.get("Sec-Fetch-Dest") == "document"):
+        return pages.error_page(orjson.loads(reply.body), reply.status)  # type: ignore[arg-type]
+    return reply.for_flask()
 
 
 def _name_route() -> None:

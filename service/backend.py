@@ -1,7 +1,7 @@
 """What one API process shares among its requests."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, TypeVar
 
@@ -14,7 +14,10 @@ from halfspace.tables.parts import temporary_storage
 from halfspace.tables.reading import read_dataset
 from halfspace.tables.source import ReadContext
 from service.http import scratch
+from service.http.clients import Client
 from service.http.concurrency import ConcurrencyLimit
+from service.http.memo import Memo
+from service.http.replies import Environ
 from service.http.stalls import Stalls
 from service.http.uploads import Upload, Uploads
 from service.processes.allowance import for_upload
@@ -31,7 +34,8 @@ from store.store import Store
 T = TypeVar("T")
 
 _READERS = max(2, machine.cores() // 2)
-_MOST_DRAWINGS = 32
+_MOST_DRAWINGS = 256  # Each waits on a thread. A browser asks for six at a time.
+_MEMO_BYTES = 32 << 20
 
 
 class Backend:
@@ -53,6 +57,17 @@ class Backend:
         self.stalls = Stalls(settings.port, settings.stall_seconds)
         self.plotters = ProcessPool(settings, self._forker, 1)
         self.drawings = ConcurrencyLimit(_MOST_DRAWINGS, "plots being drawn")
+        self._memo = Memo(_MEMO_BYTES)
+
+    def drawn(
+        self, key: Hashable, environ: Environ, task: Callable[..., bytes], *arguments: Any
+    ) -> bytes:
+        """`task(backend, *arguments)` in the drawing process, once for each key but None."""
+        if found := self._memo.peek(key):
+            return found
+        make = partial(self.plotters.run, task, *arguments, client=Client(environ))
+        with self.drawings.take():
+            return make() if key is None else self._memo.get(key, make)
 
     def process(
         self, task: Callable[..., T], upload: Upload, *arguments: Any, heavy: bool = False

@@ -2,11 +2,13 @@
 
 from functools import partial
 
+import msgspec
 from redis import RedisError
 
 from halfspace.records import to_json
 from halfspace.tables.dataset import Dataset
 from halfspace.tables.formats.detection import file_opener
+from halfspace.tables.profile import Profile
 from halfspace.tables.reading import read_dataset
 from halfspace.tables.source import ReadContext
 from halfspace.tables.union import union
@@ -53,6 +55,10 @@ def first_rows(store: Store, dataset: str) -> list[Document]:
     return rows
 
 
+def read_profile(store: Store, record: Entry) -> Profile:
+    return msgspec.json.decode(store.datasets.read(record, "profile"), type=Profile)
+
+
 def find_datasets(store: Store, ids: Ids, field: str) -> list[Entry]:
     """Those that a field of a request names."""
     try:
@@ -63,7 +69,7 @@ def find_datasets(store: Store, ids: Ids, field: str) -> list[Entry]:
         raise ApiError(422, "unknown_dataset", f"{field}: {error.detail}") from None
 
 
-def open_datasets(backend: Backend, records: list[Entry]) -> Dataset:
+def open_datasets(backend: Backend, records: list[Entry], exact: bool = False) -> Dataset:
     read = backend.store.datasets.read
     found = {each.id: Dataset.open(each.parts, partial(read, each)) for each in records}
-    return union(found, backend.limits, exact=False)
+    return union(found, backend.limits, exact=exact)

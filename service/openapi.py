@@ -10,6 +10,7 @@ from flask_smorest import Api
 from flask_smorest.spec.plugins import FlaskPlugin
 
 from service.schemas.base import ProblemSchema, union_properties
+from service.schemas.examples import BODIES
 
 _PROBLEM = {
     "description": "What went wrong. Routes under /v2 give `error` alone, as their protocol says.",
@@ -50,11 +51,15 @@ class DescribedApi(Api):  # type: ignore[misc]
                 name = self._app.view_functions[rule.endpoint].__name__
                 operations[method]["operationId"] = name + "_version" * ("<version>" in rule.rule)
                 _mend(operations[method])
+        found = orjson.loads(orjson.dumps(found))  # Or YAML would give shared parts an alias.
         return yaml.safe_dump(found, sort_keys=False, allow_unicode=True, width=100)
 
 
 def _mend(operation: dict[str, Any]) -> None:
     operation["responses"].pop("422", None)  # `default` covers every error.
+    # Swagger would make one up from the schema, with every option set.
+    if body := operation.get("requestBody", {}).get("content", {}).get("application/json"):
+        body["example"] = BODIES[operation["operationId"]]
     for response in operation["responses"].values():
         # A generator parses the first media type alone, so that must be the default one.
         if plain := response.get("content", {}).pop("application/json", None):

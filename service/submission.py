@@ -3,8 +3,6 @@
 import logging
 from dataclasses import asdict, replace
 
-import msgspec
-
 from halfspace.errors import LimitError
 from halfspace.model.compatibility import would_shift
 from halfspace.tables.profile import Profile
@@ -15,7 +13,7 @@ from halfspace.training.promotion import check_guard
 from halfspace.training.spec import Ids, JobSpec, listed
 from service.backend import Backend
 from service.http.problems import ApiError
-from service.ingestion import find_datasets, open_datasets
+from service.ingestion import find_datasets, open_datasets, read_profile
 from store import workers
 from store.idempotency import IdempotencyKey, first_id
 from store.jobs import JobLimits, JobRequest
@@ -60,7 +58,7 @@ def _profile(backend: Backend, ids: Ids, field: str) -> Profile:
     first, *others = records = find_datasets(backend.store, ids, field)
     if others:
         return open_datasets(backend, records).profile
-    return msgspec.json.decode(backend.store.datasets.read(first, "profile"), type=Profile)
+    return read_profile(backend.store, first)
 
 
 def _check_name(store: Store, name: str | None, plan: Plan) -> None:

@@ -28,6 +28,11 @@ def first_steps(url: str, keyed: bool, iris: str) -> str:
     )
 
 
+def train_command(url: str) -> str:
+    """As it is typed in a checkout. It takes any key from the environment."""
+    return f".venv/bin/halfspace train examples/iris.csv --label species --url {shlex.quote(url)}"
+
+
 def predict_command(url: str, keyed: bool, ref: str, model: Document, example: Document) -> str:
     """With the cells of `example`; what it lacks is sent as missing."""
     ignored = {column["name"] for column in model["ignored"]}

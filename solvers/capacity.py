@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from solvers.catalog import SOLVERS, resolve
 from solvers.errors import SolverError, invalid
+from solvers.history import MAX_PATH_WEIGHTS, MAX_TRACED_ROWS
 from solvers.shape import MAX_ORDER, Shape, hessian_form, in_sample_space, memory_length
 from solvers.spec import SolverSpec
 
@@ -32,6 +33,11 @@ def check(spec: SolverSpec, shape: Shape) -> SolverSpec:
         raise invalid(
             f"targets has {len(spec.targets):,} numbers for {shape.rows:,} training rows. "
             "Give one per row."
+        )
+    if spec.trace and (shape.rows > MAX_TRACED_ROWS or shape.unknowns > MAX_PATH_WEIGHTS):
+        raise invalid(
+            f"trace is for up to {MAX_TRACED_ROWS:,} rows and {MAX_PATH_WEIGHTS} weights, and this "
+            f"has {shape.rows:,} and {shape.unknowns:,}. Leave it out, or use a smaller table."
         )
     width = shape.features + 1
     lengths = [len(row) for row in spec.init or () if isinstance(row, tuple)]

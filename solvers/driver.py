@@ -10,7 +10,7 @@ from solvers.history import HistoryRecorder
 from solvers.results import History, Stop
 from solvers.stopping import StoppingRule
 
-Watch = Callable[[Callable[[], History]], None]
+Watch = Callable[[Callable[[], History], float], None]
 
 _WATCH_SECONDS = 0.02
 # How far the first step may overrun max_seconds, so that there is a model to return.
@@ -41,6 +41,7 @@ class Driver:
         self._deadline = math.inf
         self._watch, self._watched = watch, self._began
         self._recorder = HistoryRecorder(None)
+        self._share = 0.0
 
     def seconds(self) -> float:
         return time.perf_counter() - self._began
@@ -55,7 +56,7 @@ class Driver:
             raise _OutOfTime
         if self._watch is not None and now - self._watched > _WATCH_SECONDS:
             self._watched = now
-            self._watch(self.history)
+            self._watch(self.history, self._share)
 
     def run(
         self, optimiser: Iterable[Iterate], rule: StoppingRule, recorder: HistoryRecorder
@@ -75,7 +76,9 @@ class Driver:
                 if last.cost <= best.cost or (iteration == 1 and not first.weights.any()):
                     best, best_iteration = last, iteration
                 if self._watch is not None:
-                    self._watch(self.history)
+                    spent = (now - self._began) / self._allowed
+                    self._share = min(1.0, max(spent, rule.share(iteration, last)))
+                    self._watch(self.history, self._share)
                 if stop := rule(iteration, last):
                     break
                 self._deadline = self._began + self._allowed + (0 if iteration else _GRACE_SECONDS)

@@ -22,6 +22,7 @@ from solvers.results import Fit, Floats
 from solvers.spec import SolverSpec
 from solvers.streaming import StreamedCriterion, StreamedProblem
 from solvers.threads import one_blas_thread
+from solvers.tracing import Tracer
 from solvers.trees.boosting import boost
 from solvers.trees.workspace import Binned
 
@@ -39,16 +40,24 @@ def fit(
 
     `warm` is a fit to similar data, used as the start where the optimum is unique. `watch` is
     called between iterations and during long ones, with a function that returns the history so
-    far; whatever it raises ends the fit. `quick` is for fits that are only scored: it loosens the
-    default tolerance, and leaves out the margin and the path of the weights.
+    far and with the share of the fit that seems done; whatever it raises ends the fit. `quick` is
+    for fits that are only scored: it loosens the default tolerance, and leaves out the margin, the
+    path of the weights and the trace.
     """
     spec = check(spec, problem.shape)
     procedure, driver = SOLVERS[spec.name], Driver(spec.max_seconds, watch)
     shows_path = not quick and problem.shape.unknowns <= MAX_PATH_WEIGHTS
 
+    tracer: Tracer | None = None
+
     def execute(pairing: Pairing) -> Run:
-        recorder = HistoryRecorder(pairing.coordinates.to_original if shows_path else None)
-        return driver.run(pairing.optimiser, pairing.rule, recorder)
+        nonlocal tracer
+        to_original, points = pairing.coordinates.to_original, pairing.optimiser
+        if spec.trace and shows_path:
+            points = (tracer := Tracer(to_original)).follow(points)
+        return driver.run(
+            points, pairing.rule, HistoryRecorder(to_original if shows_path else None)
+        )
 
     # Overflow is an outcome here, found by looking at the criterion.
     is_tiny = problem.shape.work < 50_000  # BLAS would use one thread anyway.
@@ -60,7 +69,8 @@ def fit(
             if second := procedure.retry(context, pairing, run):
                 run = execute(pairing := second)
             _require_bounded(context, pairing, run)
-            return _result(context, pairing, run, driver)
+            result = _result(context, pairing, run, driver)
+            return tracer.added_to(result, criterion, spec, seed) if tracer else result
         except SolverError as error:
             error.history = driver.history()
             raise

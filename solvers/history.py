@@ -11,6 +11,7 @@ from solvers.results import Floats, History, Integers
 MAX_POINTS = 2000
 # The most weights for which the path is kept.
 MAX_PATH_WEIGHTS = 64
+MAX_TRACED_ROWS = 1000
 
 # The iteration, criterion, errors, step and seconds; then the weights, if they are kept.
 _Entry = tuple[tuple[int, float, int, float, float], Floats | None]

@@ -12,6 +12,15 @@ Stop = Literal["separated", "converged", "not_separable", "max_iter", "max_secon
 
 
 @dataclass(frozen=True)
+class Trace:
+    """Parallel arrays with one entry per update. `rows` count from 0, with -1 for a batch."""
+
+    passes: Integers
+    rows: Integers
+    weights: Floats  # after the update, shaped as a history's
+
+
+@dataclass(frozen=True)
 class History:
     """Parallel arrays with one entry per recorded iteration. Iteration 0 is the start.
 
@@ -25,6 +34,7 @@ class History:
     step: Floats
     seconds: Floats
     weights: Floats | None
+    trace: Trace | None = None
 
 
 @dataclass(frozen=True)

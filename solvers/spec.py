@@ -77,6 +77,10 @@ class SolverSpec(Struct, frozen=True):
         NonNegative | None, about("Adds l1·‖w‖₁, which makes some weights exactly 0.")
     ] = None
 
+    trace: Annotated[
+        bool | None, about("Record each update in the history. For small problems only.")
+    ] = None
+
     @property
     def factors_hessian(self) -> bool:
         """Whether the optimiser factors a matrix of all the unknowns, however many they are."""

@@ -39,6 +39,10 @@ class StoppingRule:
     def reached(self, iteration: int, point: Iterate) -> Stop | None:
         return "separated" if point.gap == 0 else None
 
+    def share(self, iteration: int, point: Iterate) -> float:
+        """How much of the run seems to be done."""
+        return iteration / self.limit
+
     def stalled(self, point: Iterate) -> Stop | None:
         """How the run ends if the optimiser can take no further step."""
         return None
@@ -65,6 +69,9 @@ class Separation(StoppingRule):
         self._criterion, self._clears = criterion, clears
         self._extension, self._tol = extension, tol
         self._previous = math.inf
+
+    def share(self, iteration: int, point: Iterate) -> float:
+        return iteration / max(self.limit, self._extension or 0)
 
     def reached(self, iteration: int, point: Iterate) -> Stop | None:
         if self._clears(point):
@@ -107,6 +114,12 @@ class Optimality(StoppingRule):
             self._floor = 1e-12 * point.criterion
         change, self._previous = abs(self._previous - point.criterion), point.criterion
         return self._within(self._tol, point, change)
+
+    def share(self, iteration: int, point: Iterate) -> float:
+        """The gap shrinks by a like factor in each pass, so its digits tell how far the run is."""
+        gap = point.gap / point.criterion if point.gap and point.criterion > 0 else 1.0
+        digits = math.log(gap) / math.log(self._tol) if 0 < gap < 1 and self._tol < 1 else 0.0
+        return max(digits, iteration / self.limit)
 
     def stalled(self, point: Iterate) -> Stop | None:
         # A second-order optimiser stalls only where its step would gain less than rounding.

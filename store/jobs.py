@@ -224,6 +224,11 @@ class Jobs:
         return values
 
 
+def certificate_of(job: Document) -> Document | None:
+    """The proof that its classes cannot be split, whether that failed the job or not."""
+    return (job["error"] or job["training"] or {}).get("certificate")
+
+
 def _document(id_: str, values: list[Any]) -> Document:
     job = dict(zip(_FIELDS, values, strict=True))
     request = orjson.loads(job["order"])

@@ -46,8 +46,10 @@ def dump_model(model: Model) -> tuple[dict[str, Any], dict[str, list[bytes]]]:
     if model.reference:
         parts["reference"] = to_json(model.reference)
     if model.sample:
-        X, y = model.sample
-        parts["sample"] = _pack(data=X.data, indices=X.indices, indptr=X.indptr, y=y)
+        X, y, origins = model.sample
+        parts["sample"] = _pack(
+            data=X.data, indices=X.indices, indptr=X.indptr, y=y, origins=origins
+        )
     return document, {name: [data] for name, data in parts.items()}
 
 
@@ -77,11 +79,20 @@ def load_reference(_: Mapping[str, Any], read: Callable[[str], memoryview]) -> R
 def load_sample(model: Model, data: memoryview) -> Sample:
     kept = _unpack(data)
     shape = (len(kept["y"]), model.encoder.base_width)
-    return Sample(csr_array((kept["data"], kept["indices"], kept["indptr"]), shape), kept["y"])
+    X = csr_array((kept["data"], kept["indices"], kept["indptr"]), shape)
+    return Sample(X, kept["y"], kept.get("origins"))
 
 
 def dump_history(history: History | None) -> bytes:
-    return to_json(history and {name: v for name, v in vars(history).items() if v is not None})
+    found = history and {name: v for name, v in vars(history).items() if v is not None}
+    if found and (trace := found.get("trace")):
+        updates = zip(
+            trace.passes.tolist(), trace.rows.tolist(), trace.weights.tolist(), strict=True
+        )
+        found["trace"] = [
+            {"pass": k, "row": row + 1 or None, "weights": a} for k, row, a in updates
+        ]
+    return to_json(found)
 
 
 def _narrowed(weights: Floats) -> NDArray[Any]:

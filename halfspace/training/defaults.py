@@ -101,6 +101,9 @@ def _check_solvers(spec: TrainingSpec, plan: Plan, limits: Limits) -> None:
     if plan.features.basis != "linear" and any(each.init for each in spec.named_solvers):
         detail = "init gives weights for the plain columns, so it cannot go with features.basis."
         raise HalfspaceError("invalid_solver", detail)
+    if plan.features.basis != "linear" and any(each.trace for each in spec.named_solvers):
+        detail = "trace follows the plain columns' weights, so it cannot go with features.basis."
+        raise HalfspaceError("invalid_solver", detail)
     is_streamed = held_rows(spec, plan, limits) < plan.rows
     shape = sized_plan(spec, plan).shape(plan.degree, spec.class_weight is not None)
     with _as_refusal():

@@ -205,5 +205,5 @@ class Design:
         else:
             problem = self.problem(_PILOT)
         spec = structs.replace(_PILOT.spec, l2=_PILOT_L2 * weight_scale(self._counts))
-        found = fit(spec, problem, watch=lambda _: self._tick(), quick=True)
+        found = fit(spec, problem, watch=lambda *_: self._tick(), quick=True)
         return problem.scores(np.column_stack([found.bias, found.weights]), self._tick)

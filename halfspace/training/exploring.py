@@ -30,7 +30,7 @@ def explore(validator: Validator) -> Chooser:
     bases = ladder(task)[1:] if learns else (task.plan.basis,) * bool(task.plan.basis)
     bases = () if task.spec.named_solvers else bases
     tunes_text = task.plan.has_text and not task.spec.named_solvers
-    validator.progress.fits += (len(fixed) + _USUAL_STEPS * (tunes_text + len(bases))) * splits
+    validator.progress.expect((len(fixed) + _USUAL_STEPS * (tunes_text + len(bases))) * splits)
     trials, like = validator.run(fixed), Candidate(SolverSpec("logistic"))
     if tunes_text:
         path = _walk(validator, like)

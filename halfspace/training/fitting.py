@@ -14,6 +14,7 @@ from halfspace.errors import HalfspaceError
 from halfspace.features.learnt.basis import Basis
 from halfspace.model.discriminant import Discriminant, blended, inputs_in_use
 from halfspace.model.report import Certificate, Intervals, Training
+from halfspace.model.sample import Sample, rows_to_draw
 from halfspace.training import splits
 from halfspace.training.budget import most_rows
 from halfspace.training.calibration import Calibration
@@ -113,11 +114,12 @@ class Trainer:
             return self._blend(candidate)
         reported, in_data_units = False, partial(self._in_data_units, candidate)
 
-        def watch(snapshot: Callable[[], History]) -> None:
+        def watch(snapshot: Callable[[], History], share: float) -> None:
             nonlocal reported
-            changes = {} if reported else {"history": lambda: in_data_units(snapshot())}
-            reported = True
-            self._progress.update(**changes)
+            if not reported:
+                reported = True
+                self._progress.update(history=lambda: in_data_units(snapshot()))
+            self._progress.within_fit(share)
 
         try:
             result = self._fit(candidate, watch=watch, quick=candidate.rough)
@@ -139,7 +141,10 @@ class Trainer:
             warm = self.design.restretched(earlier.fit, earlier.candidate, candidate)
         try:
             result = self._fit(
-                candidate, warm=warm, watch=lambda _: self._progress.update(), quick=True
+                candidate,
+                warm=warm,
+                watch=lambda _, share: self._progress.within_fit(share),
+                quick=True,
             )
         except SolverError as error:
             raise FitFailed(error.code, error.detail) from None
@@ -156,6 +161,16 @@ class Trainer:
         """Some rows of the feature matrix, and those rows."""
         positions = splits.sample(self.examples.y, size, self._task.spec.seed)
         return self.X[positions], self.examples.take(positions)
+
+    def keep_sample(self, result: Fit) -> Sample:
+        """With every row that a trace may name."""
+        X, y = self.X, self.examples.y
+        rows = (
+            np.arange(len(y))
+            if result.history.trace
+            else rows_to_draw(self.encoder, X, y, result.support)
+        )
+        return Sample.of(self.encoder, X[rows], y[rows], self._origins(rows))
 
     def describe(self, trained: Trained) -> Training:
         result, options = trained.fit, options_of(trained.candidate.spec)
@@ -192,7 +207,11 @@ class Trainer:
     def _blend(self, candidate: Candidate) -> Trained:
         """It is told of by the last fit, but for the time."""
         factors = [factor for factor, _ in candidate.parts]
-        parts = [self.final(part) for _, part in candidate.parts]
+        parts = []
+        for number, (_, part) in enumerate(candidate.parts, 1):
+            self._progress.expect(len(factors) - number)
+            parts.append(self.final(part))
+            self._progress.fit_done()
         told = replace(parts[-1].fit, seconds=sum(part.fit.seconds for part in parts))
         whole = blended([*zip(factors, (part.discriminant for part in parts), strict=True)])
         return Trained(candidate, told, whole, np.tensordot(factors, [p.scores for p in parts], 1))
@@ -202,21 +221,31 @@ class Trainer:
         return history
 
     def _in_data_units(self, candidate: Candidate, history: History) -> History:
-        if (path := history.weights) is None:
+        def converted(path: Floats) -> Floats:
+            weights, bias = path[..., 1:], path[..., 0]
+            if candidate.basis:
+                weights = self.design.unmixed(candidate, weights)
+            else:
+                weights, bias = self.encoder.to_data_units(weights, bias)
+            path = np.concatenate([bias[..., None], weights], axis=-1)
+            return path[:, 0] if path.shape[1] == 1 else path
+
+        if history.weights is None:
             return history
-        weights, bias = path[..., 1:], path[..., 0]
-        if candidate.basis:
-            weights = self.design.unmixed(candidate, weights)
-        else:
-            weights, bias = self.encoder.to_data_units(weights, bias)
-        path = np.concatenate([bias[..., None], weights], axis=-1)
-        return replace(history, weights=path[:, 0] if path.shape[1] == 1 else path)
+        if trace := history.trace:
+            rows = np.where(trace.rows < 0, -1, self._origins(trace.rows))
+            trace = replace(trace, rows=rows, weights=converted(trace.weights))
+        return replace(history, weights=converted(history.weights), trace=trace)
+
+    def _origins(self, positions: Indices) -> Indices:
+        """Their places in the dataset."""
+        return self.examples.table.origin_of(self.examples.rows[positions])
 
     def _certificate(self, proof: results.Certificate | None) -> Certificate | None:
         if proof is None:
             return None
         rivals = UNSET if proof.rivals is None else [self.plan.classes[c] for c in proof.rivals]
-        rows = self.examples.table.origin_of(self.examples.rows[proof.rows]) + 1
+        rows = self._origins(proof.rows) + 1
         return Certificate(rows.tolist(), proof.weights.tolist(), rivals)
 
     def _adapted(self, spec: SolverSpec) -> SolverSpec:

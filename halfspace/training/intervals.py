@@ -65,7 +65,7 @@ def find_intervals(
     wald = _at(inner, weights, tick)
     if (np.abs(contrasts @ wald.step) > _NEAR * _errors(contrasts, wald.inverse)).any():
         try:
-            free = fit(SolverSpec("logistic", l2=0.0), problem, watch=lambda _: tick())
+            free = fit(SolverSpec("logistic", l2=0.0), problem, watch=lambda *_: tick())
         except SolverError as error:
             return Intervals(f"There are no intervals, since a fit with no penalty failed: {error}")
         weights = translated(np.column_stack([free.bias, free.weights]), inner.origin)[0]

@@ -20,7 +20,7 @@ def search(validator: Validator) -> Chooser:
     best, date = chooser.ranked()[0], date_to_check(task)
     if not date or best.error or not (scheme := in_time_order(task, validator.scheme, date)).splits:
         return chooser
-    validator.progress.fits += len(scheme.splits)
+    validator.progress.expect(len(scheme.splits))
     if best.candidate.rough:  # Only the rows that both splits score are compared, so it needs more.
         scheme = scheme.thinned(task, 5 * SCORED_ROWS)[0]
     later = Validator(task, validator.progress, scheme)

@@ -10,7 +10,6 @@ from halfspace.limits import Limits
 from halfspace.model.discriminant import flag
 from halfspace.model.model import Model
 from halfspace.model.report import Failure, Report
-from halfspace.model.sample import draw_sample
 from halfspace.tables.dataset import Dataset
 from halfspace.training.budget import most_rows
 from halfspace.training.calibration import Calibration, fit_temperature
@@ -66,7 +65,9 @@ def _fit(task: Task, reporter: Reporter, candidate: Candidate) -> tuple[Trainer,
 
 def _validate(task: Task, reporter: Reporter, validator: Validator, candidate: Candidate) -> Model:
     """The model comes first, so that its history is live at once and a failure is its own."""
+    reporter.expect(0 if task.second else len(validator.scheme.splits))
     trainer, trained = _fit(task, reporter, candidate)
+    reporter.fit_done()
     model = _model(task, trainer, trained)
     reporter.update(phase="validating")
     if task.second:
@@ -87,6 +88,7 @@ def _compare(task: Task, reporter: Reporter, validator: Validator) -> Model:
     chooser = search(validator)
     while not (trial := chooser.ranked()[0]).error:
         try:
+            reporter.expect(0)
             trainer, trained = _fit(task, reporter, trial.candidate)
         except FitFailed as error:
             trial.error = Failure.of(error)
@@ -126,7 +128,7 @@ def _model(task: Task, trainer: Trainer, trained: Trained) -> Model:
         trained.discriminant,
         Report(trainer.describe(trained), None, [], [*notes, *trained.fit.notes]),
         history=trained.fit.history,
-        sample=draw_sample(trainer.encoder, trainer.X, trainer.examples.y, trained.fit.support),
+        sample=trainer.keep_sample(trained.fit),
     )
     intervals = trainer.intervals(trained) if model.has_odds_ratios else UNSET
     return model.with_report(intervals=intervals, monotone={**task.plan.monotone} or UNSET)

@@ -1,6 +1,6 @@
-"""What the plots share: the subject, colours, and users' text made safe to draw."""
+"""What the plots share: the subject, colours and markers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,11 +9,13 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
+from halfspace.model.discriminant import Discriminant
 from halfspace.model.model import Model
 from halfspace.model.sample import Sample
 from halfspace.model.storage import load_model, load_sample
 from halfspace.tables.values.cells import cell_text
 from service.http.problems import ApiError
+from service.plots.captions import captions
 from store.encoding import Document
 from store.repository import Entry
 from store.store import Store
@@ -36,7 +38,7 @@ class Subject:
 
     @property
     def class_names(self) -> list[str]:
-        return [caption(cell_text(name), 22) for name in self.record.document["classes"]]
+        return captions(map(cell_text, self.record.document["classes"]), 22)
 
     def sample(self) -> Sample:
         if not self.record.document["dataset"]:
@@ -49,6 +51,19 @@ class Subject:
         rows = self.record.document["training"]["rows"]
         return f" ({shown:,} of {rows:,} rows)" if shown < rows else ""
 
+    def validation(self, what: str) -> Document:
+        validation: Document | None = self.record.document["validation"]
+        if not validation:
+            raise unavailable(f"This model was not validated, so it has no {what}.")
+        return validation
+
+    def discriminant_at(self, recorded: object) -> Discriminant:
+        """With the weights of one point of the history."""
+        final = self.model.discriminant
+        rows = np.array(recorded, float).reshape(len(final.bias), -1)
+        weights, bias = self.model.encoder.from_data_units(rows[:, 1:], rows[:, 0])
+        return replace(final, weights=weights, bias=bias)
+
     def history(self) -> Document:
         history: Document | None = self.store.models.read_json(self.record, "history")
         if not history:
@@ -58,13 +73,6 @@ class Subject:
 
 def unavailable(detail: str) -> ApiError:
     return ApiError(422, "plot_unavailable", detail)
-
-
-def caption(text: str, most: int = 34) -> str:
-    """Control characters would break an SVG, and a legend hides what starts with `_`."""
-    text = "".join(c if c.isprintable() else " " for c in text)
-    text = text if len(text) <= most else text[: most - 1] + "…"
-    return " " + text if text.startswith("_") else text
 
 
 def colours(count: int) -> list[str]:

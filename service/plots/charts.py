@@ -5,7 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from service.plots.canvas import INK, Subject, caption, colours, unavailable
+from service.plots.canvas import INK, Subject, colours, unavailable
+from service.plots.captions import caption, captions
 from store.encoding import Document
 from store.store import Store
 
@@ -73,7 +74,7 @@ def weights(figure: Figure, subject: Subject) -> None:
         _name_classes(axes, names, both=False)
     else:
         _bars(axes, values[:, shown], names, subject.model.discriminant.positive)
-    axes.set_yticks(range(len(shown)), [caption(features[int(i)]) for i in shown])
+    axes.set_yticks(range(len(shown)), captions(features[int(i)] for i in shown))
     which = "Weights"
     if len(shown) < len(features):
         which = f"The {len(shown)} largest of {len(features):,} weights"
@@ -98,9 +99,7 @@ def _bars(axes: Axes, values: np.ndarray, names: list[str], positive: int | None
 
 
 def confusion(figure: Figure, subject: Subject) -> None:
-    validation = subject.record.document["validation"]
-    if not validation:
-        raise unavailable("This model was not validated, so it has no confusion matrix.")
+    validation = subject.validation("confusion matrix")
     counts = np.array(validation["confusion"])
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     axes = figure.subplots()

@@ -1,7 +1,7 @@
 """What the most important inputs do to the score, a panel for each."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,12 @@ from matplotlib.lines import Line2D
 from msgspec import UnsetType
 
 from halfspace.model.effects import Effect, Level, Point
-from service.plots.canvas import INK, Subject, caption, colours, unavailable
+from service.plots.canvas import INK, Subject, colours, unavailable
+from service.plots.captions import captions
 
 _MOST_PANELS, _ACROSS = 9, 3
 _MOST_LEVELS, _MOST_CLASSES = 10, 8
+_LEAST_SCALE = 0.4  # of the largest panel's
 
 
 def effects(figure: Figure, subject: Subject) -> None:
@@ -28,12 +30,21 @@ def effects(figure: Figure, subject: Subject) -> None:
     down = math.ceil(len(shown) / across)
     figure.set_size_inches(9, max(3.6, 0.8 + 2.2 * down))
     palette = colours(min(len(model.discriminant.bias), _MOST_CLASSES))
-    for place, effect in enumerate(shown, 1):
-        axes = figure.add_subplot(down, across, place, title=caption(effect.name, 30))
+    scales: list[tuple[tuple[float, float], Callable[[float, float], object]]] = []
+    titles = captions((effect.name for effect in shown), 30)
+    for place, (effect, name) in enumerate(zip(shown, titles, strict=True), 1):
+        axes = figure.add_subplot(down, across, place, title=name)
         if effect.points and _spread(effect.points) > 1.5 * _spread(effect.levels) - 1e-12:
             _curve(axes, effect, palette)
+            scales.append((axes.get_ylim(), axes.set_ylim))
         else:
             _levels(axes, *_listed(effect, subject), palette)
+            scales.append((axes.get_xlim(), axes.set_xlim))
+    # Or a panel's own scale would make the slightest effect look as steep as the largest.
+    least = _LEAST_SCALE * max(high - low for (low, high), _ in scales)
+    for (low, high), set_limits in scales:
+        room = max(0, least - (high - low)) / 2
+        set_limits(low - room, high + room)
     positive, names = model.discriminant.positive, subject.class_names
     title = (
         "Effects on the scores"
@@ -86,7 +97,7 @@ def _levels(axes: Axes, names: list[str], changes: np.ndarray, palette: list[str
     kept = kept[np.argsort(np.nan_to_num(changes[kept, 0]), kind="stable")]
     for own, colour in zip(changes[kept].T, palette, strict=False):
         axes.plot(own, range(len(kept)), "o", color=colour, ms=4)
-    axes.set_yticks(range(len(kept)), [caption(names[n], 16) for n in kept.tolist()])
+    axes.set_yticks(range(len(kept)), captions((names[n] for n in kept.tolist()), 16))
     axes.axvline(0, color=INK, lw=0.6)
     axes.margins(y=0.15)
     axes.grid(axis="y", alpha=0.25)

@@ -7,7 +7,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from halfspace.arrays import Floats
-from service.plots.canvas import INK, Subject, caption, colours, span, unavailable
+from service.plots.canvas import INK, Subject, colours, span, unavailable
+from service.plots.captions import captions
 from solvers.problem import dense
 
 _GRID = 240
@@ -55,8 +56,8 @@ def path(figure: Figure, subject: Subject) -> None:
 
     scaled = {column.name for column in encoder.columns if (column.centre, column.scale) != (0, 1)}
     features = ["bias"]
-    for name in encoder.feature_names:
-        features.append(f"weight of {'standardised ' * (name in scaled)}{caption(name)}")
+    for name, short in zip(names := encoder.feature_names[:], captions(names), strict=True):
+        features.append(f"weight of {'standardised ' * (name in scaled)}{short}")
     owners = [f" for {name}" for name in subject.class_names] if shape[0] > 1 else [""]
     x_label, y_label = (features[place % shape[1]] + owners[place // shape[1]] for place in pair)
     figure.suptitle("Path of the weights" + remark)
@@ -85,7 +86,7 @@ def _errors(
     subject: Subject, final: Floats, pair: np.ndarray, u: Floats, v: Floats
 ) -> tuple[Floats, int]:
     """How many of the kept rows are wrong with the pair of weights at each point of the grid."""
-    base, y = subject.sample()
+    base, y, _ = subject.sample()
     discriminant = subject.model.discriminant
     rows = np.column_stack([np.ones(len(y)), dense(subject.model.features(base))])
     shifts = np.column_stack([u.ravel(), v.ravel()]) - final.ravel()[pair]

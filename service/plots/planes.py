@@ -1,6 +1,6 @@
 """Two-dimensional views of a model: where the rows lie, and the scores at every point."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +10,10 @@ from scipy.sparse import csr_array
 from halfspace.arrays import Floats, side_by_side
 from halfspace.errors import listing, quote
 from halfspace.features.used_columns import UsedColumn
+from halfspace.model.discriminant import Discriminant
 from halfspace.model.model import Model
-from service.plots.canvas import caption, unavailable
+from service.plots.canvas import unavailable
+from service.plots.captions import captions
 
 _CHUNK_CELLS = 1 << 18
 
@@ -19,8 +21,8 @@ _CHUNK_CELLS = 1 << 18
 @dataclass(frozen=True)
 class Plane:
     points: Floats
-    scores: Callable[[Floats, Floats], Floats]
-    """From two arrays of coordinates to [points, functions]."""
+    scores: Callable[[Discriminant, Floats, Floats], Floats]
+    """By some weights, from two arrays of coordinates to [points, functions]."""
     labels: tuple[str, str]
     title: str
     cost: int = 1
@@ -42,20 +44,25 @@ def choose_plane(model: Model, base: Any, x: str | None, y: str | None) -> Plane
     return _slice(model, base, [numeric[x], numeric[y]])
 
 
+def axis_labels(columns: Sequence[UsedColumn]) -> list[str]:
+    pairs = zip(captions((each.name for each in columns), 60), columns, strict=True)
+    return [name + " (days since 1970)" * (each.kind == "date") for name, each in pairs]
+
+
 def _slice(model: Model, base: Any, pair: list[UsedColumn]) -> Plane:
     """The scores over one or two inputs, with the other plain features at their means."""
-    encoder, discriminant = model.encoder, model.discriminant
+    encoder = model.encoder
     places = [int(np.argmax(encoder.plain.owners == encoder.used.index(c.name))) for c in pair]
     cost = encoder.width - encoder.wide.width
     means, step = base.mean(axis=0)[: encoder.plain.width], max(1, _CHUNK_CELLS // cost)
     centres, scales = [c.centre for c in pair], [c.scale for c in pair]
     points = base[:, places].toarray() * scales + centres
-    labels = [caption(c.name, 60) + " (days since 1970)" * (c.kind == "date") for c in pair]
+    labels = axis_labels(pair)
     if len(pair) == 1:
         points = np.column_stack([points, np.random.default_rng(0).uniform(size=len(points))])
         labels.append("")
 
-    def scores(u: Floats, v: Floats) -> Floats:
+    def scores(discriminant: Discriminant, u: Floats, v: Floats) -> Floats:
         grid = (np.column_stack([u, v][: len(pair)]) - centres) / scales
         parts = []
         for chunk in np.split(grid, range(step, len(grid), step)):
@@ -95,10 +102,14 @@ def _projection(model: Model, base: Any) -> Plane:
         axes = np.vstack([axes, np.zeros_like(axes)])[:2]  # One feature has one direction.
         labels = ("first discriminant direction", "second discriminant direction")
     points = X @ axes.T - axes @ mean
-    at_mean, slopes = mean[None] @ weights.T + discriminant.bias, axes @ weights.T
+
+    def on_plane(by: Discriminant, u: Floats, v: Floats) -> Floats:
+        at_mean = mean[None] @ by.weights.T + by.bias
+        return np.asarray(at_mean + np.column_stack([u, v]) @ (axes @ by.weights.T))
+
     title = f"Decision regions: a projection of {len(mean):,} features"
     title += ", exact on this plane only" * (len(weights) > 3)
-    return Plane(points, lambda u, v: at_mean + np.column_stack([u, v]) @ slopes, labels, title)
+    return Plane(points, on_plane, labels, title)
 
 
 def _unit(vector: Floats) -> Floats:

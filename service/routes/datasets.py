@@ -23,7 +23,8 @@ routes = blueprint("datasets", "Tables to train on.")
 def upload_dataset() -> Any:
     """Upload a table
 
-    Delimited text, JSON, JSON Lines, Parquet, xlsx, ARFF or LIBSVM, each also gzipped.
+    Delimited text, JSON, JSON Lines, Parquet, xlsx, xls, ods, ARFF or LIBSVM. It may be
+    compressed, or in a zip or tar archive.
     """
     load_options(UploadQuery(), request.args)  # Refuse a mistyped option before the upload.
     with backend().uploads.receive(request.environ) as received:

@@ -15,22 +15,18 @@ from halfspace.model.storage import dump_model
 from halfspace.schemas import schema_of
 from service.backend import Backend, backend
 from service.http.bodies import parse_object
-from service.http.clients import Client
 from service.http.replies import Reply, json_reply
 from service.http.spooling import Spool
 from service.http.uploads import Upload
-from service.routes.base import BINARY, CSV, blueprint, history_response, negotiated
+from service.routes.base import BINARY, CSV, blueprint, history_response
 from service.schemas.base import PageQuery, page_of
-from service.schemas.results import ExportQuery, History, ModelDetail, ModelSummary, PlotQuery
+from service.schemas.results import ExportQuery, History, ModelDetail, ModelSummary
 from service.serving.offloading import in_child
-from store.encoding import Document, to_json
+from store.encoding import to_json
 from store.repository import Entry
 
 routes = blueprint("models", "Trained models. `ref` is an id or a name.")
 
-PLOTS = ("convergence", "regions", "path", "weights", "effects", "confusion")
-_IMAGES = {"svg": "image/svg+xml", "png": "image/png"}
-_BYTES = "application/octet-stream"
 _EXPORT = schema_of(ExportedModel)
 _LARGE_MODEL_BYTES = 1 << 20
 _IMPORTED = "This model was imported. Its figures are as its file gave them."
@@ -75,7 +71,7 @@ def _exported(
         return Reply(200, [("Content-Type", "application/sql")], to_sql(model, echo).encode())
     from halfspace.model.onnx_export import to_onnx  # Slow to import, and seldom needed.
 
-    return Reply(200, [("Content-Type", _BYTES)], to_onnx(model))
+    return Reply(200, [("Content-Type", "application/octet-stream")], to_onnx(model))
 
 
 def _effects(backend: Backend, _: Spool, record: Entry) -> Reply:
@@ -87,12 +83,6 @@ def _import_model(backend: Backend, upload: Upload) -> Entry:
     model = Model(*read_export(given, backend.limits))
     document, parts = dump_model(model.with_notes([*model.report.notes, _IMPORTED]))
     return backend.store.models.add({"job": None, "dataset": None} | document, parts, backend.quota)
-
-
-def _draw(backend: Backend, *arguments: Any) -> bytes:
-    from service.plots.render import render  # Only the drawing process loads matplotlib.
-
-    return render(backend.store, *arguments)
 
 
 @routes.get("/models")
@@ -151,7 +141,7 @@ def get_effects(ref: str) -> Response:
 
 @routes.get("/models/<ref>/export")
 @routes.alt_response(200, schema={"type": "string"}, content_type="application/sql", success=True)
-@routes.alt_response(200, **BINARY, content_type=_BYTES, success=True)
+@routes.alt_response(200, **BINARY, content_type="application/octet-stream", success=True)
 @routes.arguments(ExportQuery, location="query", as_kwargs=True)
 @routes.response(200, _EXPORT)
 def export_model(ref: str, format: str, echo: list[str]) -> Response:
@@ -163,20 +153,3 @@ def export_model(ref: str, format: str, echo: list[str]) -> Response:
         response = _by_size(_exported, record, format, echo)
     response.headers["Content-Disposition"] = f"attachment; filename={record.id}.{format}"
     return response
-
-
-@routes.get(f"/models/<ref>/plots/<any({','.join(PLOTS)}):plot>.<any({','.join(_IMAGES)}):format>")
-@routes.doc(
-    responses={
-        "200": {"description": "OK", "content": dict.fromkeys([*_IMAGES.values(), _BYTES], BINARY)}
-    }
-)
-@routes.arguments(PlotQuery, location="query")
-@routes.response(200)
-def plot_model(options: Document, ref: str, plot: str, format: str) -> Response:
-    """Draw a model"""
-    with backend().drawings.take():
-        image = backend().plotters.run(
-            _draw, ref, plot, format, options, client=Client(request.environ)
-        )
-    return negotiated(image, (_IMAGES[format], _BYTES))

@@ -6,24 +6,18 @@ import msgspec
 from flask import request
 
 from halfspace.errors import HalfspaceError
-from halfspace.model.evaluation import NO_REFERENCE, Evaluation, evaluate, evaluate_file
-from halfspace.model.model import Model
+from halfspace.model.evaluation import NO_REFERENCE, Evaluation
 from halfspace.schemas import parse, schema_of
-from halfspace.tables.formats.detection import file_opener
-from halfspace.tables.parts import temporary_storage
 from service.backend import Backend, backend
+from service.evaluation import on_datasets, on_file
 from service.http.bodies import parse_object
 from service.http.problems import ApiError
 from service.http.replies import json_reply
 from service.http.uploads import Upload, load_options
-from service.ingestion import find_datasets, open_datasets, read_context
-from service.processes.allowance import for_datasets
 from service.routes.base import FILE_BODY, blueprint
 from service.schemas.datasets import ReadQuery
 from service.schemas.monitoring import DriftQuery, EvaluateRequest, LiveDrift
 from service.serving.traffic import live_drift
-from store.encoding import Document
-from store.repository import Entry
 
 routes = blueprint("monitoring", "Watching a model once it is live.")
 
@@ -50,14 +44,9 @@ def evaluate_model(ref: str) -> Any:
     with service.uploads.receive(request.environ) as upload:
         options = load_options(ReadQuery(), upload.options)
         if asked := _names_datasets(service, upload):
-            records = find_datasets(service.store, asked.dataset, "dataset")
-            size = sum(sum(each.parts.values()) for each in records)
-            allowance = for_datasets(size, service.settings)
-            found = service.readers.run(
-                _of_datasets, model, records, allowance=allowance, client=upload.client
-            )
+            found = on_datasets(service, model, asked.dataset, upload.client)
         else:
-            found = service.process(_of_file, upload, model, options, heavy=True)
+            found = on_file(service, model, upload, options)
     return json_reply(msgspec.to_builtins(found)).for_flask()
 
 
@@ -82,13 +71,3 @@ def _names_datasets(service: Backend, upload: Upload) -> EvaluateRequest | None:
     except (ApiError, HalfspaceError):
         return None
     return parse(EvaluateRequest, given) if [*given] == ["dataset"] else None
-
-
-def _of_datasets(backend: Backend, model: Model, records: list[Entry]) -> Evaluation:
-    return evaluate(model, open_datasets(backend, records))
-
-
-def _of_file(backend: Backend, upload: Upload, model: Model, options: Document) -> Evaluation:
-    context = read_context(backend, upload, options)
-    with temporary_storage(str(upload.path.parent), context.require_disk) as storage:
-        return evaluate_file(model, file_opener(upload.path), context, storage)

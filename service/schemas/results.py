@@ -21,7 +21,9 @@ def _objects(text: str, *keys: str) -> fields.Raw:
 
 class Progress(Schema):
     phase = fields.String(required=True)
-    fraction = fields.Float(metadata=about("The share of the job's fits that are done."))
+    fraction = fields.Float(
+        metadata=about("An estimate of the share that is done. It never falls.")
+    )
     iteration = fields.Integer(allow_none=True)
     criterion = fields.Float(allow_none=True)
     errors = fields.Integer(allow_none=True)
@@ -67,6 +69,14 @@ class History(Schema):
             "classes, and a vector per class with more.",
             type="array",
             items={"type": "array", "items": {}},
+        )
+    )
+    trace = fields.Raw(
+        metadata=about(
+            "With `solver.trace`, for each update its `pass`, its `row` (from 1, or null for a "
+            "batch) and the `weights` after it.",
+            type="array",
+            items={"type": "object", "required": ["pass", "row", "weights"]},
         )
     )
 
@@ -140,8 +150,15 @@ class PlotQuery(Strict):
         validate=validate.Length(max=8),
         metadata=about("For `convergence`: other jobs or models to overlay, separated by commas."),
     )
-    x = fields.String(load_default=None, metadata=about("For `regions`: a numeric input."))
-    y = fields.String(load_default=None, metadata=about("For `regions`: another, with `x`."))
+    update = fields.Integer(
+        load_default=0,
+        validate=validate.Range(0),
+        metadata=about("For `update`: which of the trace, from 1. 0 is the start."),
+    )
+    x = fields.String(
+        load_default=None, metadata=about("For `regions` and `update`: a numeric input.")
+    )
+    y = fields.String(load_default=None, metadata=about("Another, with `x`."))
 
 
 class Readiness(Schema):

@@ -31,7 +31,7 @@ def gradient_descent(
     With `may_end`, it leaves out the points that can neither end the run, be its best nor be in its
     history.
     """
-    start = criterion.zero() if spec.init is None else np.array(spec.init)
+    start = _start(criterion, spec)
     if spec.step == "optimal":
         return optimal(criterion, start), None
     rate = spec.rate or safe_rate(criterion, spec.update)
@@ -80,10 +80,49 @@ def single(
     state = initial_state(criterion, start, seed)
     if spec.keep == "average":
         state = state._replace(moments=np.zeros_like(start))
-    schedule = Schedule(rate, spec.step == "decreasing", bool(spec.shuffle), criterion.penalty.l2)
+    schedule = _schedule(criterion, spec, rate)
     if criterion.problem.shape.streamed:
         return streamed_passes(criterion, schedule, state, np.random.default_rng(seed))
     return passes(criterion, schedule, state, ahead=True, may_end=may_end)
+
+
+def single_updates(
+    criterion: Criterion, spec: SolverSpec, rate: float, seed: int, passes: int
+) -> Iterator[tuple[int, int, Floats]]:
+    """The steps of `single`, one by one: the pass, the row (-1 for the penalty) and the weights."""
+    from solvers.criteria import kernels
+
+    state, rows = initial_state(criterion, _start(criterion, spec), seed), _rows(criterion.problem)
+    schedule, reached = _schedule(criterion, spec, rate), np.empty_like(state.weights)
+    visit = kernels.visit_two_classes if len(state.weights) == 1 else kernels.visit_machine
+    for k in range(1, passes + 1):
+        criterion.tick()
+        step, tally = _step(rate, schedule.decreasing, k), EMPTY_TALLY.copy()
+        kernels.open_pass(state, 0, step * schedule.l2, reached)
+        if not np.array_equal(reached, state.weights):
+            yield k, -1, state.weights.copy()
+        if schedule.shuffle:
+            kernels.shuffle(state.order, state.random)
+        for place, row in enumerate(state.order.tolist()):
+            before = tally[-1]
+            visit(
+                rows,
+                criterion.terms,
+                state,
+                kernels.Span(place, place + 1, 0, step),
+                reached,
+                tally,
+            )
+            if tally[-1] > before:
+                yield k, row, state.weights.copy()
+
+
+def _start(criterion: Criterion, spec: SolverSpec) -> Floats:
+    return criterion.zero() if spec.init is None else np.array(spec.init)
+
+
+def _schedule(criterion: Criterion, spec: SolverSpec, rate: float) -> Schedule:
+    return Schedule(rate, spec.step == "decreasing", bool(spec.shuffle), criterion.penalty.l2)
 
 
 def initial_state(criterion: Criterion, start: Floats, seed: int) -> State:

@@ -8,7 +8,7 @@ import numpy as np
 
 from solvers.criteria.arguments import LossTerms, frozen
 from solvers.criteria.criterion import Criterion, Iterate
-from solvers.criteria.losses import Loss, Penalty
+from solvers.criteria.losses import HINGE, SQUARED_HINGE, Loss, Penalty
 from solvers.driver import Run
 from solvers.linalg.conditioning import Coordinates
 from solvers.problem import Problem, Tick
@@ -20,7 +20,7 @@ TOLERANCE = 1e-8
 _QUICK_TOLERANCE = 1e-4
 
 # Defaults that procedures share. None stands for one that depends on the data or other options.
-LIMITS: dict[str, Any] = {"max_iter": None, "max_seconds": None}
+LIMITS: dict[str, Any] = {"max_iter": None, "max_seconds": None, "trace": False}
 DESCENT = {**dict.fromkeys(("update", "step", "rate")), "shuffle": True, "keep": None, "init": None}
 
 # Pairs of `update` and `step`.
@@ -63,6 +63,11 @@ class Procedure(ABC):
     streams = True  # whether it can do without holding all the rows at once
     gives_probabilities = False  # whether its scores are log odds
     has_support_vectors = False
+
+    @property
+    def has_margins(self) -> bool:
+        """Whether it works by pushing each a·y past a margin."""
+        return self.loss in (HINGE, SQUARED_HINGE)
 
     @abstractmethod
     def pair(self, context: Context) -> Pairing:

@@ -146,3 +146,23 @@ def test_the_import_is_light_and_a_programs_own_modules_do_not_get_in_the_way(tm
         "assert not {'flask', 'celery', 'redis', 'pandas'} & set(sys.modules)\n"
     )
     subprocess.run([sys.executable, "main.py"], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"solver": {"name": "perceptron", "max_iter": 300}, "validation": None},
+        {"solver": "logistic", "validation": None},
+        {"solver": "svm"},
+        {},
+    ],
+    ids=str,
+)
+def test_progress_rises_through_a_fit_and_ends_at_one(fields):
+    X, seen = np.random.default_rng(0).normal(size=(300, 3)), []
+    frame = pl.DataFrame(X).with_columns(y=X[:, 0] + X[:, 1] * X[:, 2] > 0)
+    halfspace.train(frame, fields, lambda now: seen.append(now), label="y")
+    fractions = [now.fraction for now in seen]
+    assert fractions == sorted(fractions) and fractions[-2] < fractions[-1] == 1
+    assert len({now.fraction for now in seen if now.phase == "training"}) > 2
+    assert fractions[-2] > 0.5

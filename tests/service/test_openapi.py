@@ -88,3 +88,23 @@ def test_each_operation_has_an_id_of_its_own():
     paths = yaml.safe_load((ROOT / "openapi.yaml").read_text())["paths"].values()
     ids = [each["operationId"] for path in paths for m, each in path.items() if m != "parameters"]
     assert len({*ids}) == len(ids) > 30
+
+
+def test_every_example_works_once_its_ids_are_filled_in(api, iris, iris_model):
+    text = (ROOT / "openapi.yaml").read_text().replace("ds_ID_OF_IRIS_CSV", iris)
+    paths = yaml.safe_load(text.replace("mdl_ID_OF_A_MODEL", iris_model["id"]))["paths"]
+    ids = {"ref": iris_model["id"], "version": iris_model["id"], "name": "iris"}
+    bodies = [
+        (method, path.format(**ids), content["application/json"]["example"])
+        for path, operations in paths.items()
+        for method in operations.keys() & {"post", "put"}
+        if "application/json"
+        in (content := operations[method].get("requestBody", {}).get("content", {}))
+    ]
+    replies = {path: api.request(method, path, json=body) for method, path, body in bodies}
+    assert [path for path, reply in replies.items() if not reply.is_success] == [] and len(
+        replies
+    ) == 7
+    assert replies["/predict"].json()["labels"] == ["setosa"]
+    assert api.finish(replies["/jobs"].json()["id"])["status"] == "succeeded"
+    assert api.get(f"/pages/models/{replies['/models'].json()['id']}").status_code == 200

@@ -104,7 +104,7 @@ def test_max_seconds_ends_a_run_with_a_model():
 
 @pytest.mark.parametrize("name", SOLVERS)
 def test_a_watcher_sees_the_history_and_can_cancel(name):
-    def watch(snapshot):
+    def watch(snapshot, share):
         if len(snapshot().iteration) == 2:
             raise KeyboardInterrupt
 

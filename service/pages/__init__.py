@@ -1,0 +1,1 @@
+"""What the pages show. They change nothing themselves: their scripts call the API."""
