@@ -36,7 +36,8 @@ class Categories(ColumnBlock):
             for column, counts in zip(table.find(names), totals, strict=True):
                 counts.update(column.counts(rows, as_written=True))
         for column, counts in zip(data.table.find(names), totals, strict=True):
-            levels = tuple(sorted(counts.keys() - rare_spellings(counts).keys()))
+            joined = {} if column.notation.exact else rare_spellings(counts)
+            levels = tuple(sorted(counts.keys() - joined.keys()))
             decimal = column.notation.decimal
             learnt.append(UsedColumn(column.name, "category", levels=levels, decimal=decimal))
         return cls(learnt)

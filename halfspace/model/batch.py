@@ -88,7 +88,10 @@ def read_batch(
         verbatim.update(() if source.originals else echoed.values())
         source.wanted = {*used.values(), *verbatim}
         collected = read_columns(source, context, storage, verbatim)
-        chosen = [_marked(collected, name, place, context) for name, place in used.items()]
+        # The model's levels say which words are values. A label's are as the file declares.
+        exact = {place for name, place in used.items() if name in as_written}
+        exact |= {place for place, each in source.declared.items() if each.exact}
+        chosen = [_marked(collected, name, n, n in exact, context) for name, n in used.items()]
         unsettled = {e.name for e in encoder.columns if e.kind == "number" and e.decimal is None}
         for column in chosen:
             if column.name in unsettled and (doubt := doubtful_comma(column, source, collected)):
@@ -201,7 +204,9 @@ def _cells(dataset: Dataset, place: int) -> Iterator[str]:
         yield from as_text(cells).to_list()
 
 
-def _marked(collected: Collected, name: str, place: int, context: ReadContext) -> StoredColumn:
+def _marked(
+    collected: Collected, name: str, place: int, exact: bool, context: ReadContext
+) -> StoredColumn:
     tally = collected.tallies.get(place)
     notation = own_notation(tally, collected.decimal, context.options) if tally else Notation()
-    return StoredColumn(name, place, not tally, notation)
+    return StoredColumn(name, place, not tally, replace(notation, exact=exact))

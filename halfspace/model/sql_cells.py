@@ -8,11 +8,14 @@ from unicodedata import normalize
 
 from halfspace.features.used_columns import UsedColumn
 from halfspace.model.sql_terms import Term, column, literal, term
-from halfspace.tables.values.cells import CLOCK, MISSING_AMONG_NUMBERS, SPACES
+from halfspace.tables.values.cells import BLANK_WORDS, CLOCK, MISSING_AMONG_NUMBERS, SPACES
 from halfspace.tables.values.spelling import ANSWERS, loose
 
 _NUMBER = "CAST({} AS DOUBLE PRECISION)"
-_BLANKS = ", ".join(literal(text).template for text in sorted(MISSING_AMONG_NUMBERS))
+_BLANKS, _BRIEF_BLANKS = (
+    ", ".join(literal(text).template for text in sorted(texts))
+    for texts in (MISSING_AMONG_NUMBERS, BLANK_WORDS)
+)
 
 
 class Number(NamedTuple):
@@ -23,11 +26,12 @@ class Number(NamedTuple):
 def number(used: UsedColumn, brief: bool) -> Number:
     """SQLite would read any text as 0, so whatever is no number must be caught first.
 
-    If `brief`, a column with no unit or decimal comma takes only plain numbers.
+    If `brief`, a column with no unit or decimal comma takes only plain numbers, and a
+    spreadsheet's error is unreadable.
     """
     text = _text(cell := column(used.name))
     value = _days(text) if used.kind == "date" else _quantity(used, cell, text, brief)
-    is_blank = term(f"(COALESCE(LOWER({{}}), '') IN ({_BLANKS}))", text)
+    is_blank = term(f"(COALESCE(LOWER({{}}), '') IN ({_BRIEF_BLANKS if brief else _BLANKS}))", text)
     value = term("CASE WHEN NOT {} THEN {} END", is_blank, value)
     return Number(value, term("CASE WHEN {} OR {} IS NOT NULL THEN 0 END", is_blank, value))
 

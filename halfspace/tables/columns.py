@@ -14,6 +14,7 @@ from halfspace.errors import HalfspaceError, quote
 from halfspace.tables.values.cells import (
     MISSING_ANYWHERE,
     SPARE_ZERO,
+    SPREADSHEET_ERRORS,
     are_missing_numbers,
     cell_text,
     clean_all,
@@ -40,6 +41,8 @@ class Notation:
     order: str | None = None
     first_year: int = POSIX_FIRST_YEAR  # of the hundred that a two-digit year can stand for
     fractions: bool = False  # whether 65% is 0.65
+    errors_missing: bool = False  # whether #DIV/0! is, among words. Earlier datasets have it False.
+    exact: bool = False  # whether each spelling of a word is a value of its own, even `?`
 
     def read(self, text: str) -> float:
         """The cell as a number: NaN if it is missing, infinity if it cannot be read."""
@@ -85,8 +88,12 @@ class Notation:
         Numbers are spelt in one way, but `as_written` version 1.10 is not version 1.1.
         """
         texts = clean_all(as_text(cells))
-        is_word = self.kind == "word"
-        missing = texts.is_in([*MISSING_ANYWHERE]) if is_word else are_missing_numbers(texts)
+        if self.kind != "word":
+            missing = are_missing_numbers(texts)
+        elif self.exact:
+            return texts
+        else:
+            missing = texts.is_in([*MISSING_ANYWHERE, *SPREADSHEET_ERRORS * self.errors_missing])
         if self.kind == "number" and not self.unit:
             numbers = self.read_all(texts)
             spelt = pl.Series(map(cell_text, numbers.tolist()), dtype=pl.String)
@@ -112,6 +119,10 @@ class Notation:
                 "?dates=mdy, or write dates as 2024-01-31.",
             )
         return HalfspaceError("bad_cell", f"{place} is not a date. Write it as 2024-01-31.")
+
+
+WORDS = Notation("word", errors_missing=True)
+EXACT_WORDS = Notation("word", exact=True)
 
 
 @dataclass(frozen=True, eq=False)

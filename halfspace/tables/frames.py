@@ -6,10 +6,13 @@ from typing import Any
 import polars as pl
 
 from halfspace.errors import listing
+from halfspace.tables.columns import WORDS
+from halfspace.tables.extension_types import plain_column
 from halfspace.tables.source import Batch, ReadContext, Source
 from halfspace.tables.values.cells import EXACT_INTEGERS
 
 _BATCH_CELLS, _BATCH_BYTES = 2 << 20, 64 << 20
+_MOST_DIGITS = 38
 _BYTES_PER_CELL = 2  # The least that it would take in CSV.
 
 
@@ -21,9 +24,7 @@ def frame_source(frame: pl.LazyFrame, form: str, context: ReadContext, size: int
     leaves = [
         leaf for place, item in enumerate(schema.items()) for leaf in _leaves(pl.nth(place), *item)
     ]
-    unusable = [
-        name for name, _, dtype in leaves if dtype.is_nested() or dtype in (pl.Binary, pl.Object)
-    ]
+    unusable = [name for name, _, dtype in leaves if not _is_readable(dtype)]
     leaves = [leaf for leaf in leaves if leaf[0] not in unusable]
     context.limits.check_shape(rows, len(leaves))
     step = 1 + min(_BATCH_CELLS // max(1, len(leaves)), rows * _BATCH_BYTES // max(1, size))
@@ -57,10 +58,17 @@ def frame_source(frame: pl.LazyFrame, form: str, context: ReadContext, size: int
         if not dtype.is_numeric():
             source.written[place] = "boolean" if dtype == pl.Boolean else "text"
         if isinstance(dtype, pl.Categorical | pl.Enum):
-            source.categorical |= {place}
+            source.declared[place] = WORDS
     if unusable:
-        source.notes.append(f"Left out {listing(unusable)}: lists and raw bytes cannot be read.")
+        kinds = f"lists, raw bytes, decimals of over {_MOST_DIGITS} digits and other special types"
+        source.notes.append(f"Left out {listing(unusable)}: {kinds} cannot be read.")
     return source
+
+
+def _is_readable(dtype: pl.DataType) -> bool:
+    if isinstance(dtype, pl.Decimal):
+        return dtype.precision <= _MOST_DIGITS
+    return not (dtype.is_nested() or dtype.is_extension() or dtype in (pl.Binary, pl.Object))
 
 
 def _leaves(
@@ -69,6 +77,8 @@ def _leaves(
     if isinstance(dtype, pl.Struct):
         for place, (field, inner) in enumerate(pl.Schema(dtype.to_schema()).items()):
             yield from _leaves(cells.struct[place], f"{name}.{field}", inner)
+    elif isinstance(dtype, pl.BaseExtension) and (plain := plain_column(cells, dtype)):
+        yield from _leaves(plain[0], name, plain[1])
     elif isinstance(dtype, pl.Duration):
         yield name, cells.dt.total_microseconds() / 1e6, pl.Float64()
     else:

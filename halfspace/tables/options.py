@@ -29,6 +29,7 @@ class ReadOptions(Record, frozen=True):
         None
     )
     sheet: Annotated[_Text | None, about("A workbook's sheet, by name or by number from 1.")] = None
+    member: Annotated[_Text | None, about("The file to read from a zip or tar archive.")] = None
     dates: Annotated[
         Annotated[str, choices(_CHOICES["dates"])] | None,
         about("Whether 01/02/2024 has the day (dmy) or the month (mdy) first."),

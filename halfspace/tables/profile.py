@@ -26,6 +26,7 @@ class ColumnProfile(Record, frozen=True):
     negative: bool = False  # whether any of its numbers is
     mark_is_guessed: bool = False  # as where all its numbers are like 1,234
     absent_from: tuple[str, ...] = ()  # those of several joined datasets that lack it
+    exact: bool = False  # whether the file declares its values, so that no spellings join
 
     @property
     def is_text(self) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from halfspace.errors import HalfspaceError
+from halfspace.tables.columns import WORDS
 from halfspace.tables.formats.detection import file_opener
 from halfspace.tables.frames import frame_source
 from halfspace.tables.source import Opener, ReadContext, Source
@@ -45,7 +46,7 @@ def _pandas_source(data: Any, context: ReadContext) -> Source:
     frame = pl.DataFrame({str(n): _series(column) for n, column in enumerate(columns)})
     source = frame_source(frame.lazy(), "frame", context)
     source.names = [str(name) for name in data.columns]
-    source.categorical = frozenset(n for n, c in enumerate(columns) if c.dtype.name == "category")
+    source.declared = {n: WORDS for n, c in enumerate(columns) if c.dtype.name == "category"}
     return source
 
 

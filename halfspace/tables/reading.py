@@ -27,7 +27,8 @@ def read_dataset(opener: Opener, context: ReadContext, storage: Storage) -> Data
     """Its parts are written to `storage`, and it reads them from there."""
     with refusing_damage(context):
         source = opener(context)
-        collected = read_columns(source, context, storage, source.categorical)
+        words = {place for place, each in source.declared.items() if each.kind == "word"}
+        collected = read_columns(source, context, storage, words)
         dataset = collected.dataset.with_columns(_typed(source, collected, context))
         profile = _profile(source, collected, dataset, context)
     if source.indexed:
@@ -39,8 +40,8 @@ def _typed(source: Source, collected: Collected, context: ReadContext) -> list[S
     places, decimal, columns = _kept_places(source, collected), collected.decimal, []
     for place, name in zip(places, column_names(source, places), strict=True):
         tally = collected.tallies.get(place)
-        if place in source.categorical:
-            notation = Notation("word")
+        if tally and place in source.declared:
+            notation = source.declared[place]
         elif tally:
             notation = find_notation(tally, decimal, context.options)
         else:
@@ -55,7 +56,9 @@ def _profile(
     columns, profiles, notes = dataset.layout.columns, [], []
     first = columns[0].place
     index = first if source.read_as.get("header") and not source.names[first].strip() else None
-    found = profile_columns(dataset, collected.tallies, context.limits.classes, index)
+    found = profile_columns(
+        dataset, collected.tallies, context.limits.classes, index, source.line_of
+    )
     for column, profile in zip(columns, found, strict=True):
         if column.place in source.written:
             profile = structs.replace(profile, written=source.written[column.place])

@@ -9,6 +9,7 @@ import polars as pl
 from halfspace.arrays import Sparse
 from halfspace.errors import HalfspaceError
 from halfspace.limits import Limits
+from halfspace.tables.columns import Notation
 from halfspace.tables.options import ReadOptions
 
 LABEL = "label"
@@ -59,7 +60,7 @@ class Source:
     `batches(verbatim)` goes through the rows, afresh on each call, and gives a Series for each
     column: Float64 or String, and never Float64 for the positions in `verbatim`. A frame's dates
     may stay dates. None stands for a column that is not `wanted`, or is missing in these rows.
-    `names` may grow meanwhile, and it, `notes` and `written` are complete after one pass.
+    `names` may grow meanwhile, and it, `notes` and the columns' types are complete after one pass.
     """
 
     names: Sequence[str]  # "" where a column has none
@@ -70,9 +71,10 @@ class Source:
     human_layout: bool = False  # laid out for people, so it may end in totals or remarks
     label: str | None = None
     written: dict[int, str] = field(default_factory=dict)  # text or boolean, in typed formats
-    categorical: frozenset[int] = frozenset()
+    declared: dict[int, Notation] = field(default_factory=dict)  # where the format gives a type
     originals: Callable[[int], Iterable[Any]] | None = None  # a column's cells, in typed formats
     indexed: bool = False  # whether its batches are `IndexedBatch`
+    line_of: Callable[[int], int | None] | None = None  # a row's line, after one pass
     wanted: Set[int] | None = None  # set by the caller. None for every column.
 
     def note(self, text: str) -> None:

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from halfspace.errors import HalfspaceError, quote
 from halfspace.limits import Limits
-from halfspace.tables.columns import Column, Notation, as_text
+from halfspace.tables.columns import WORDS, Column, Notation, as_text
 from halfspace.tables.dataset import Dataset, Layout, StoredColumn
 from halfspace.tables.inference.cleanup import tally_columns
 from halfspace.tables.inference.profiling import profile_columns
@@ -128,7 +128,9 @@ def _stored(name: str, place: int, members: list[_Member]) -> StoredColumn:
     own = [each.stored for each in _filled(members)]
     kinds = {each.notation.kind for each in own}
     if len(kinds) > 1:
-        return StoredColumn(name, place, False, Notation("code" if kinds <= _CODES else "word"))
+        return StoredColumn(name, place, False, Notation("code") if kinds <= _CODES else WORDS)
+    if kinds == {"word"} and len({each.notation for each in own}) > 1:
+        return StoredColumn(name, place, False, WORDS)
     are_alike = len({(each.is_plain, each.notation) for each in own}) == 1
     is_plain = own[-1].is_plain if are_alike else kinds == {"number"}
     return StoredColumn(name, place, is_plain, own[-1].notation)
@@ -172,6 +174,7 @@ def _profile(name: str, members: list[_Member], rows: Mapping[str, int]) -> Colu
         tags=max(each.tags for each in own),
         negative=any(each.negative for each in own),
         absent_from=(*lacking,),
+        exact=notation.exact,
     )
 
 

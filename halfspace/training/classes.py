@@ -65,9 +65,8 @@ def find_classes(
     """The classes to train on, sorted, and the number of rows in each."""
     if column.counts is None:
         raise _not_a_label(column, profile, limits)
-    counts = {
-        _as_written(text, column): n for text, n in label_counts(column.counts, exact).items()
-    }
+    spelt = column.counts if column.exact else label_counts(column.counts, exact)
+    counts = {_as_written(text, column): n for text, n in spelt.items()}
     classes = sorted(counts)
     if wanted is not None:
         classes = [classes[n] for n in sorted({class_index(value, classes) for value in wanted})]

@@ -1,7 +1,7 @@
 """Which class each row belongs to."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,9 @@ from halfspace.errors import counted, listing
 from halfspace.records import Label
 from halfspace.tables.table import Table
 from halfspace.tables.values.cells import cell_text, clean
-from halfspace.tables.values.spelling import Spellings, joined_note, rare_spellings, truth
+from halfspace.tables.values.spelling import Spellings, folded, joined_note, rare_spellings, truth
+
+_FULL_STOPS = ".。．｡"
 
 
 @dataclass(frozen=True)
@@ -21,14 +23,31 @@ class Labelled:
     notes: tuple[str, ...]
 
 
+def _without_stop(text: str) -> str:
+    return (
+        text[:-1].rstrip()
+        if len(text) > 1 and text[-1] in _FULL_STOPS and text[-2] != "."
+        else text
+    )
+
+
+def _has_stop(text: str) -> bool:
+    return _without_stop(text) != text
+
+
+def _key(text: str) -> str:
+    """What the spellings of one label share."""
+    return _without_stop(folded(text))
+
+
 def _joined(counts: Mapping[str, int], exact: bool) -> dict[str, str]:
     """Each other spelling of a label, and the commonest. If `exact`, only rare ones join."""
-    keys = {text: text.casefold() for text in counts}
-    if all(truth(text) is not None for text in counts):
+    keys = {text: _key(text) for text in counts}
+    if all(truth(key) is not None for key in keys.values()):
         # N is short for No only beside it: beside T and F it could be a third answer.
         initials = {key[0] for key in keys.values() if len(key) > 1}
         keys = {
-            t: str(truth(t)) if len(k) > 1 or k in initials or k.isdigit() else k
+            t: str(truth(k)) if len(k) > 1 or k in initials or k.isdigit() else k
             for t, k in keys.items()
         }
     if exact or len(set(keys.values())) < 2:  # As in AA, Aa and aa, case is all that differs.
@@ -40,9 +59,9 @@ def _joined(counts: Mapping[str, int], exact: bool) -> dict[str, str]:
 
 
 def spelt_apart(classes: Sequence[object]) -> bool:
-    """Whether two of these classes differ only in case."""
+    """Whether two of these classes differ only in case, width or a full stop."""
     texts = {cell_text(each) for each in classes}
-    return len({text.casefold() for text in texts}) < len(texts)
+    return len({*map(_key, texts)}) < len(texts)
 
 
 def label_counts(counts: Mapping[str, int], exact: bool) -> Counter[str]:
@@ -65,13 +84,13 @@ def match_labels(
     known = {cell_text(value): index for index, value in enumerate(classes)}
     common = {text for text in counts if text not in joined}
     absent = [text for text in known if text not in common]
-    spellings = Spellings(absent)
+    spellings, bare = Spellings(absent), Spellings([*map(_without_stop, absent)])
     matches = {}
     for text in counts:
         name = text if text in known else joined.get(text, text)
         if name not in known:
             place = spellings.find_value(name)
-            place = spellings.find(name.removesuffix(".")) if place is None else place
+            place = bare.find_value(_without_stop(name)) if place is None else place
             if place is None:
                 continue
             name = absent[place]
@@ -84,11 +103,17 @@ def find_class(value: object, classes: Sequence[Label]) -> int | None:
 
 
 def label_notes(
-    label: str, counts: Mapping[str, int], missing: int, other: int, exact: bool
+    label: str,
+    counts: Mapping[str, int],
+    classes: Iterable[Label],
+    missing: int,
+    other: int,
+    exact: bool,
 ) -> list[str]:
-    joined = _joined(counts, exact)
+    joined, known = _joined(counts, exact), {*map(cell_text, classes)}
+    joined = {text: common for text, common in joined.items() if not {text, common} <= known}
     notes = [joined_note(label, joined)] if joined else []
-    if joined != _joined(counts, exact=True):
+    if joined.items() - _joined(counts, exact=True).items():
         notes[0] += " To keep them apart, list the label in features.categorical."
     if missing:
         notes.append(f"Left out {counted(missing, 'row')} with no label.")
@@ -110,15 +135,17 @@ def labelled_rows(
     y = np.array([matches.get(text, -1) for text in texts], np.int64).take(codes)
     rows = np.flatnonzero(y >= 0)
     present, matched = sum(counts.values()), sum(counts[text] for text in matches)
-    notes = label_notes(label, counts, table.profile.rows - present, present - matched, exact)
+    missing = table.profile.rows - present
+    notes = label_notes(label, counts, classes, missing, present - matched, exact)
+    joined = _joined(counts, exact)
     stopped = [
         text
         for text, index in matches.items()
-        if text.endswith(".") and not cell_text(classes[index]).endswith(".")
+        if text not in joined and _has_stop(text) != _has_stop(cell_text(classes[index]))
     ]
     if stopped:
         notes.append(
-            f"The labels {listing(stopped, 3)} end in a full stop, unlike the model's classes. "
-            "They were matched without it."
+            f"The labels {listing(stopped, 3)} differ from the model's classes by a final full "
+            "stop. They were matched without it."
         )
     return Labelled(rows, y if len(rows) == len(y) else y[rows], tuple(notes))

@@ -152,7 +152,7 @@ def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
     features = msgspec.structs.replace(features, **listed, monotone=signs or None)
     if target.name not in features.categorical and classes is None:
         check_label(target, profile)
-    exact = target.name in features.categorical or spelt_apart(classes or ())
+    exact = target.exact or target.name in features.categorical or spelt_apart(classes or ())
     counts = find_classes(target, classes, profile, limits, exact)
     group, time = (
         profile.columns[place_of(name, f"validation.{role}")] if name else None
@@ -177,7 +177,7 @@ def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
         features = msgspec.structs.replace(features, drop=(*features.drop, weight.name))
     selection = select(profile, target.name, sum(counts.values()), features, roles)
     other = profile.rows - target.missing - selection.rows
-    notes = label_notes(target.name, target.counts or {}, target.missing, other, exact)
+    notes = label_notes(target.name, target.counts or {}, counts, target.missing, other, exact)
     in_use = {each.name for each in selection.used if each.type not in ("text", "tags")}
     notes += [column.note for column in profile.columns if column.note and column.name in in_use]
     notes += profile.absence_notes({each.name for each in selection.used}, None)

@@ -5,9 +5,10 @@ import zlib
 from contextlib import suppress
 from typing import NamedTuple
 
-from halfspace.tables.formats import arff, json, libsvm, xlsx
+from halfspace.tables.formats import arff, json, libsvm, xls, xlsx
 from halfspace.tables.formats.decoding import read_start
 from halfspace.tables.formats.detection import is_packed
+from halfspace.tables.formats.unpacking import packing_of
 from service.http.uploads import Upload
 from service.settings import GIB, MIB, Settings
 
@@ -15,7 +16,7 @@ _START_BYTES = 1 << 18
 # Text in other formats names a cell without spelling out its row, so it can swell a thousandfold.
 _SMALL_DELIMITED, _SMALL_OTHER = 256 << 10, 8 << 10
 _QUICK_BYTES = 8 * MIB
-_GZIP_RATIO = 20
+_PACKED_RATIO = 20
 # Twice what an honest file takes for each of its bytes.
 _MEMORY_PER_BYTE, _WORKBOOK_MEMORY_PER_BYTE = 20, 200
 _MOST_FOR_STREAMING = 2 * GIB
@@ -62,14 +63,16 @@ def _is_delimited(start: bytes, upload: Upload) -> bool:
 
 def _memory(start: bytes, size: int) -> int:
     with suppress(zlib.error):
-        start, size = zlib.decompressobj(31).decompress(start, _START_BYTES), size * _GZIP_RATIO
-    if xlsx.recognises(start):
+        start, size = zlib.decompressobj(31).decompress(start, _START_BYTES), size * _PACKED_RATIO
+    if xlsx.recognises(start) or xls.recognises(start):  # Or any other zip file.
         return size * _WORKBOOK_MEMORY_PER_BYTE
+    if packing_of(start):  # Its first bytes do not show what it holds, which may be parsed whole.
+        return size * _PACKED_RATIO * _MEMORY_PER_BYTE
     start = start.removeprefix(b"\xef\xbb\xbf").replace(b"\0", b"")
     whole = arff.recognises(start) or (json.recognises(start) and not _JSON_LINES.match(start))
     if whole:
         return size * _MEMORY_PER_BYTE
-    ratio = _GZIP_RATIO if start.startswith(b"PAR1") else 1
+    ratio = _PACKED_RATIO if start.startswith(b"PAR1") else 1
     return min(size * ratio * _MEMORY_PER_BYTE, _MOST_FOR_STREAMING)
 
 

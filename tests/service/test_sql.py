@@ -135,7 +135,7 @@ def test_dates_with_offsets_and_cells_that_are_blank_in_words(api, answers):
     times = "T10:00:00Z", " 23:30:00.25+05:30", " 01:02:03-08", " 07:15", ""
     frame = frame.with_columns(
         seen=pl.Series([f"2021-02-28{time}" for time in times]),
-        age=pl.Series(["", "NA", " 31 ", "nan", "-4e1"]),
+        age=pl.Series(["", "#DIV/0!", " 31 ", "nan", "-4e1"]),
     )
     assert_agrees(api, answers, model, frame, {})
 

@@ -8,7 +8,9 @@ read(path, context)     the file as a `Source`
 # In the order in which they are tried. csv takes any text.
 FORMATS = (
     "parquet",
+    "ods",
     "xlsx",
+    "xls",
     "jsonl",
     "json",
     "arff",

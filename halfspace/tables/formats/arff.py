@@ -9,13 +9,16 @@ from pathlib import Path
 import polars as pl
 
 from halfspace.errors import HalfspaceError, counted, quote
-from halfspace.tables.source import ReadContext, Source, no_rows, text_columns
+from halfspace.tables.columns import EXACT_WORDS, WORDS, Notation
+from halfspace.tables.formats.arff_dates import DateFormat
+from halfspace.tables.formats.arff_header import EPOCH, Attribute, read_header
+from halfspace.tables.formats.arff_tokens import comma_cells, tokens, unquote, without_comment
+from halfspace.tables.source import ReadContext, Source, text_columns
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
-_CELL = re.compile(rf"(?:^|,)\s*+((?:\d++\s++)?(?:{_QUOTED})(?=\s*+(?:,|$))|[^,]*+)")
-_ESCAPE = re.compile(r"\\(.)")
-_WEIGHT = re.compile(r",\s*\{[\d.]+\}$")
+_WEIGHT = re.compile(r"[,\s}]\{\s*[\d.]+\s*\}$")
+_NOTATIONS = {"numeric": Notation(decimal="."), "nominal": EXACT_WORDS, "string": EXACT_WORDS}
+# Only with none of these are rows plain CSV in single quotes.
+_IRREGULAR = ("{", "\\", "%", '"', ", '", "' ,", "\t'", "'\t", "'?'")
 BLOCK_CHARACTERS = 4 << 20
 _BATCH_CELLS = 4 << 20
 _BYTES_PER_CELL = 16  # of a sparse row, once it is filled in
@@ -28,48 +31,83 @@ def recognises(start: bytes) -> bool:
 
 
 def read(path: Path, context: ReadContext) -> Source:
-    names: list[str] = []
-    zeros: list[str] = []  # what a sparse row means by leaving each attribute out
-    nominal = set()
     with path.open(encoding="utf-8") as stream:
-        for start, line in _lines(stream):  # noqa: B007
-            if line.lower().startswith("@data"):
-                break
-            if attribute := _ATTRIBUTE.match(line):
-                declared = attribute[2].strip()
-                if declared.lower().startswith("relational"):
-                    detail = f"The attribute {quote(attribute[1])} is relational: flatten it first."
-                    raise HalfspaceError("not_a_table", detail)
-                if declared.startswith("{"):
-                    nominal.add(len(names))
-                names.append(_unquote(attribute[1]))
-                zeros.append(_unquote(_cells(declared[1:-1])[0]) if declared[:1] == "{" else "0")
-                context.limits.check_columns(len(names))
-        else:
-            raise no_rows(" An ARFF file has its rows after a line that says @data.")
+        attributes, start = read_header(_lines(stream), context.limits)
+    formats = {
+        n: DateFormat.parse(a.date_format) for n, a in enumerate(attributes) if a.date_format
+    }
 
     def batches(_: Set[int]) -> Iterator[list[pl.Series]]:
-        with path.open(encoding="utf-8") as stream:
-            before, rows = sum(1 for _ in islice(stream, start)), 0
-            while block := stream.read(BLOCK_CHARACTERS) + stream.readline():
-                if columns := _regular(block, len(names)):
-                    rows += len(columns[0])
-                    yield columns
-                else:
-                    lines = [*_lines(block.split("\n"), before)]
-                    context.check_size(_BYTES_PER_CELL * (rows := rows + len(lines)) * len(names))
-                    parsed = (_row(number, line, zeros) for number, line in lines)
-                    while batch := list(islice(parsed, _BATCH_CELLS // (len(names) + 1) + 1)):
-                        yield text_columns(batch)
-                before += block.count("\n")
+        rows = 0
+        for columns in _batches(path, start, attributes, context):
+            for place, attribute in enumerate(attributes):
+                if form := formats.get(place):
+                    columns[place] = _dates(columns[place], form, attribute.name, rows)
+                elif attribute.kind == "nominal":
+                    _check_declared(columns[place], place, attribute, source)
+            rows += sum(map(len, columns[:1]))
+            yield columns
 
-    return Source(names, batches, {"format": "arff"}, decimal=".", categorical=frozenset(nominal))
+    source = Source([each.name for each in attributes], batches, {"format": "arff"}, decimal=".")
+    for place, attribute in enumerate(attributes):
+        if attribute.kind in _NOTATIONS:
+            source.declared[place] = _NOTATIONS[attribute.kind]
+        if attribute.kind == "string":
+            source.written[place] = "text"
+        if attribute.date_format and not formats[place]:
+            source.note(
+                f"Column {quote(attribute.name)}: the date format {quote(attribute.date_format)} "
+                "is not understood, so its cells are read as they would be in CSV."
+            )
+    return source
+
+
+def _batches(
+    path: Path, start: int, attributes: list[Attribute], context: ReadContext
+) -> Iterator[list[pl.Series]]:
+    """The cells after line `start`, with "" for missing."""
+    zeros, width = [each.zero for each in attributes], len(attributes)
+    with path.open(encoding="utf-8") as stream:
+        before, rows = sum(1 for _ in islice(stream, start)), 0
+        while block := stream.read(BLOCK_CHARACTERS) + stream.readline():
+            if columns := _regular(block, width):
+                rows += len(columns[0])
+                yield columns
+            else:
+                lines = [*_lines(block.split("\n"), before)]
+                context.check_size(_BYTES_PER_CELL * (rows := rows + len(lines)) * width)
+                parsed = (_row(number, line, zeros) for number, line in lines)
+                while batch := list(islice(parsed, _BATCH_CELLS // (width + 1) + 1)):
+                    yield text_columns(batch)
+            before += block.count("\n")
+
+
+def _check_declared(cells: pl.Series, place: int, attribute: Attribute, source: Source) -> None:
+    """A value that was not declared shows that the spellings are not to be taken as exact."""
+    if source.declared[place] == EXACT_WORDS:
+        others = cells.filter(~cells.is_in(["", *attribute.values]))
+        if len(others):
+            source.declared[place] = WORDS
+            source.note(
+                f"Column {quote(attribute.name)} has the undeclared value {quote(others[0])}."
+            )
+
+
+def _dates(cells: pl.Series, form: DateFormat, name: str, before: int) -> pl.Series:
+    dates = form.rewrite(cells).set(cells == EPOCH, EPOCH)
+    for row in (dates.is_null() & (cells != "")).arg_true().head(1):
+        raise HalfspaceError(
+            "bad_cell",
+            f"Row {before + row + 1:,}, column {quote(name)}: {quote(cells[row])} is not a date "
+            f"in the declared format, {quote(form.pattern)}.",
+        )
+    return dates
 
 
 def _regular(block: str, width: int) -> list[pl.Series] | None:
     """By polars, where the rows are plain CSV in single quotes."""
     block = block.strip()
-    if width < 2 or any(odd in block for odd in ("{", "\\", "%", '"', ", '", "' ,", "\t'")):
+    if width < 2 or any(odd in block for odd in _IRREGULAR):
         return None
     rows = block.count("\n") + 1
     if block.count(",") == rows * (width - 1):
@@ -79,45 +117,44 @@ def _regular(block: str, width: int) -> list[pl.Series] | None:
             data = f"\n{block}".encode()
             frame = pl.read_csv(data, has_header=False, schema=schema, skip_lines=1, quote_char="'")
             if frame.height == rows and not frame.to_series(-1).null_count():
-                return frame.select(pl.all().str.strip_chars()).get_columns()
+                cells = pl.all().str.strip_chars()
+                return frame.select(cells.replace("?", "") if "?" in block else cells).get_columns()
     return None
 
 
 def _lines(lines: Iterable[str], before: int = 0) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(map(str.strip, lines), before + 1):
-        if line and not line.startswith("%"):
-            yield number, line
-
-
-def _cells(line: str) -> list[str]:
-    if "'" not in line and '"' not in line:
-        return line.split("," if "," in line else "\t")
-    return _CELL.findall(line)
-
-
-def _unquote(cell: str) -> str:
-    cell = cell.strip()
-    if len(cell) > 1 and cell[0] == cell[-1] and cell[0] in "'\"":
-        return _ESCAPE.sub(r"\1", cell[1:-1])
-    return cell
+    return (each for each in enumerate(map(without_comment, lines), before + 1) if each[1])
 
 
 def _row(number: int, line: str, zeros: list[str]) -> list[str]:
-    if _WEIGHT.search(line):
+    if line.endswith("}") and _WEIGHT.search(line):
         detail = f"Line {number:,} ends in a row weight. Remove the weights, and use class_weight."
         raise HalfspaceError("ragged_row", detail)
-    if not line.startswith("{"):
-        clean = _unquote if "'" in line or '"' in line else str.strip
-        row = list(map(clean, _cells(line.removesuffix(","))))
-        if len(row) != len(zeros):
-            detail = f"Line {number:,} has {counted(len(row), 'value')}"
-            raise HalfspaceError("ragged_row", f"{detail} for {counted(len(zeros), 'attribute')}.")
-        return row
+    if line.startswith("{"):
+        return _sparse_row(number, line[1:].removesuffix("}"), zeros)
+    row = comma_cells(line.removesuffix(","))
+    if len(row) != len(zeros):
+        row = tokens(line)
+    if len(row) != len(zeros) and line.count("\t") == len(zeros) - 1 > 0:
+        row = line.split("\t")
+    if len(row) != len(zeros):
+        raise HalfspaceError(
+            "ragged_row",
+            f"Line {number:,} has {counted(len(row), 'value')} for "
+            f"{counted(len(zeros), 'attribute')}. Quote any value with a space, a comma or %.",
+        )
+    return [*map(unquote if "'" in line or '"' in line or "?" in line else str.strip, row)]
+
+
+def _sparse_row(number: int, text: str, zeros: list[str]) -> list[str]:
+    pairs = [cell.split(None, 1) for cell in comma_cells(text) if cell.strip()]
+    if len(pairs) == 1 and len(words := tokens(text)) % 2 == 0:  # There may be no commas.
+        pairs = [words[place : place + 2] for place in range(0, len(words), 2)]
     row = list(zeros)
-    for cell in filter(str.strip, _CELL.findall(line[1:].removesuffix("}"))):
-        index, *value = cell.split(None, 1)
+    for index, *value in pairs:
         if not (value and index.isdecimal() and len(index) < 10 and int(index) < len(row)):
-            detail = f"Line {number:,}: {quote(cell)} is not an attribute's index and a value."
+            cell = quote(" ".join([index, *value]))
+            detail = f"Line {number:,}: {cell} is not an attribute's index and a value."
             raise HalfspaceError("bad_cell", detail)
-        row[int(index)] = _unquote(value[0])
+        row[int(index)] = unquote(value[0])
     return row

@@ -73,7 +73,9 @@ def read(path: Path, context: ReadContext) -> Source:
         "header": layout.header is not None,
         "delimiter": "whitespace" if delimiter == WHITESPACE else delimiter,
     }
-    return Source(names, body.batches, read_as, layout.notes, decimal, human_layout=True)
+    return Source(
+        names, body.batches, read_as, layout.notes, decimal, human_layout=True, line_of=body.line_of
+    )
 
 
 def _first_lines(stream: BinaryIO) -> list[str]:

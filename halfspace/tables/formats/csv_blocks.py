@@ -4,10 +4,12 @@ polars parses the blocks in which every row is regular. It pads short rows in si
 say on which line a fault is, so any other block goes through the csv module.
 """
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,16 +18,19 @@ import polars as pl
 
 from halfspace.errors import HalfspaceError, counted, quote
 from halfspace.overlap import read_ahead
+from halfspace.tables.formats import tsv_quotes
 from halfspace.tables.formats.csv_dialect import WHITESPACE
 from halfspace.tables.formats.csv_lines import Lines, read_line
 from halfspace.tables.formats.decoding import count_bytes
 from halfspace.tables.inference.layout import Layout, is_blank, is_comment
+from halfspace.tables.inference.repeats import MOST_TITLES, is_title
 from halfspace.tables.source import text_columns
-from halfspace.tables.values.cells import read_quantity
+from halfspace.tables.values.cells import cell_text, read_quantity
 
 BLOCK_BYTES = 8 << 20
 _IRREGULAR_CELLS = 1 << 18
 _MOST_PADDING = 32
+_MOST_RUNS = 10_000
 
 
 def _is_empty(cells: pl.Series) -> pl.Series:
@@ -47,10 +52,18 @@ class _Skipped:
     counts: Counter[str] = field(default_factory=Counter)
     firsts: dict[str, int] = field(default_factory=dict)
     remark: tuple[int, list[str]] | None = None  # a lone cell, allowed only after the last row
+    after_header: bool = False  # whether the last line was the header again
 
     def add(self, kind: str, line: int, count: int = 1) -> None:
         self.counts[kind] += count
         self.firsts.setdefault(kind, line)
+
+    def add_header(self, line: int) -> None:
+        """The lone cells before it were titles."""
+        if self.remark:
+            self.add("title", self.firsts.pop("closing line"), self.counts.pop("closing line"))
+        self.add("repeated header", line)
+        self.remark, self.after_header = None, True
 
     def notes(self) -> list[str]:
         return [
@@ -71,25 +84,44 @@ class CsvBody:
     scoring: bool
     fractional: set[int]  # the columns worth parsing straight to floats
     cell_bytes: float  # on average
+    # Runs of rows on successive lines: the first row, and its line where that is known.
+    _runs: list[tuple[int, int | None]] = field(default_factory=list)
+
+    def line_of(self, row: int) -> int | None:
+        """Where a row of the last pass starts. `row` counts from 0."""
+        first, line = self._runs[bisect_right(self._runs, row, key=itemgetter(0)) - 1]
+        return line and line + row - first
+
+    def _add_run(self, row: int, line: int | None) -> None:
+        if not self._runs or (len(self._runs) < _MOST_RUNS and self.line_of(row) != line):
+            self._runs.append((row, line if len(self._runs) < _MOST_RUNS - 1 else None))
 
     def batches(self, verbatim: Set[int]) -> Iterator[list[pl.Series]]:
-        offset, number = self.start
+        (offset, number), rows, self._runs = self.start, 0, []
         skipped, blocks = _Skipped(), read_ahead(self._blocks(offset))
         while (block := next(blocks, None)) is not None:
             # Blank and short lines must not each swell into a whole row of nulls.
-            could_be_regular = (
-                block.lines * len(self.names) < len(block.data) and not skipped.remark
-            )
-            frame = self._regular(block.data, verbatim) if could_be_regular else None
-            if frame is not None:
-                number += block.lines
+            is_full = block.lines * len(self.names) < len(block.data)
+            could_be_regular = is_full and not (skipped.remark or skipped.after_header)
+            frame = self._regular(block, verbatim) if could_be_regular else None
+            if (
+                frame is not None
+                and frame.height
+                and not is_title([*map(cell_text, frame.row(-1))])
+            ):
+                self._add_run(rows, number + 1 if frame.height >= block.lines else None)
+                number, rows = number + block.lines, rows + frame.height
                 yield frame.get_columns()
                 continue
             with self.path.open("rb") as stream:
                 stream.seek(block.end)
                 lines = Lines(stream, number, block.data[1:])
                 while lines.pending:
-                    yield text_columns(self._irregular(lines, skipped))
+                    found = self._irregular(lines, skipped)
+                    for row, line in enumerate(found, rows):
+                        self._add_run(row, line)
+                    rows += len(found)
+                    yield text_columns([*found.values()])
                 number = lines.number
                 if stream.tell() != block.end:  # Its last row ran on past it.
                     blocks = read_ahead(self._blocks(stream.tell()))
@@ -111,17 +143,31 @@ class CsvBody:
                     data = data.rstrip(b"\r\n")
                 yield _Block(data, count_bytes(data, "\n") - 1, offset := end)
 
-    def _regular(self, block: bytes, verbatim: Set[int]) -> pl.DataFrame | None:
-        has_quotes = b'"' in block
-        if len(self.names) == 1 or (has_quotes and self._has_indented_quote(block)):
+    def _regular(self, whole: _Block, verbatim: Set[int]) -> pl.DataFrame | None:
+        block, has_quotes = whole.data, b'"' in whole.data
+        if len(self.names) == 1:
+            return None
+        has_tabs = has_quotes and self.delimiter == "\t"
+        is_unquoted = has_tabs and not tsv_quotes.is_well_quoted(block)
+        if is_unquoted:
+            has_quotes = False
+            # A quoted cell with line breaks may be indented by tabs, or run on past the block.
+            last = block[block.rfind(b"\n", 0, -1) :].decode().lstrip("\n")
+            if b"\n\t" in block or tsv_quotes.opens_quote(last):
+                return None
+        elif has_quotes and self._has_indented_quote(block):
             return None
         floats = self.fractional - verbatim
-        frame = self._parse(block, floats) if floats else None
+        frame = self._parse(block, floats, has_quotes) if floats else None
         if frame is None:
-            frame = self._parse(block, set())
-            if frame is None or self._repeats_header(frame):
+            frame = self._parse(block, set(), has_quotes)
+            if frame is None or self.layout.heading.suspects(frame):
                 return None
             self.fractional = set()
+        if is_unquoted:
+            frame = tsv_quotes.unquoted(frame)
+        elif has_tabs and tsv_quotes.may_swallow_rows(frame):
+            return None
         if self.delimiter == WHITESPACE:
             gaps = b"\t" in block or any(column.null_count() for column in frame.get_columns())
             return None if gaps else frame
@@ -149,7 +195,7 @@ class CsvBody:
         before = codes[np.flatnonzero(codes == ord('"'))[::2] - 1]
         return self.delimiter == WHITESPACE or not np.isin(before, [*starts[0], *b'\n"']).all()
 
-    def _parse(self, block: bytes, floats: Set[int]) -> pl.DataFrame | None:
+    def _parse(self, block: bytes, floats: Set[int], has_quotes: bool) -> pl.DataFrame | None:
         types = pl.String(), pl.Float64()
         schema = {f"c{place}": types[place in floats] for place in range(len(self.names))}
         with suppress(pl.exceptions.PolarsError):
@@ -159,30 +205,34 @@ class CsvBody:
                 separator=self.delimiter,
                 schema=schema,
                 skip_lines=1,
-                quote_char='"' if b'"' in block else None,  # Quicker when it need not look.
+                quote_char='"' if has_quotes else None,  # Quicker when it need not look.
             )
         return None
 
-    def _repeats_header(self, frame: pl.DataFrame) -> bool:
-        place = next((place for place, name in enumerate(self.names) if name), None)
-        return place is not None and bool((frame.to_series(place) == self.names[place]).any())
-
-    def _irregular(self, lines: Lines, skipped: _Skipped) -> list[list[str]]:
-        width, header = len(self.names), self.layout.header
+    def _irregular(self, lines: Lines, skipped: _Skipped) -> dict[int, list[str]]:
+        """Some rows, by the lines on which they start."""
+        width, heading = len(self.names), self.layout.heading
         # Rows may stop short of unnamed columns at the end, which a trailing separator makes.
         named = max((place + 1 for place, name in enumerate(self.names) if name), default=width)
         needed = max(named, width - _MOST_PADDING)
-        rows: list[list[str]] = []
-        blanks = 0
-        for line, row in lines.rows(self.delimiter):
+        rows: dict[int, list[str]] = {}
+        blanks = titles = 0  # The last rows are titles if the header comes next.
+        for line, row in lines.rows(self.delimiter, width):
             if is_blank(row) and not (self.scoring and len(row) == width):
                 blanks += 1
-            elif self.layout.typed and row == header:
-                skipped.add("repeated header", line)
+            elif heading.is_header(row) or (skipped.after_header and heading.is_subheader(row)):
+                for title in sorted(
+                    rows.popitem()[0] for _ in range(titles * (titles <= MOST_TITLES))
+                ):
+                    skipped.add("title", title)
+                skipped.add_header(line)
+                blanks = titles = 0
             elif len(row) >= needed and is_blank(row[width:]):
                 if skipped.remark:
                     raise self._ragged(*skipped.remark)
-                rows.append(row if len(row) == width else (row + [""] * width)[:width])
+                rows[line] = row if len(row) == width else (row + [""] * width)[:width]
+                titles = titles + 1 if is_title(row) and self._is_remark(row[0]) else 0
+                skipped.after_header = False
                 if blanks:
                     skipped.add("blank line", line - blanks, blanks)
                     blanks = 0
@@ -193,7 +243,8 @@ class CsvBody:
                 skipped.add("closing line", line)
             else:
                 raise self._ragged(line, row)
-            if not lines.pending or (len(rows) * width >= _IRREGULAR_CELLS and not blanks):
+            is_full = len(rows) * width >= _IRREGULAR_CELLS and not blanks
+            if (is_full or not lines.pending) and not 0 < titles <= MOST_TITLES:
                 break
         return rows
 

@@ -2,14 +2,17 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 
 from halfspace.errors import HalfspaceError, quote
+from halfspace.tables.formats.tsv_quotes import is_stray, opens_quote, with_quotes_escaped
 from halfspace.tables.inference.layout import is_blank, is_comment, usual_width
 from halfspace.tables.source import ReadContext
 from halfspace.tables.values.cells import clean, is_plain_number, read_quantity
 from halfspace.tables.values.spelling import loose
+
+Ahead = Callable[[], Iterable[str]]  # gives the lines that have not been taken yet
 
 WHITESPACE = " "
 _NAMED = {
@@ -30,14 +33,35 @@ _QUOTED = re.compile(r'("(?:[^"]|"")*+")(?: +(?=[,;|\t]|$))?')
 csv.field_size_limit(1 << 26)
 
 
-def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+def split_rows(
+    lines: Iterable[str], delimiter: str, ahead: Ahead, width: int | None = None
+) -> Iterator[list[str]]:
     """Rows of cells. It takes from `lines` only what each row needs."""
+    if delimiter == "\t":
+        return _tabbed_rows(lines, ahead, width)
     if delimiter == WHITESPACE:
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    else:
-        lines = _unpadded(lines)
+        return _reader((line.replace("\t", " ").strip() + "\n" for line in lines), delimiter)
+    return _reader(_unpadded(lines), delimiter)
+
+
+def _reader(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     # Unless strict, a quote that is never closed swallows the following rows in silence.
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+
+
+def _tabbed_rows(lines: Iterable[str], ahead: Ahead, width: int | None) -> Iterator[list[str]]:
+    starts_row = True
+
+    def escaped() -> Iterator[str]:
+        nonlocal starts_row
+        for line in lines:
+            is_doubtful, starts_row = starts_row and '"' in line and opens_quote(line), False
+            is_text = is_doubtful and is_stray(line, ahead(), width)
+            yield with_quotes_escaped(line) if is_text else line
+
+    for row in _reader(_unpadded(escaped()), "\t"):
+        starts_row, width = True, len(row) if len(row) > 1 else width
+        yield row
 
 
 def _unpadded(lines: Iterable[str]) -> Iterator[str]:
@@ -87,10 +111,11 @@ def find_delimiter(lines: list[str], context: ReadContext) -> str:
 
 def _sample(lines: list[str], delimiter: str) -> list[list[str]]:
     rows: list[list[str]] = []
-    reader = split_rows(lines, delimiter)
-    for _ in lines:
+    left = deque(lines)
+    taken = (left.popleft() for _ in lines)
+    while left:
         try:
-            rows.extend(islice(reader, 1))
+            rows.extend(split_rows(taken, delimiter, left.__iter__))
         except csv.Error:
             rows.append(["?"])
     rows = [row for row in rows if not is_blank(row)]

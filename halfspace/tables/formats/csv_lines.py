@@ -37,11 +37,25 @@ class Lines:
             self.number += 1
             yield self.pending.popleft()
 
-    def rows(self, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    def _ahead(self) -> Iterator[str]:
+        """The coming lines, which are left to be read again."""
+        yield from self.pending
+        offset = self.stream.tell()
+        while True:
+            place = self.stream.tell()
+            self.stream.seek(offset)
+            line = read_line(self.stream)
+            self.stream.seek(place)
+            if not line:
+                return
+            offset += len(line)
+            yield line.decode()
+
+    def rows(self, delimiter: str, width: int | None = None) -> Iterator[tuple[int, list[str]]]:
         """Each row, with the number of the line on which it starts."""
         line = self.number + 1
         try:
-            for row in split_rows(self, delimiter):
+            for row in split_rows(self, delimiter, self._ahead, width):
                 yield line, row
                 line = self.number + 1
         except csv.Error:

@@ -1,15 +1,12 @@
-"""From an upload to plain bytes, and from bytes to UTF-8 text."""
+"""From bytes to UTF-8 text."""
 
 import codecs
-import gzip
 import shutil
-import zlib
 from pathlib import Path
 
 import numpy as np
 
 from halfspace.errors import HalfspaceError, quote
-from halfspace.tables.source import ReadContext
 
 _CHUNK = 1 << 20
 # UTF-32's little-endian mark begins with UTF-16's, so it comes first.
@@ -32,20 +29,6 @@ def read_start(path: Path, size: int) -> bytes:
 def count_bytes(block: bytes, character: str) -> int:
     """Faster than bytes.count, and other threads run meanwhile."""
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
-
-
-def gunzip(path: Path, context: ReadContext) -> Path:
-    target = path.with_name(path.name + ".unpacked")
-    try:
-        with gzip.open(path) as packed, target.open("wb") as plain:
-            while chunk := packed.read(_CHUNK):
-                context.check_size(packed.tell())
-                context.require_disk(len(chunk))
-                plain.write(chunk)
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        detail = "The gzip file is damaged or cut short. With curl, use --data-binary or -F."
-        raise HalfspaceError("unreadable_file", detail) from None
-    return target
 
 
 def encoding_of(start: bytes, declared: str | None) -> str:

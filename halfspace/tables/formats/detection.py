@@ -15,33 +15,16 @@ from halfspace.errors import HalfspaceError, quote
 from halfspace.tables.formats import FORMATS
 from halfspace.tables.formats.decoding import (
     encoding_of,
-    gunzip,
     read_start,
     rewrite_as_utf8,
     undecodable,
 )
+from halfspace.tables.formats.foreign import refuse_foreign
+from halfspace.tables.formats.unpacking import packing_of, unpack
 from halfspace.tables.source import Opener, ReadContext, Source, no_rows
 
 _START_BYTES = 1 << 18
 _MODULES = {name: import_module(f"halfspace.tables.formats.{name}") for name in FORMATS}
-_GZIP = b"\x1f\x8b"
-_FOREIGN = {
-    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
-    b"%PDF-": "a PDF document",
-    b"\x89PNG": "an image",
-    b"\xff\xd8\xff": "an image",
-    b"BZh91": "packed with bzip2",
-    b"\xfd7zXZ": "packed with xz",
-    b"\x28\xb5\x2f\xfd": "packed with zstd",
-    _GZIP: "gzipped twice",
-    b"ARROW1": "an Arrow or Feather file",
-    b"\x93NUMPY": "a numpy array",
-    b"SQLite format": "an SQLite database",
-    b"<!DOCTYPE": "a web page",
-    b"<!doctype": "a web page",
-    b"<html": "a web page",
-    b"<?xml": "an XML document",
-}
 _OUR_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENOENT, errno.EIO, errno.EROFS)
 
 
@@ -74,13 +57,10 @@ def file_opener(path: Path) -> Opener:
 def _open(path: Path, context: ReadContext) -> Source:
     context.options.check()
     context = replace(context, file_bytes=path.stat().st_size)
-    start, extras = read_start(path, _START_BYTES), {}
-    if start.startswith(_GZIP):
-        path, extras["compression"] = gunzip(path, context), "gzip"
-        start = read_start(path, _START_BYTES)
+    path, extras, notes = unpack(path, context)
+    start = read_start(path, _START_BYTES)
+    refuse_foreign(start, named_format=context.options.format is not None)
     form = context.options.format or _recognise(start, binary=True)
-    if not form:
-        _refuse_foreign(start)
     if not (form and _MODULES[form].BINARY):
         encoding = encoding_of(start, context.options.encoding)
         if encoding != "utf-8" or (b"\r" in start and re.search(rb"\r[^\n]", start)):
@@ -96,22 +76,16 @@ def _open(path: Path, context: ReadContext) -> Source:
         form = form or _recognise(start, binary=False)
     source: Source = _MODULES[str(form)].read(path, context)
     source.read_as |= extras
+    source.notes[:0] = notes
     return source
 
 
 def is_packed(path: Path) -> bool:
     """Whether a file may be far larger once it is read."""
     start = read_start(path, 4096)
-    return start.startswith(_GZIP) or _recognise(start, binary=True) is not None
+    return bool(packing_of(start) or _recognise(start, binary=True))
 
 
 def _recognise(start: bytes, *, binary: bool) -> str | None:
     found = (n for n, form in _MODULES.items() if binary == form.BINARY and form.recognises(start))
     return next(found, None)
-
-
-def _refuse_foreign(start: bytes) -> None:
-    for magic, what in _FOREIGN.items():
-        if start.startswith(magic):
-            detail = f"The file is {what}. Send CSV, JSON, Parquet, xlsx, ARFF or LIBSVM."
-            raise HalfspaceError("unknown_format", detail)

@@ -20,7 +20,8 @@ _COMMENT = re.compile(rb"#[^\n]*")
 _QUERY = re.compile(rb" qid:\d+")
 _SPACES = bytes.maketrans(b"\t\r", b"  ")
 _PAIR = r"(?:qid:\d++|\d++:[-+.\deE]++)"
-_LINE = re.compile(rf"(?:{_PAIR}|[^\s,;:]++)(?:\s++{_PAIR})*+")
+_SEVERAL_LABELS = rf"[-+]?\d++(?:, ?[-+]?\d++)++\s++{_PAIR}"
+_LINE = re.compile(rf"(?:{_PAIR}|{_SEVERAL_LABELS}|[^\s,;:]++)(?:\s++{_PAIR})*+")
 BINARY = False
 
 
@@ -95,6 +96,8 @@ def _parse(block: bytes, before: int) -> tuple[pl.DataFrame, pl.Series, Indices]
     labelled = ~tokens["is_pair"].to_numpy()[starts]
     is_pair = np.ones(len(lines), np.bool_)
     is_pair[starts[labelled]] = False
+    if b"," in block:
+        _refuse_several_labels(tokens.filter(~is_pair), before)
     pairs = tokens.filter(is_pair)
     sound = (pairs["index"].to_numpy() >= 0) & (abs(pairs["value"].to_numpy()) <= LARGEST)
     if not sound.all():
@@ -107,3 +110,14 @@ def _parse(block: bytes, before: int) -> tuple[pl.DataFrame, pl.Series, Indices]
         )
     labels = tokens["token"].gather(starts).scatter(np.flatnonzero(~labelled), "")
     return pairs, labels, np.diff(starts, append=len(lines)) - labelled
+
+
+def _refuse_several_labels(labels: pl.DataFrame, before: int) -> None:
+    """LIBSVM's multi-label files list a row's labels with commas."""
+    for line, text, *_ in labels.filter(pl.col("token").str.contains(",")).head(1).rows():
+        raise HalfspaceError(
+            "several_labels",
+            f"Line {before + line + 1:,} has several labels to a row: {quote(text)}. A model "
+            "gives each row one class, so train one for each label. If this is not a LIBSVM "
+            "file, name its format with ?format=.",
+        )

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
 from halfspace.errors import counted, quote
+from halfspace.tables.inference.repeats import Heading, row_key
 from halfspace.tables.source import Expected, ReadContext, no_rows
 from halfspace.tables.values.cells import clean, is_missing_number, is_plain_number, read_quantity
 from halfspace.tables.values.dates import is_date
@@ -16,6 +17,8 @@ from halfspace.tables.values.spelling import loose
 SAMPLE_ROWS = 100
 _MOST_TITLE_ROWS = 30
 _COLUMNS_JUDGED = 40
+_ANSWER_KINDS = ("Response", "Open-Ended Response")
+_IMPORT_ID = ('{"ImportId":', "{'ImportId':")
 _RULE = re.compile(r"[-=+: ]{3,}")
 
 
@@ -24,7 +27,7 @@ class Layout:
     header: list[str] | None
     start: int  # the first row of data, counted among the rows given
     notes: list[str]
-    typed: bool  # whether numbers set the header apart, so that a repeat of it is no data
+    heading: Heading  # the rows that are no data wherever they come again
 
 
 def is_blank(row: Sequence[str]) -> bool:
@@ -74,7 +77,8 @@ def find_layout(sample: Sequence[Sequence[str]], context: ReadContext) -> Layout
         )
     if header and header[0].startswith("# ") and first == top.commented_header:
         header[0] = header[0][2:]
-    return Layout(header, places[start - 1] + 1 if start else 0, notes, bool(top.typed))
+    heading = Heading(rows[first:start] if has_header and top.stands_apart(first) else ())
+    return Layout(header, places[start - 1] + 1 if start else 0, notes, heading)
 
 
 class _Top:
@@ -87,6 +91,10 @@ class _Top:
         while self.lead < len(rows) - 1 and self._is_title(self.lead):
             self.lead += 1
         body = [row for row in rows[self.lead + 1 :] if len(row) >= self.width]
+        others, is_apart = _other_rows(rows[self.lead], body)
+        # A header that comes again must not pass for a row whose values recur.
+        if is_apart and self.width > 2 and 5 * len(others) >= 4 * len(body):
+            body = others
         # In a wide table the two ends, where ids and labels are, tell enough.
         half = _COLUMNS_JUDGED // 2
         judged = sorted({*range(self.width)[:half], *range(self.width)[-half:]})
@@ -160,10 +168,41 @@ class _Top:
         recurring = self._recurring(row, own=1)
         return len(recurring) > 1 and not any(recurring) and len(self.rows) > _MOST_TITLE_ROWS
 
+    def stands_apart(self, index: int) -> bool:
+        """Whether a header is so unlike the data that a repeat of it is none."""
+        header = self.rows[index]
+        if self.typed:
+            return bool(row_key(header))
+        return len({*row_key(header)} - {""}) > 1 and _other_rows(header, self.rows[index:])[1]
+
+    def _is_survey_header(self, index: int) -> bool:
+        """SurveyMonkey's kinds of answer, or Qualtrics' questions and then its import ids."""
+        row = self.rows[index]
+        if any(next(filter(None, each)).startswith(_IMPORT_ID) for each in self.rows[index:][:2]):
+            return True
+        if self._typed_cells(row)[1]:
+            return False
+        if any(row[p] in _ANSWER_KINDS for p in self._unique_words(row, self.columns)):
+            return not row[0] or _filled(row) < len(row)
+        # Else it must have words of its own in most of the columns that have a few choices.
+        choices = [
+            place
+            for place, cells in self.columns.items()
+            if place not in self.typed and place < len(row) and row[place]
+            if 2 < len({*cells} - {""}) <= len(cells) // 4
+        ]
+        own = len(self._unique_words(row, choices))
+        return bool(self.typed) and own > max(1, len(choices) // 2)
+
+    def _unique_words(self, row: list[str], places: Iterable[int]) -> list[int]:
+        return [p for p in places if p < len(row) and self.columns[p].count(row[p]) == 1]
+
     def is_second_header(self, index: int) -> bool:
         if index >= len(self.rows) - 1:
             return False
         if all(_RULE.fullmatch(cell) for cell in self.rows[index] if cell):
+            return True
+        if self._is_survey_header(index):
             return True
         if not self._is_wordy(self.rows[index]):
             return False
@@ -207,6 +246,14 @@ class _Top:
             fractional = 2 * sum("." in cell for cell in below) > len(below)
             return over_numbers or len(cells) > 4 or (len(cells) + over_words > 2 and fractional)
         return len(cells) > 8 and (over_numbers or over_words or cells[:3] == ["1", "2", "3"])
+
+
+def _other_rows(header: list[str], rows: list[list[str]]) -> tuple[list[list[str]], bool]:
+    """The rows that do not repeat a header, and whether they are free of its names."""
+    heading = Heading([header] if row_key(header) else ())
+    others = [row for row in rows if not heading.is_header(row)]
+    names = [(place, name) for place, name in enumerate(header[:_COLUMNS_JUDGED]) if name]
+    return others, not any(row[p : p + 1] == [name] for row in others for p, name in names)
 
 
 def _is_year(cell: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from halfspace.tables.columns import Notation
+from halfspace.tables.columns import WORDS, Notation
 from halfspace.tables.inference.tally import Tally
 from halfspace.tables.options import ReadOptions
 from halfspace.tables.values.cells import (
@@ -23,7 +23,6 @@ from halfspace.tables.values.dates import date_order, first_year, is_date, needs
 
 _LEVELS_JUDGED = 1000
 _FEW_TIMES = 24
-_WORDS = Notation("word")
 
 
 def own_notation(tally: Tally, decimal: str | None, options: ReadOptions) -> Notation:
@@ -35,7 +34,7 @@ def own_notation(tally: Tally, decimal: str | None, options: ReadOptions) -> Not
     elif order is None and any(map(is_date, sample[:20])):
         order = date_order(levels)
     return replace(
-        _WORDS,
+        WORDS,
         decimal=options.decimal or decimal_mark(sample) or decimal,
         order=order,
     )
@@ -63,7 +62,7 @@ def find_notation(tally: Tally, decimal: str | None, options: ReadOptions) -> No
     if all(text.lower() in BOOLEANS for text in counts):
         return Notation("code")  # Unlike words, these leave NA to mean a missing value.
     if not any(character.isdigit() for text in counts for character in text[:24]):
-        return _WORDS
+        return WORDS
     marks = own_notation(tally, decimal, options)
     dates = {text for text in counts if is_date(text)}
     if _prevail(dates, counts):
@@ -75,11 +74,11 @@ def find_notation(tally: Tally, decimal: str | None, options: ReadOptions) -> No
     unit = max(units, key=units.__getitem__, default="")
     numbers = {text for text, found in quantities.items() if found[1] in ("", unit)}
     if unit == CLOCK and len(numbers) <= _FEW_TIMES:  # Slots, or ratios such as 16:10.
-        return _WORDS
+        return WORDS
     whole = all(quantities[text][0].is_integer() for text in numbers)
     if whole and quantities and any(map(_has_code, tally.every_text())):
-        return Notation("code") if len(numbers) == len(counts) else _WORDS
-    return Notation("number", marks.decimal, unit) if _prevail(numbers, counts) else _WORDS
+        return Notation("code") if len(numbers) == len(counts) else WORDS
+    return Notation("number", marks.decimal, unit) if _prevail(numbers, counts) else WORDS
 
 
 def _has_code(cells: pl.Series) -> bool:

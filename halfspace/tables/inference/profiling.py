@@ -1,7 +1,7 @@
 """Sum up a typed column: what is missing, whether it could be a label, whether to use it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
@@ -26,7 +26,7 @@ _COUNTER_ROWS = 50
 _FEW_CODES = 20
 _FEWEST_TEXTS = 4
 _VALUES_JUDGED, _COMMON_JUDGED, _START_JUDGED = 200, 50, 300
-_MAY_BE_BLANK = r"(?i)^[^0-9a-z]*(?:n.?a.?|n|null|none)?[^0-9a-z]*$"
+_MAY_BE_BLANK = r"(?i)^\s*#|^[^0-9a-z]*(?:n.?a.?|n|null|none)?[^0-9a-z]*$"
 _MOST_RESPELT = 2000  # Among more, two ways to write one number are counted as two values.
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _ID_NAME = re.compile(
@@ -47,7 +47,11 @@ def names_identifier(name: str) -> bool:
 
 
 def profile_columns(
-    dataset: Dataset, tallies: Mapping[int, Tally], most_classes: int, index: int | None
+    dataset: Dataset,
+    tallies: Mapping[int, Tally],
+    most_classes: int,
+    index: int | None,
+    line_of: Callable[[int], int | None] | None = None,
 ) -> list[ColumnProfile]:
     """`index` is the place of a first column that the header leaves unnamed, as pandas and R do."""
     columns = dataset.layout.columns
@@ -73,6 +77,9 @@ def profile_columns(
             profile = _profile_numbers(column, summary, most_classes, column.place == index)
             if tally:
                 profile = _as_written(profile, column.notation, summary, tally, most_classes)
+            if tally and summary.first_stray:
+                line = line_of(summary.first_stray[0]) if line_of else None
+                profile = _with_strays(profile, column.notation, summary, line)
         else:
             blank = blanks.get(column.place)
             profile = _profile_categories(column, tallies[column.place], blank, most_classes)
@@ -114,15 +121,21 @@ def _as_written(
         if profile.counts is not None and len(texts) <= most_classes:
             counts = dict(zip(texts, frequency.tolist(), strict=True))
     is_plain = notation.kind == "number" and not notation.unit and not summary.strays
-    profile = structs.replace(
+    return structs.replace(
         profile, distinct=distinct, counts=counts, written="number" if is_plain else "text"
     )
-    if not summary.first_stray:
-        return profile
+
+
+def _with_strays(
+    profile: ColumnProfile, notation: Notation, summary: NumberSummary, line: int | None
+) -> ColumnProfile:
+    """`line` is that of the first cell that cannot be read."""
+    assert summary.first_stray
     refusal = notation.refusal(summary.first_stray[0], profile.name, summary.first_stray[1])
+    where = f", starting at line {line:,}" if line else ""
     detail = (
-        f"{refusal.detail} The column has {counted(summary.strays, 'such cell')}. To train on "
-        "the file as it is, list the column in features.drop or features.categorical."
+        f"{refusal.detail} The column has {counted(summary.strays, 'such cell')}{where}. To "
+        "train on the file as it is, list the column in features.drop or features.categorical."
     )
     ignore = profile.ignore if profile.ignore == "identifier" else None
     return structs.replace(profile, problem=(refusal.code, detail), ignore=ignore)
@@ -163,9 +176,8 @@ def _profile_categories(
     missing = tally.rows - int(frequency.sum()) if missing is None else missing
     present = tally.rows - missing
     rivals = may_join(texts) if len(texts) > most_classes else np.ones(len(texts), np.bool_)
-    joined = rare_spellings(
-        dict(zip(texts.filter(rivals), frequency[rivals].tolist(), strict=True))
-    )
+    spellings = dict(zip(texts.filter(rivals), frequency[rivals].tolist(), strict=True))
+    joined = {} if column.notation.exact else rare_spellings(spellings)
     distinct = (len(texts) if tally.share == 1 else tally.distinct(present)) - len(joined)
     counts, numeric = None, False
     if distinct <= min(most_classes, max(10, present // 2)):
@@ -186,6 +198,7 @@ def _profile_categories(
         "number" if numeric else "text",
         _reason_to_ignore(column.name, texts, float(unseen), distinct, present, missing),
         note=joined_note(column.name, joined) if joined else None,
+        exact=column.notation.exact,
     )
     may_be_text = present >= _FEWEST_TEXTS and distinct > 1 and not names_identifier(column.name)
     return _with_text(profile, texts, frequency, float(unseen)) if may_be_text else profile

@@ -18,10 +18,18 @@ LARGEST = 1e150
 EXACT_INTEGERS = 2**53
 
 MISSING_ANYWHERE = frozenset({"", "?", "#N/A"})
+# As Excel writes them in English, German, French and Spanish, and one from Google Sheets.
+SPREADSHEET_ERRORS = (
+    *("#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!", "#FIELD!"),
+    *("#BLOCKED!", "#BUSY!", "#CONNECT!", "#UNKNOWN!", "#PYTHON!", "#GETTING_DATA", "#ERROR!"),
+    *("#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!", "#NUL!"),
+    *("#N/D", "#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#¡NUM!", "#¿NOMBRE?"),
+)
 BOOLEANS = frozenset({"true", "false"})
-MISSING_AMONG_NUMBERS = frozenset(
+BLANK_WORDS = frozenset(
     {"", "?", "na", "n/a", "#n/a", "<na>", "null", "none", "nan", "-nan", "nat", "\\n"}
 )
+MISSING_AMONG_NUMBERS = BLANK_WORDS | {text.lower() for text in SPREADSHEET_ERRORS}
 
 PLAIN = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _PLAIN = re.compile(PLAIN)

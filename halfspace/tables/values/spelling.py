@@ -1,5 +1,7 @@
 """When two spellings are the same category, label or column name."""
 
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -17,20 +19,32 @@ ANSWERS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1"), True),
     **dict.fromkeys(("false", "f", "no", "n", "0"), False),
 }
+# Full-width letters and half-width kana. NFKC on the whole text would also take x² for x2.
+_OTHER_WIDTH = re.compile("[\u3000\uff00-\uffef]+")
+_CLOCK = re.compile(r"(\d\d?)(:\d\d)(:\d\d)?", re.ASCII)
+
+
+def folded(text: str) -> str:
+    """Without case, or the width of its characters."""
+    if not text.isascii():
+        text = _OTHER_WIDTH.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
+    return text.casefold()
 
 
 def truth(text: str) -> bool | None:
-    return ANSWERS.get(text.casefold())
+    return ANSWERS.get(folded(text))
 
 
 def loose(text: str) -> str:
-    """What is left of clean text once case and the way of writing a number are set aside."""
+    """What is left of clean text without case, width and the way of writing a number or time."""
+    text = folded(text)
     if text.isascii() and text.isdigit():
         return text.lstrip("0") or "0"
     if is_plain_number(text):
         return cell_text(float(text))
-    folded = text.casefold()
-    return _TRUTH.get(folded, folded)
+    if ":" in text and (time := _CLOCK.fullmatch(text)):
+        return f"{time[1]:0>2}{time[2]}{time[3] or ':00'}"
+    return _TRUTH.get(text, text)
 
 
 class Spellings:
@@ -81,16 +95,16 @@ def match_all(wanted: Sequence[str], present: Sequence[str]) -> list[int | None]
 
 
 def rare_spellings(counts: Mapping[str, int]) -> dict[str, str]:
-    """Each rare spelling that differs only in case from one common spelling, and that one.
+    """Each rare spelling that differs only in case or width from one common spelling, and that one.
 
     The spellings of a truth value, such as `TRUE`, `true` and `1`, join however common each is.
     """
-    folded = set(map(str.casefold, counts))
-    if len(folded) == len(counts) and folded.isdisjoint(BOOLEANS):
+    keys = set(map(folded, counts))
+    if len(keys) == len(counts) and keys.isdisjoint(BOOLEANS):
         return {}
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for text in counts:
-        groups[_TRUTH.get(text.casefold(), text.casefold())].append(text)
+        groups[_TRUTH.get(folded(text), folded(text))].append(text)
     joined: dict[str, str] = {}
     for key, group in groups.items():
         if len(group) > 1:
@@ -104,9 +118,9 @@ def rare_spellings(counts: Mapping[str, int]) -> dict[str, str]:
 
 def may_join(texts: pl.Series) -> NDArray[np.bool_]:
     """Which of many distinct texts `rare_spellings` needs to see."""
-    folded = texts.str.to_uppercase()
-    answers = folded.is_in([text.upper() for pair in _TRUTH.items() for text in pair])
-    return (folded.is_duplicated() | answers).to_numpy()
+    keys = texts.str.normalize("NFKC").str.to_uppercase()
+    answers = keys.is_in([text.upper() for pair in _TRUTH.items() for text in pair])
+    return (keys.is_duplicated() | answers).to_numpy()
 
 
 def joined_note(column: str, joined: Mapping[str, str]) -> str:

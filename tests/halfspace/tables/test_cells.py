@@ -47,7 +47,7 @@ def test_a_column_of_numbers_stays_one_with_missing_values(marker):
     assert table.profile.describe()["columns"][0] == {"name": "x", "type": "number", "missing": 1}
 
 
-@pytest.mark.parametrize("stray", ["abc", "12kg", "inf", "1e999", "#DIV/0!"])
+@pytest.mark.parametrize("stray", ["abc", "12kg", "inf", "1e999", "#1"])
 def test_a_stray_cell_is_named_when_its_column_is_trained_on(stray):
     table = column(1.5, 2.5, stray, 8, 9)
     assert types(table)["x"] == "number"

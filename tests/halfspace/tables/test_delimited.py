@@ -1,4 +1,6 @@
+import csv
 import gzip
+import io
 
 import pytest
 
@@ -42,6 +44,11 @@ SAVED_OTHERWISE = {
     "units": "x,n,y\ncm,kg,\n" + BODY,
     "ruled header": "x,n,y\n---,---,---\n" + BODY,
     "repeated header": TEXT.replace("-3", "x,n,y\n-3"),
+    "padded header again": TEXT.replace("-3", " X ,n , y ,\n-3"),
+    "header again after a byte-order mark": TEXT.replace("-3", '\ufeff"x","n","y"\n-3'),
+    "header again under a title": TEXT.replace("-3", "\nSecond region\nx,n,y\n-3"),
+    "header again under a padded title": TEXT.replace("-3", ",,\nSecond region,,\nx, n,y\n-3"),
+    "header and units again": "x,n,y\ncm,kg,\n" + BODY.replace("-3", "x,n,y\ncm,kg,\n-3"),
     "footer": TEXT + "\nSource: a survey\n",
     "padded footer": TEXT + "Source: a survey,,\n",
     "total": TEXT + "Total,105,\n",
@@ -219,3 +226,56 @@ def test_a_company_called_total_is_no_total_row():
 def test_quotes_within_prose_are_told_from_an_indented_cell(last):
     table = read(f'n,said / 1,"well, ""no"" then" / 2,{last}')
     assert cells(table)["said"] == ['well, "no" then', 'so, "it" goes']
+
+
+@pytest.mark.parametrize("block_bytes", [blocks.BLOCK_BYTES, 700])
+def test_a_header_that_comes_again_among_words_is_skipped(block_bytes, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
+    for count in (5, 100):
+        half = "colour, size ,y\n" + "red,big,p\nblue,small,q\n" * count
+        assert cells(read((2 * half).encode()))["y"] == ["p", "q"] * 2 * count
+
+
+def test_a_bad_cell_is_refused_by_its_line_whatever_was_skipped():
+    half = "Region,,\nx,n,y\n" + "1.5,2,a\n3,4,b\n" * 5
+    for text, line in ((half, 13), (half + ",,\n" + half, 26)):
+        with refused("bad_cell", "'14.6 9'", f"line {line}."):
+            plan_for(text + "14.6 9,1,\n3,4,b")
+
+
+def tabbed(texts, place):
+    rows = [[str(number), "ab"[number % 2]] for number in range(len(texts))]
+    rows = zip([["x", "y"], *rows], ["t", *texts], strict=True)
+    return [[*row[:place], text, *row[place:]] for row, text in rows]
+
+
+@pytest.mark.parametrize("block_bytes", [blocks.BLOCK_BYTES, 300])
+@pytest.mark.parametrize("place", [0, 2])
+@pytest.mark.parametrize(
+    "odd",
+    [
+        ['"Great" she said'],
+        ['"never closed', "fine", "fine"],
+        ['"opened here', "fine", 'closed here"', "fine"],
+        ['"so" and "so"', '5" disk', '"', "fine", '""x'],
+    ],
+)
+def test_tabbed_text_with_no_quoting_keeps_every_row(odd, place, block_bytes, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
+    for texts in (odd + ["fine"] * 3, ["fine"] * 130 + odd):
+        text = "".join("\t".join(row) + "\n" for row in tabbed(texts, place))
+        assert cells(read(text.encode()))["t"] == texts
+
+
+@pytest.mark.parametrize("block_bytes", [blocks.BLOCK_BYTES, 9])
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_tabbed_text_that_is_quoted_keeps_its_tabs_and_line_breaks(place, block_bytes, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
+    texts = ["two\nlines", '"Great" she said', "a\tb", "a\n\nb\tc", "if x:\n\t\tstop", "fine"]
+    csv.writer(text := io.StringIO(), delimiter="\t").writerows(tabbed(texts, place))
+    assert cells(read(text.getvalue().encode()))["t"] == texts
+
+
+def test_quoted_tabbed_text_that_is_cut_short_is_refused():
+    with refused("bad_quotes", "Line 4"):
+        read('x\tt / 1\t"a" / 2\t"b" / 3\t"two / lines / and')

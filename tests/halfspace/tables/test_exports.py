@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.halfspace.support import cells, fit, notes, plan_for, read, refused
+from halfspace.tables.dataset import Dataset
+from halfspace.training.labels import labelled_rows
+from tests.halfspace.support import Storage, cells, fit, notes, plan_for, read, refused, stored
 
 
 def test_a_surveys_questions_and_import_ids_are_both_skipped():
@@ -50,3 +52,61 @@ def test_a_second_unit_is_named():
 def test_a_missing_column_is_not_set_against_unrelated_ones():
     with refused("missing_column", "'city'", "Add it"):
         fit("city,x,y / Oslo,1,p / Rome,3,q").file("id,x / 1,2")
+
+
+ANSWERS = " / 11,Yes,Tea,p / 12,No,Milk,q / 13,No,Tea,p / 14,Yes,Milk,q" * 4
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        ",Response,Open-Ended Response,Response",
+        ',Do you smoke?,Which?,Buy? / "{""ImportId"":""n""}",{},{},"{""ImportId"":""QID3""}"',
+        ",At home,At work,Last week",
+    ],
+)
+def test_a_surveys_second_header_is_skipped_in_training_and_in_prediction(second):
+    content = f"n,smokes,drink,y / {second}{ANSWERS}"
+    fitted = fit(content)
+    assert (fitted.plan.classes, fitted.plan.rows) == (("p", "q"), 16)
+    assert fitted.file(content) == fitted.X.tolist()
+
+
+@pytest.mark.parametrize("first", [",Yes,Tea,p", ",Yes,Juice,p", "10,Maybe,Juice,Response"])
+def test_an_unusual_first_answer_is_no_second_header(first):
+    assert read(f"n,smokes,drink,y / {first}{ANSWERS}").rows == 17
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#VALUE!", "#NAME?", "#WERT!", "#¡REF!"])
+def test_a_spreadsheets_error_is_missing(error):
+    content = f"x,c,y / 1,red,p / {error},{error},q / 5,blue,q / 3,red,{error}"
+    fitted = fit(content, standardize=False)
+    assert fitted.plan.classes == ("p", "q")
+    assert fitted.X.tolist() == [[1, 0, 1], [3, 0, 0], [5, 1, 0]]
+    assert fitted.rows([error, error]) == fitted.file(f"x,c / {error},{error}") == [[3, 0, 0]]
+
+
+def test_an_error_stays_a_level_of_a_dataset_and_a_model_that_have_it_as_one():
+    storage = Storage()
+    stored("c,y / red,p / #REF!,q", storage=storage)
+    storage["layout"] = storage["layout"].replace(b',"errors_missing":true', b"")
+    fitted = fit(Dataset.open(storage, storage.read).load())
+    assert fitted.encoder.feature_names == ["c=#REF!", "c=red"]
+    assert fitted.rows(["#REF!"]) == fitted.file("c,y / #REF!,q") == [[1, 0]]
+
+
+@pytest.mark.parametrize("odd", ["ｓｐａｍ", "ＳＰＡＭ", "spam.", "Spam。"])
+def test_width_and_a_final_full_stop_do_not_make_another_label(odd):
+    labels = ["spam", "ham", "spam", odd] * 3
+    content = " / ".join(["x,y", *(f"{n % 5},{label}" for n, label in enumerate(labels))])
+    plan = plan_for(content)
+    assert (plan.classes, plan.class_counts) == (("ham", "spam"), (3, 9))
+    assert f"{odd!r} as 'spam'" in notes(plan)
+    assert len(plan_for(content, categorical=["y"]).classes) == 3
+    other = read(f"x,y / 1,{odd} / 2,ham")
+    assert labelled_rows(other, "y", plan.classes).y.tolist() == [1, 0]
+
+
+def test_a_full_width_answer_or_category_is_the_usual_one():
+    assert plan_for("x,y / 1,Yes / 2,No / 3,Ｙ / 4,no. / 5,Yes / 6,No").class_counts == (3, 3)
+    assert fit("c,y / A1,p / x²,q / x2,q").rows(["Ａ１"], ["x²"]) == [[1, 0, 0], [0, 0, 1]]

@@ -11,7 +11,7 @@ import pytest
 from halfspace.errors import LimitError
 from halfspace.limits import Limits
 from halfspace.tables.formats import libsvm
-from halfspace.tables.formats.parquet_footer import unpacked_size
+from halfspace.tables.formats.parquet_footer import Footer
 from halfspace.tables.values.json_text import parse_json
 from tests.halfspace.support import (
     cells,
@@ -25,6 +25,7 @@ from tests.halfspace.support import (
     uploaded,
     workbook,
 )
+from tests.halfspace.workbooks import old_workbook, open_workbook
 
 COLUMNS = {"x": [0.1234567890123456, None, 1e-12], "c": ["007", "b c", "007"], "y": ["p", "q", "p"]}
 ROWS = [list(row) for row in zip(*COLUMNS.values(), strict=True)]
@@ -50,6 +51,8 @@ FILES = {
     "utf-16": json.dumps(OBJECTS).encode("utf-16"),
     "parquet": parquet(pl.DataFrame(COLUMNS)),
     "xlsx": workbook(data=[list(COLUMNS), *ROWS]),
+    "xls": old_workbook(data=[list(COLUMNS), *ROWS]),
+    "ods": open_workbook(data=[list(COLUMNS), *ROWS]),
     "titled xlsx": workbook(cover=[["Hello"]], data=[["Survey"], [], list(COLUMNS), *ROWS]),
     "arff": ARFF.encode(),
 }
@@ -61,15 +64,34 @@ def test_every_format_gives_the_same_table(name, pack):
     assert cells(read(pack(FILES[name]))) == COLUMNS
 
 
-@pytest.mark.parametrize("name", ["objects", "parquet", "xlsx"])
+@pytest.mark.parametrize("name", ["objects", "parquet", "xlsx", "ods"])
 def test_a_file_cut_short_is_refused(name):
     with refused("bad_json" if name == "objects" else "unreadable_file"):
         read(FILES[name][:-20])
 
 
-def test_other_kinds_of_file_are_named():
-    with refused("unknown_format", "PDF"):
-        read(b"%PDF-1.7\n")
+FOREIGN = {
+    "PDF": b"%PDF-1.7\n",
+    "SPSS": b"$FL2" + b"@(#) SPSS DATA FILE".ljust(60) + b"\x02\0\0\0\xff",
+    "Stata": b"<stata_dta><header><release>118</release>\xff",
+    "a Stata": b"\x72\x02\x01\0\x03\0",
+    "SAS": bytes(12) + b"\xc2\xea\x81\x60\xb3\x14",
+    "a SAS": b"HEADER RECORD*******LIBRARY HEADER RECORD!!!!!!!" + b"0" * 30,
+    "R data": gzip.compress(b"RDX3\nX\n\0\0\0\x03"),
+    "an R data": gzip.compress(b"X\n\0\0\0\x03\0\x04"),
+}
+
+
+@pytest.mark.parametrize("options", [{}, {"encoding": "cp1252"}, {"format": "csv"}], ids=str)
+@pytest.mark.parametrize("name", FOREIGN)
+def test_other_kinds_of_file_are_named(name, options):
+    with refused("unknown_format", name, "save it as CSV or Parquet"):
+        read(FOREIGN[name], **options)
+
+
+@pytest.mark.parametrize("name", ["$FL2", "RDX3", "BZh91", "HEADER RECORD", "ARROW1", "PARE", "PK"])
+def test_text_that_starts_like_another_kind_of_file_is_read(name):
+    assert cells(read(f"{name},y" + " / 1,a / 2,b" * 10))[name] == [1, 2] * 10
 
 
 def test_x_and_y_mark_the_label():
@@ -169,6 +191,16 @@ def test_a_bad_libsvm_pair_is_refused_with_its_place(line):
         read(f"1 1:1 / 0 2:1 / {line}")
 
 
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [("1,2 1:1 / 0,2 2:1", 1), ("1, 2 1:1 / 0 2:1", 1), ("1 1:1 / 0 2:1 / " * 30 + "1,2 1:1", 61)],
+    ids=range(3),
+)
+def test_several_libsvm_labels_to_a_row_are_refused(text, line):
+    with refused("several_labels", f"Line {line} has several labels to a row"):
+        read(text)
+
+
 def zipped(name, data):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -188,7 +220,7 @@ BOMBS = {
 def test_the_size_of_parquet_text_is_known_before_it_is_unpacked():
     texts = pl.DataFrame({"t": [letter * 1_000_000 for letter in "abc"], "n": [1, 2, 3]})
     with uploaded(parquet(texts)) as path:
-        assert unpacked_size(path) == pytest.approx(3_000_000, rel=0.01)
+        assert Footer(path).unpacked_size == pytest.approx(3_000_000, rel=0.01)
 
 
 @pytest.mark.parametrize("name", BOMBS)

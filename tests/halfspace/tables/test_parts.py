@@ -49,7 +49,9 @@ def orders():
 
 
 def as_arff(frame):
-    header = "".join(f"@attribute {name} string\n" for name in frame.columns)
+    kinds = {"id": "integer", "at": "date 'yyyy-MM-dd HH:mm:ss'", "amount": "real", "price": "real"}
+    kinds["plan"] = "{basic,pro,'Team ×3'}"
+    header = "".join(f"@attribute {name} {kinds.get(name, 'string')}\n" for name in frame.columns)
     body = frame.write_csv(include_header=False, quote_char="'", null_value="?")
     return f"@relation r\n{header}@data\n{body}".encode()
 

@@ -1,4 +1,4 @@
-"""What a workbook would take in memory, from its XML and before the parser holds any of it."""
+"""What a workbook's XML shows before it is parsed: its size, and cells that have no value."""
 
 import re
 import zipfile
@@ -11,7 +11,10 @@ import numpy as np
 import polars as pl
 
 from halfspace.arrays import Indices
-from halfspace.errors import HalfspaceError, LimitError
+from halfspace.errors import LimitError
+from halfspace.tables.formats.archives import check_entry
+from halfspace.tables.formats.foreign import not_read
+from halfspace.tables.formats.workbook import ERRORS_NOTE, check_extent, uncalculated_note
 from halfspace.tables.source import ReadContext
 
 _CHUNK = 4 << 20
@@ -21,21 +24,30 @@ _CELL = r"<(?:\w{1,20}:)?c\s"
 _FILLED_CELL = rf"""{_CELL}(?:[^<>]*\s)?r=["'][A-Za-z]{{1,9}}\d{{1,12}}["'](?:[^<>]*[^/<>])?>"""
 _SHARED_CELL = r"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>\d{1,9}"""
 _SHARED_TEXT = r"<(?:\w+:)?si[\s/>]"
-# The parser holds every cell of a sheet's bounding box, filled or not, and is run twice.
-_BYTES_PER_CELL = 128
+_FORMULA_END = r"(?:</(?:\w+:)?f>|<(?:\w+:)?f(?:\s[^<>]*)?/>)\s*"
+_NO_VALUE = r"(?:</|<(?:\w+:)?v\s*/>|<(?:\w+:)?v></)"
+_ANY_FORMULA = "</f>|:f>"
+_FORMULAS = {
+    # An empty value is a result only where the cell says that it is text.
+    "empty": rf"""{_CELL}(?:\s*(?:[^t\s<>=]+=["'][^"']*["']|t=["']n["']))*\s*>\s*"""
+    rf"(?:<(?:\w+:)?f(?:\s[^<>]*)?>[^<>]*)?{_FORMULA_END}{_NO_VALUE}",
+    "zero": rf"{_FORMULA_END}<(?:\w+:)?v>0<",
+    "other": rf"{_FORMULA_END}<(?:\w+:)?v>(?:[^0<]|0[^<])",
+}
 _LONG_TEXT = 200
 
 
-def inspect(path: Path, context: ReadContext) -> bool:
-    """Refuse a workbook that would not fit, and say whether it has error cells."""
-    has_errors, repeated = False, 0
+def inspect(path: Path, context: ReadContext) -> list[str]:
+    """Refuse a workbook that would not fit, and give notes on its errors and formulas."""
+    found, repeated = set[str](), 0
     with zipfile.ZipFile(path) as archive:
         names = archive.namelist()
+        if "xl/workbook.bin" in names:
+            raise not_read("a binary workbook (xlsb)")
         if not any(name.lower().endswith("workbook.xml") for name in names):
-            raise HalfspaceError(
-                "unknown_format",
-                "This zip archive is no xlsx workbook. Send the table itself, plain or gzipped.",
-            )
+            raise not_read("a document other than a workbook")
+        for entry in archive.infolist():
+            check_entry(entry)
         context.check_size(sum(entry.file_size for entry in archive.infolist()))
         shared = [name for name in names if name.lower().endswith("sharedstrings.xml")]
         lengths = _text_lengths(archive, shared[0]) if shared else np.zeros(1, np.int64)
@@ -45,17 +57,24 @@ def inspect(path: Path, context: ReadContext) -> bool:
                 if not rows or text.str.contains(_beyond(rows, columns)).any():
                     last_row, last_column = _extent(text)
                     rows, columns = max(rows, last_row), max(columns, last_column)
-                has_errors = has_errors or b' t="e"' in data
+                found |= _findings(data, text) if "sheets/" in name else set()
                 if lengths.max() > _LONG_TEXT:  # Each cell gets a copy of a text that they share.
                     places = _matches(text, _SHARED_CELL).str.extract(r"(\d+)$").cast(pl.Int64)
                     repeated += int(lengths.take(places.to_numpy(), mode="clip").sum())
-                _check(rows, columns, 2 * repeated, context)
-    return has_errors
+                check_extent(rows, columns, repeated, context)
+    notes = [ERRORS_NOTE] * ("error" in found)
+    if "empty" in found:
+        notes.append(uncalculated_note("with no stored value, read as missing"))
+    elif "zero" in found and "other" not in found:  # As XlsxWriter leaves them.
+        notes.append(uncalculated_note("whose stored values are all 0"))
+    return notes
 
 
-def _check(rows: int, columns: int, text_bytes: int, context: ReadContext) -> None:
-    context.limits.check_columns(columns)
-    context.check_size(rows * columns * _BYTES_PER_CELL + text_bytes)
+def _findings(data: bytes, text: pl.Series) -> set[str]:
+    found = {"error"} if b' t="e"' in data else set()
+    if text.str.contains(_ANY_FORMULA).any():
+        found |= {kind for kind, pattern in _FORMULAS.items() if text.str.contains(pattern).any()}
+    return found
 
 
 def _declared_extent(archive: zipfile.ZipFile, name: str, context: ReadContext) -> tuple[int, int]:
@@ -63,7 +82,7 @@ def _declared_extent(archive: zipfile.ZipFile, name: str, context: ReadContext) 
     with archive.open(name) as part, suppress(LimitError):
         if found := _DIMENSION.search(part.read(4096)):
             rows, columns = int(found[2]), _column_number(found[1].decode())
-            _check(rows, columns, 0, context)
+            check_extent(rows, columns, 0, context)
             return rows, columns
     return 0, 0
 
