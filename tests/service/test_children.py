@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import lzma
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -101,8 +102,9 @@ def test_quick_work_and_other_tasks_do_not_queue_behind_long_work(pool, tmp_path
         (b'[{"a":1},\n{"b":2},\n', GIB, {}, 20 * GIB),
         (gzip.compress(b'[{"a":1},\n{"b":2},\n'), 10 * MIB, {}, 4000 * MIB),
         (b"PK\x03\x04", 20 * MIB, {}, 4000 * MIB),
+        (lzma.compress(b"[]"), 10 * MIB, {}, 4000 * MIB),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_an_allowance_follows_the_format_and_the_size(tmp_path, start, size, options, memory):
     with (path := tmp_path / "upload").open("wb") as file:

@@ -4,12 +4,9 @@ polars parses the blocks in which every row is regular. It pads short rows in si
 say on which line a fault is, so any other block goes through the csv module.
 """
 
-from bisect import bisect_right
-from collections import Counter
 from collections.abc import Iterator, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
-from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +17,7 @@ from halfspace.errors import HalfspaceError, counted, quote
 from halfspace.overlap import read_ahead
 from halfspace.tables.formats import tsv_quotes
 from halfspace.tables.formats.csv_dialect import WHITESPACE
+from halfspace.tables.formats.csv_line_numbers import RowLines, Skipped
 from halfspace.tables.formats.csv_lines import Lines, read_line
 from halfspace.tables.formats.decoding import count_bytes
 from halfspace.tables.inference.layout import Layout, is_blank, is_comment
@@ -30,7 +28,6 @@ from halfspace.tables.values.cells import cell_text, read_quantity
 BLOCK_BYTES = 8 << 20
 _IRREGULAR_CELLS = 1 << 18
 _MOST_PADDING = 32
-_MOST_RUNS = 10_000
 
 
 def _is_empty(cells: pl.Series) -> pl.Series:
@@ -39,37 +36,14 @@ def _is_empty(cells: pl.Series) -> pl.Series:
     return cells.is_null() | (cells.str.strip_chars_start().str.len_bytes() == 0)
 
 
+def _may_end_in_title(frame: pl.DataFrame) -> bool:
+    return any(is_title([*map(cell_text, row)]) for row in frame.tail(1).rows())
+
+
 class _Block(NamedTuple):
     data: bytes  # after an empty line, which keeps polars from taking it for compressed data
     lines: int
     end: int  # in the file
-
-
-@dataclass
-class _Skipped:
-    """The lines that one pass has left out, by kind."""
-
-    counts: Counter[str] = field(default_factory=Counter)
-    firsts: dict[str, int] = field(default_factory=dict)
-    remark: tuple[int, list[str]] | None = None  # a lone cell, allowed only after the last row
-    after_header: bool = False  # whether the last line was the header again
-
-    def add(self, kind: str, line: int, count: int = 1) -> None:
-        self.counts[kind] += count
-        self.firsts.setdefault(kind, line)
-
-    def add_header(self, line: int) -> None:
-        """The lone cells before it were titles."""
-        if self.remark:
-            self.add("title", self.firsts.pop("closing line"), self.counts.pop("closing line"))
-        self.add("repeated header", line)
-        self.remark, self.after_header = None, True
-
-    def notes(self) -> list[str]:
-        return [
-            f"Skipped {counted(count, kind)}, starting at line {self.firsts[kind]:,}."
-            for kind, count in self.counts.items()
-        ]
 
 
 @dataclass
@@ -84,33 +58,24 @@ class CsvBody:
     scoring: bool
     fractional: set[int]  # the columns worth parsing straight to floats
     cell_bytes: float  # on average
-    # Runs of rows on successive lines: the first row, and its line where that is known.
-    _runs: list[tuple[int, int | None]] = field(default_factory=list)
+    _row_lines: RowLines = field(default_factory=RowLines)
 
     def line_of(self, row: int) -> int | None:
-        """Where a row of the last pass starts. `row` counts from 0."""
-        first, line = self._runs[bisect_right(self._runs, row, key=itemgetter(0)) - 1]
-        return line and line + row - first
-
-    def _add_run(self, row: int, line: int | None) -> None:
-        if not self._runs or (len(self._runs) < _MOST_RUNS and self.line_of(row) != line):
-            self._runs.append((row, line if len(self._runs) < _MOST_RUNS - 1 else None))
+        """Where a row of the last pass starts."""
+        return self._row_lines.line_of(row)
 
     def batches(self, verbatim: Set[int]) -> Iterator[list[pl.Series]]:
-        (offset, number), rows, self._runs = self.start, 0, []
-        skipped, blocks = _Skipped(), read_ahead(self._blocks(offset))
+        (offset, number), self._row_lines = self.start, RowLines()
+        skipped, blocks = Skipped(), read_ahead(self._blocks(offset))
         while (block := next(blocks, None)) is not None:
             # Blank and short lines must not each swell into a whole row of nulls.
             is_full = block.lines * len(self.names) < len(block.data)
             could_be_regular = is_full and not (skipped.remark or skipped.after_header)
             frame = self._regular(block, verbatim) if could_be_regular else None
-            if (
-                frame is not None
-                and frame.height
-                and not is_title([*map(cell_text, frame.row(-1))])
-            ):
-                self._add_run(rows, number + 1 if frame.height >= block.lines else None)
-                number, rows = number + block.lines, rows + frame.height
+            if frame is not None and not _may_end_in_title(frame):
+                is_line_a_row = frame.height == block.lines
+                self._row_lines.add(number + 1 if is_line_a_row else None, frame.height)
+                number += block.lines
                 yield frame.get_columns()
                 continue
             with self.path.open("rb") as stream:
@@ -118,9 +83,7 @@ class CsvBody:
                 lines = Lines(stream, number, block.data[1:])
                 while lines.pending:
                     found = self._irregular(lines, skipped)
-                    for row, line in enumerate(found, rows):
-                        self._add_run(row, line)
-                    rows += len(found)
+                    self._row_lines.add_all([*found])
                     yield text_columns([*found.values()])
                 number = lines.number
                 if stream.tell() != block.end:  # Its last row ran on past it.
@@ -141,7 +104,7 @@ class CsvBody:
                     data = b"\n" + data[offset - start :]
                 if end == size and data.endswith((b"\n\n", b"\n\r\n")):
                     data = data.rstrip(b"\r\n")
-                yield _Block(data, count_bytes(data, "\n") - 1, offset := end)
+                yield _Block(data, count_bytes(data, "\n") - data.endswith(b"\n"), offset := end)
 
     def _regular(self, whole: _Block, verbatim: Set[int]) -> pl.DataFrame | None:
         block, has_quotes = whole.data, b'"' in whole.data
@@ -166,7 +129,7 @@ class CsvBody:
             self.fractional = set()
         if is_unquoted:
             frame = tsv_quotes.unquoted(frame)
-        elif has_tabs and tsv_quotes.may_swallow_rows(frame):
+        elif has_tabs and frame.height < whole.lines and tsv_quotes.may_swallow_rows(frame):
             return None
         if self.delimiter == WHITESPACE:
             gaps = b"\t" in block or any(column.null_count() for column in frame.get_columns())
@@ -209,7 +172,7 @@ class CsvBody:
             )
         return None
 
-    def _irregular(self, lines: Lines, skipped: _Skipped) -> dict[int, list[str]]:
+    def _irregular(self, lines: Lines, skipped: Skipped) -> dict[int, list[str]]:
         """Some rows, by the lines on which they start."""
         width, heading = len(self.names), self.layout.heading
         # Rows may stop short of unnamed columns at the end, which a trailing separator makes.
@@ -221,9 +184,8 @@ class CsvBody:
             if is_blank(row) and not (self.scoring and len(row) == width):
                 blanks += 1
             elif heading.is_header(row) or (skipped.after_header and heading.is_subheader(row)):
-                for title in sorted(
-                    rows.popitem()[0] for _ in range(titles * (titles <= MOST_TITLES))
-                ):
+                taken = [rows.popitem()[0] for _ in range(titles if titles <= MOST_TITLES else 0)]
+                for title in reversed(taken):
                     skipped.add("title", title)
                 skipped.add_header(line)
                 blanks = titles = 0
@@ -233,6 +195,8 @@ class CsvBody:
                 rows[line] = row if len(row) == width else (row + [""] * width)[:width]
                 titles = titles + 1 if is_title(row) and self._is_remark(row[0]) else 0
                 skipped.after_header = False
+                if lines.number > line and self.delimiter == "\t" and "\t" in "".join(row):
+                    skipped.joined = skipped.joined or (line, lines.number)
                 if blanks:
                     skipped.add("blank line", line - blanks, blanks)
                     blanks = 0

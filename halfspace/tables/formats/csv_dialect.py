@@ -55,9 +55,10 @@ def _tabbed_rows(lines: Iterable[str], ahead: Ahead, width: int | None) -> Itera
     def escaped() -> Iterator[str]:
         nonlocal starts_row
         for line in lines:
-            is_doubtful, starts_row = starts_row and '"' in line and opens_quote(line), False
-            is_text = is_doubtful and is_stray(line, ahead(), width)
-            yield with_quotes_escaped(line) if is_text else line
+            is_judged, starts_row = starts_row and '"' in line, False
+            if is_judged and (not opens_quote(line) or is_stray(line, ahead(), width)):
+                line = with_quotes_escaped(line)
+            yield line
 
     for row in _reader(_unpadded(escaped()), "\t"):
         starts_row, width = True, len(row) if len(row) > 1 else width

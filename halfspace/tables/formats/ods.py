@@ -6,15 +6,14 @@ cells before their number can be checked.
 
 import re
 import zipfile
-from bisect import bisect_right
 from dataclasses import dataclass, field
-from operator import itemgetter
 from pathlib import Path
 from xml.parsers import expat
 
 from halfspace.tables.formats.archives import check_entry
 from halfspace.tables.formats.foreign import not_read, password_protected
 from halfspace.tables.formats.number_formats import shown_text
+from halfspace.tables.formats.ods_styles import Styles, repeat_count
 from halfspace.tables.formats.workbook import (
     ERRORS_NOTE,
     Sheet,
@@ -83,37 +82,6 @@ class _Table:
         return Sheet(self.name, self.is_visible, len(rows), width, lambda: text_frame(rows, width))
 
 
-class _Styles:
-    """Which sheets are hidden, and which of the cells that hold a time show it as a duration."""
-
-    def __init__(self) -> None:
-        self.hidden = set[str]()
-        self.columns = list[tuple[int, str]]()  # where each run of the sheet's ends, and its style
-        self._name, self._formats, self._is_duration = "", dict[str, str](), dict[str, bool]()
-        self._wraps = True
-
-    def add(self, tag: str, attributes: dict[str, str]) -> None:
-        self._name = attributes.get("style:name", self._name)
-        if tag == "style:style":
-            self._formats[self._name] = attributes.get("style:data-style-name", "")
-        elif tag == "number:time-style":
-            self._is_duration[self._name] = True  # Until it is seen to show hours, up to 24.
-            self._wraps = attributes.get("number:truncate-on-overflow") != "false"
-        elif tag == "number:hours":
-            self._is_duration[self._name] = not self._wraps
-        elif tag == "style:table-properties" and attributes.get("table:display") == "false":
-            self.hidden.add(self._name)
-        elif tag == "table:table-column":
-            end = self.columns[-1][0] if self.columns else 0
-            end += _count(attributes, "table:number-columns-repeated")
-            self.columns.append((end, attributes.get("table:default-cell-style-name", "")))
-
-    def is_duration(self, style: str | None, column: int) -> bool:
-        run = bisect_right(self.columns, column, key=itemgetter(0))
-        style = style or (self.columns[run][1] if run < len(self.columns) else "")
-        return self._is_duration.get(self._formats.get(style, ""), False)
-
-
 class _Content:
     """Collects the sheets of content.xml. Empty cells and rows count only once a value follows."""
 
@@ -125,7 +93,7 @@ class _Content:
         self._empty_rows = self._empty_cells = 0
         self._row, self._row_repeats = list[str](), 1
         self._cell, self._texts = dict[str, str](), list[str]()
-        self._styles = _Styles()
+        self._styles = Styles()
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         self.elements += 1
@@ -138,7 +106,7 @@ class _Content:
             self._texts.append(_BREAKS[tag] * count)
         elif tag == "table:table-row":
             self._row, self._empty_cells = [], 0
-            self._row_repeats = _count(attributes, "table:number-rows-repeated")
+            self._row_repeats = repeat_count(attributes, "table:number-rows-repeated")
         elif tag == "table:table":
             self._cells_before += len(self._table.rows) * self._table.width
             is_visible = attributes.get("table:style-name") not in self._styles.hidden
@@ -161,7 +129,7 @@ class _Content:
             self._end_row()
 
     def _end_cell(self) -> None:
-        value, repeats = self._value(), _count(self._cell, "table:number-columns-repeated")
+        value, repeats = self._value(), repeat_count(self._cell, "table:number-columns-repeated")
         self._cell = {}
         if not value:
             self._empty_cells += repeats
@@ -197,10 +165,6 @@ class _Content:
             self._table.notes[uncalculated_note("with no stored value, read as missing")] = None
         name = "office:value" if kind in ("float", "currency") else f"office:{kind}-value"
         return cell.get(name) or text
-
-
-def _count(attributes: dict[str, str], name: str) -> int:
-    return max(int(attributes.get(name, 1)), 1)
 
 
 def _time(text: str, is_duration: bool) -> str:

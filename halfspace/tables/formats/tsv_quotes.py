@@ -11,6 +11,9 @@ from itertools import chain, islice
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
+
+from halfspace.tables.values.cells import is_missing_number, is_plain_number
 
 _ENCLOSED = r' *"((?:[^"]|"")*)" *'
 _ENCLOSED_CELL = re.compile(_ENCLOSED.replace(")*)", ")*+)"))
@@ -40,12 +43,22 @@ def is_stray(line: str, following: Iterable[str], width: int | None) -> bool:
     plain, later = line.count("\t") + 1, [each for each in spanned[1:] if each.strip()]
     if not later:
         return quoted is None or quoted != plain == width
-    if quoted is not None:
-        # Lines that all start with a tab are indented, as in source code.
-        is_indented = not line.startswith("\t") and all(each.startswith("\t") for each in later)
-        if is_indented or plain not in (quoted, width):
-            return False
+    if quoted is not None and (plain not in (quoted, width) or _is_one_cell(line, later)):
+        return False
     return plain > 1 and 2 * sum(each.count("\t") + 1 == plain for each in later) > len(later)
+
+
+def _is_one_cell(first: str, later: list[str]) -> bool:
+    """Whether lines that could be rows, or one row with a quoted cell, show signs of the latter."""
+    columns = zip(first.split("\t"), later[-1].split("\t"), strict=False)
+    pairs = [
+        [is_plain_number(c.strip()) for c in two if not is_missing_number(c)] for two in columns
+    ]
+    if [True, True] in pairs:  # Rows have their numbers in the same columns.
+        return False
+    is_indented = not first.startswith("\t") and all(line.startswith("\t") for line in later)
+    is_unlike = len(later) == 1 and ([True, False] in pairs or [False, True] in pairs)
+    return is_indented or is_unlike or any('""' in line for line in (first, *later))
 
 
 def with_quotes_escaped(line: str) -> str:
@@ -64,8 +77,11 @@ def is_well_quoted(block: bytes) -> bool:
     codes = np.frombuffer(block, np.uint8)
     quotes = np.flatnonzero(codes == ord('"'))
     before, after = codes[quotes[::2] - 1], codes.take(quotes[1::2] + 1, mode="clip")
-    is_placed = np.isin(before, [*b'\t\n"']).all() and np.isin(after, [*b'\t\r\n"']).all()
-    return bool(is_placed) and len(quotes) % 2 == 0
+    return len(quotes) % 2 == 0 and _is_among(before, b'\t\n"') and _is_among(after, b'\t\r\n"')
+
+
+def _is_among(codes: NDArray[np.uint8], allowed: bytes) -> bool:
+    return not codes.tobytes().translate(None, allowed)
 
 
 def may_swallow_rows(frame: pl.DataFrame) -> bool:

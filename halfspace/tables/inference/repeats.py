@@ -27,9 +27,14 @@ def row_key(row: Sequence[str]) -> tuple[str, ...]:
 
 def is_title(row: Sequence[str]) -> bool:
     """Whether it is a lone text, which is a title if the header follows it."""
-    if len(row) < 2 or row[-1].strip() or "".join(row[1:]).strip():
+    if len(row) < 3 or row[-1].strip() or "".join(row[1:]).strip():
         return False
     return not (is_missing_number(row[0]) or read_quantity(row[0], None) or is_date(row[0]))
+
+
+def _name_pattern(name: str) -> re.Pattern[str]:
+    letters = (f"\\U{ord(letter):08x}{_IGNORED}*" for letter in name[:_NAME_JUDGED])
+    return re.compile(f"(?i)^{_IGNORED}*{''.join(letters)}" + "$" * (len(name) <= _NAME_JUDGED))
 
 
 @dataclass(frozen=True)
@@ -43,25 +48,15 @@ class Heading:
         return [*map(row_key, self.rows)]
 
     @cached_property
-    def _probes(self) -> dict[int, str]:
-        """For the first and the last named column, a pattern that its name fits."""
-        names = [(place, name) for place, name in enumerate(self._keys[0]) if name]
-        return {
-            place: f"(?i)^{_IGNORED}*"
-            + f"{_IGNORED}*".join(f"\\U{ord(letter):08x}" for letter in name[:_NAME_JUDGED])
-            + (f"{_IGNORED}*$" if len(name) <= _NAME_JUDGED else "")
-            for place, name in names[:1] + names[-1:]
-        }
-
-    @cached_property
-    def _first(self) -> tuple[int, re.Pattern[str]]:
-        place = min(self._probes)
-        return place, re.compile(self._probes[place])
+    def _probes(self) -> list[tuple[int, int, re.Pattern[str]]]:
+        """For the two longest names, which fewest cells can hold: place, length and pattern."""
+        names = sorted(enumerate(self._keys[0]), key=lambda item: -len(item[1]))[:2]
+        return [(place, len(name), _name_pattern(name)) for place, name in names if name]
 
     def is_header(self, row: Sequence[str]) -> bool:
         if not self.rows:
             return False
-        place, name = self._first
+        place, _, name = self._probes[0]
         return bool(place < len(row) and name.match(row[place])) and row_key(row) == self._keys[0]
 
     def is_subheader(self, row: Sequence[str]) -> bool:
@@ -69,12 +64,13 @@ class Heading:
 
     def suspects(self, frame: pl.DataFrame) -> list[int]:
         """The rows that may be the header. A column that was parsed as numbers holds no name."""
+        if not self.rows or any(dtype != pl.String for dtype in frame.dtypes):
+            return []
         rows = None
-        for place, name in self._probes.items() if self.rows else ():
-            if place >= frame.width or (cells := frame.to_series(place)).dtype != pl.String:
-                return []
-            found = (cells if rows is None else cells.gather(rows)).str.contains(name)
-            rows = found.arg_true() if rows is None else rows.filter(found)
+        for place, length, name in self._probes:
+            cells = frame.to_series(place)
+            rows = (cells.str.len_bytes() >= length).arg_true() if rows is None else rows
+            rows = rows.filter(cells.gather(rows).str.contains(name.pattern))
         return [] if rows is None else rows.to_list()
 
 
@@ -85,8 +81,9 @@ def without_repeats(frame: pl.DataFrame, heading: Heading) -> pl.DataFrame:
     rows, repeats = frame.fill_null("").rows(), set[int]()
     for number in (each for each in suspects if heading.is_header(rows[each])):
         start, end = number, number + 1
-        while start > max(number - MOST_TITLES, 0) and is_title(rows[start - 1]):
+        while start > max(number - MOST_TITLES - 1, 0) and is_title(rows[start - 1]):
             start -= 1
+        start = number if number - start > MOST_TITLES else start  # So many are data.
         while end < len(rows) and heading.is_subheader(rows[end]):
             end += 1
         repeats.update(range(start, end))

@@ -271,9 +271,10 @@ def test_tabbed_text_with_no_quoting_keeps_every_row(odd, place, block_bytes, mo
 @pytest.mark.parametrize("place", [0, 1, 2])
 def test_tabbed_text_that_is_quoted_keeps_its_tabs_and_line_breaks(place, block_bytes, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
-    texts = ["two\nlines", '"Great" she said', "a\tb", "a\n\nb\tc", "if x:\n\t\tstop", "fine"]
+    texts = ["two\nlines", '"Great" she said', "a\tb", "a\n\nb\tc", "if x:\n\t\tstop", "a\nb\tc\td"]
     csv.writer(text := io.StringIO(), delimiter="\t").writerows(tabbed(texts, place))
-    assert cells(read(text.getvalue().encode()))["t"] == texts
+    assert cells(table := read(text.getvalue().encode()))["t"] == texts
+    assert "are read as one row" in notes(table.profile)
 
 
 def test_quoted_tabbed_text_that_is_cut_short_is_refused():

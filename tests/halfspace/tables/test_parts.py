@@ -52,6 +52,7 @@ def as_arff(frame):
     kinds = {"id": "integer", "at": "date 'yyyy-MM-dd HH:mm:ss'", "amount": "real", "price": "real"}
     kinds["plan"] = "{basic,pro,'Team ×3'}"
     header = "".join(f"@attribute {name} {kinds.get(name, 'string')}\n" for name in frame.columns)
+    frame = frame.with_columns(pl.col("price").str.replace_all("[$,]", ""))
     body = frame.write_csv(include_header=False, quote_char="'", null_value="?")
     return f"@relation r\n{header}@data\n{body}".encode()
 

@@ -68,9 +68,9 @@ def test_a_time_is_the_same_level_in_a_workbook_and_in_text():
 
 @pytest.mark.parametrize("write", [workbook, old_workbook, open_workbook])
 def test_every_workbook_has_the_same_rules_for_sheets_and_layout(write):
-    rows = [["x", "y"], [1, "a"], [2, "b"], ["Second region"], [" x", "Y "], [3, "a"]]
+    rows = [[*"xny"], [1, 4, "a"], [2, 5, "b"], ["Second region"], [" x", "n", "Y "], [3, 6, "a"]]
     data = write(cover=[["Hello"]], data=rows)
-    assert cells(table := read(data)) == {"x": [1, 2, 3], "y": ["a", "b", "a"]}
+    assert cells(table := read(data)) == {"x": [1, 2, 3], "n": [4, 5, 6], "y": ["a", "b", "a"]}
     assert "2 repeated header rows" in notes(table.profile)
     assert cells(read(data, sheet="cover", header=False)) == {"c1": ["Hello"]}
 
