@@ -19,7 +19,10 @@ paths:
         default:
           $ref: '#/components/responses/DEFAULT_ERROR'
       summary: Upload a table
-      description: Delimited text, JSON, JSON Lines, Parquet, xlsx, ARFF or LIBSVM, each also gzipped.
+      description: 'Delimited text, JSON, JSON Lines, Parquet, xlsx, xls, ods, ARFF or LIBSVM. It may
+        be
+
+        compressed, or in a zip or tar archive.'
       tags:
       - datasets
       parameters:
@@ -30,7 +33,9 @@ paths:
           type: string
           enum:
           - parquet
+          - ods
           - xlsx
+          - xls
           - jsonl
           - json
           - arff
@@ -71,6 +76,14 @@ paths:
       - in: query
         name: sheet
         description: A workbook's sheet, by name or by number from 1.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 200
+        required: false
+      - in: query
+        name: member
+        description: The file to read from a zip or tar archive.
         schema:
           type: string
           minLength: 1
@@ -242,6 +255,10 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/JobSpec'
+            example:
+              dataset: ds_ID_OF_IRIS_CSV
+              label: species
+              name: iris
       summary: Train a model
       description: Whatever can be known to be wrong is refused here, with 422.
       tags:
@@ -434,6 +451,46 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/ExportedModel'
+            example:
+              format: halfspace-model
+              version: 1
+              classes:
+              - other
+              - setosa
+              positive: setosa
+              encoder:
+                label: species
+                inputs:
+                - name: petal_length
+                  type: number
+                columns:
+                - name: petal_length
+                  kind: number
+                  fill: 3.8
+                  centre: 0
+                  scale: 1
+                  levels: []
+                  decimal: null
+                  unit: ''
+                  order: null
+                ignored: []
+                degree: 1
+                sparse: false
+                indexes: null
+                file_columns:
+                - petal_length
+                - species
+              weights:
+              - - -4
+              bias:
+              - 10
+              temperature: 1
+              training:
+                solver: logistic
+                stop: converged
+              validation: null
+              importance: []
+              notes: []
       operationId: import_model
   /models/{ref}:
     get:
@@ -581,14 +638,22 @@ paths:
         explode: false
         style: form
       - in: query
+        name: update
+        description: 'For `update`: which of the trace, from 1. 0 is the start.'
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+        required: false
+      - in: query
         name: x
-        description: 'For `regions`: a numeric input.'
+        description: 'For `regions` and `update`: a numeric input.'
         schema:
           type: string
         required: false
       - in: query
         name: y
-        description: 'For `regions`: another, with `x`.'
+        description: Another, with `x`.
         schema:
           type: string
         required: false
@@ -612,7 +677,7 @@ paths:
           $ref: '#/components/responses/DEFAULT_ERROR'
       summary: Draw a model
       tags:
-      - models
+      - plots
       operationId: plot_model
     parameters:
     - in: path
@@ -629,10 +694,52 @@ paths:
         enum:
         - convergence
         - regions
+        - update
         - path
         - weights
         - effects
         - confusion
+        - gains
+        - calibration
+    - in: path
+      name: format
+      required: true
+      schema:
+        type: string
+        enum:
+        - svg
+        - png
+  /jobs/{id}/plots/certificate.{format}:
+    get:
+      responses:
+        '200':
+          description: OK
+          content:
+            image/svg+xml:
+              schema:
+                type: string
+                format: binary
+            image/png:
+              schema:
+                type: string
+                format: binary
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
+        default:
+          $ref: '#/components/responses/DEFAULT_ERROR'
+      summary: Draw the rows that prove that no hyperplane splits a job's classes
+      tags:
+      - plots
+      operationId: plot_certificate
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
     - in: path
       name: format
       required: true
@@ -664,7 +771,9 @@ paths:
           type: string
           enum:
           - parquet
+          - ods
           - xlsx
+          - xls
           - jsonl
           - json
           - arff
@@ -711,6 +820,14 @@ paths:
           maxLength: 200
         required: false
       - in: query
+        name: member
+        description: The file to read from a zip or tar archive.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 200
+        required: false
+      - in: query
         name: dates
         description: Whether 01/02/2024 has the day (dmy) or the month (mdy) first.
         schema:
@@ -725,6 +842,8 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/EvaluateRequest'
+            example:
+              dataset: ds_ID_OF_IRIS_CSV
           application/octet-stream:
             schema:
               type: string
@@ -847,6 +966,8 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/NameMove'
+            example:
+              model: mdl_ID_OF_A_MODEL
       summary: Promote or roll back
       description: Once this has answered, no prediction uses the name's earlier model.
       tags:
@@ -888,7 +1009,9 @@ paths:
           type: string
           enum:
           - parquet
+          - ods
           - xlsx
+          - xls
           - jsonl
           - json
           - arff
@@ -929,6 +1052,14 @@ paths:
       - in: query
         name: sheet
         description: A workbook's sheet, by name or by number from 1.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 200
+        required: false
+      - in: query
+        name: member
+        description: The file to read from a zip or tar archive.
         schema:
           type: string
           minLength: 1
@@ -1004,6 +1135,13 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/PredictRequest'
+            example:
+              model: iris
+              rows:
+              - - 5.1
+                - 3.5
+                - 1.4
+                - 0.2
           application/octet-stream:
             schema:
               type: string
@@ -1236,6 +1374,18 @@ paths:
                       data:
                         type: array
                         items: {}
+            example:
+              inputs:
+              - name: rows
+                shape:
+                - 1
+                - 4
+                datatype: FP64
+                data:
+                - 5.1
+                - 3.5
+                - 1.4
+                - 0.2
           application/octet-stream:
             schema:
               type: string
@@ -1326,6 +1476,18 @@ paths:
                       data:
                         type: array
                         items: {}
+            example:
+              inputs:
+              - name: rows
+                shape:
+                - 1
+                - 4
+                datatype: FP64
+                data:
+                - 5.1
+                - 3.5
+                - 1.4
+                - 0.2
           application/octet-stream:
             schema:
               type: string
@@ -1412,6 +1574,8 @@ tags:
   description: Training.
 - name: models
   description: Trained models. `ref` is an id or a name.
+- name: plots
+  description: Pictures, as SVG or PNG.
 - name: monitoring
   description: Watching a model once it is live.
 - name: names
@@ -1632,6 +1796,11 @@ components:
           - 'null'
           minimum: 0.0
           description: Adds l1·‖w‖₁, which makes some weights exactly 0.
+        trace:
+          type:
+          - boolean
+          - 'null'
+          description: Record each update in the history. For small problems only.
       required:
       - name
       additionalProperties: false
@@ -1990,7 +2159,7 @@ components:
           type: string
         fraction:
           type: number
-          description: The share of the job's fits that are done.
+          description: An estimate of the share that is done. It never falls.
         iteration:
           type:
           - integer
@@ -2552,6 +2721,16 @@ components:
           items:
             type: array
             items: {}
+        trace:
+          description: With `solver.trace`, for each update its `pass`, its `row` (from 1, or null for
+            a batch) and the `weights` after it.
+          type: array
+          items:
+            type: object
+            required:
+            - pass
+            - row
+            - weights
       required:
       - criterion
       - errors

@@ -123,7 +123,7 @@ def test_the_whole_job_is_done_by_keyboard_on_a_phone(site, page, tmp_path):
     chooser.value.set_files(file)
 
     shows(page.get_by_label("Use of customer_id")).to_contain_text("left out: identifier")
-    shows(page.get_by_label("Solver")).to_be_hidden()
+    shows(page.locator("[name=solver]")).to_be_hidden()
     for field, keys in (
         ("Column to predict", "y"),
         ("Name (optional)", "churn"),

@@ -29,9 +29,7 @@ function morphChildren(shown, fresh) {
   for (const node of [...shown.childNodes]) if (node.id && !ids.has(node.id)) node.remove();
   let next = shown.firstChild;
   for (const node of wanted) {
-    // Look ahead as far as the node with this id, or else as far as the next one that has an id.
-    let match = next;
-    while (match && !isSame(match, node)) match = node.id || !match.id ? match.nextSibling : null;
+    const match = counterpart(node, next);
     if (!match) {
       shown.insertBefore(node, next);
       continue;
@@ -41,6 +39,15 @@ function morphChildren(shown, fresh) {
     next = match.nextSibling;
   }
   removeBetween(next, null);
+}
+
+// Look ahead: for an element with an id, to the end; for any other, up to the next id.
+function counterpart(node, from) {
+  for (let other = from; other; other = other.nextSibling) {
+    if (isSame(other, node)) return other;
+    if (node.nodeType !== Node.ELEMENT_NODE || (other.id && !node.id)) break;
+  }
+  return null;
 }
 
 function removeBetween(first, stop) {
