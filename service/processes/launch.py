@@ -11,6 +11,7 @@ import threading
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from multiprocessing.util import Finalize
 from typing import Any
 
 from halfspace import machine
@@ -151,10 +152,10 @@ def _load(settings: Settings) -> Any:
     def release_waiters_on_stop() -> None:
         while os.read(signals, 1)[0] not in (signal.SIGTERM, signal.SIGINT):
             pass
-        backend.traffic.flush()
         backend.waiting.drain()
 
     threading.Thread(target=release_waiters_on_stop, daemon=True).start()
+    Finalize(None, backend.traffic.flush, exitpriority=0)  # A child process skips `atexit`.
     warm_up_prediction()
     app = create_app(backend)
     gc.freeze()  # Or each full collection would walk every imported module while requests wait.

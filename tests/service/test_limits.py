@@ -2,6 +2,7 @@ import gzip
 import select
 import socket
 from contextlib import ExitStack
+from http.client import HTTPResponse
 
 import pytest
 
@@ -49,9 +50,11 @@ def spooled(service):
 )
 def test_a_body_that_is_too_large_is_refused_before_it_is_sent(small, path, limit):
     with begin(small, path, 10**11) as connection:
-        reply = connection.makefile().read()
-    assert reply.startswith("HTTP/1.1 413")
-    assert f"HALFSPACE_MAX_{limit}_BYTES" in reply
+        (reply := HTTPResponse(connection)).begin()
+        assert (reply.status, f"HALFSPACE_MAX_{limit}_BYTES" in reply.read().decode()) == (
+            413,
+            True,
+        )
 
 
 @pytest.mark.parametrize(

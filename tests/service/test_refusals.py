@@ -1,7 +1,6 @@
 """A refusal reaches a client that is still sending, directly and through the manual's nginx."""
 
 import http.client
-import socket
 import ssl
 from contextlib import closing
 
@@ -32,11 +31,3 @@ def test_through_nginx(service, tmp_path):
         trust = ssl.create_default_context(cafile=nginx.certificate)
         found = statuses(lambda: http.client.HTTPSConnection("localhost", port, context=trust))
     assert found == {path: {status} for path, status in EARLY.items()}
-
-
-def test_the_refusal_does_not_wait_for_the_body(service):
-    with socket.create_connection(("127.0.0.1", service.port)) as client:
-        head = "POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999999999\r\n\r\n"
-        client.sendall(head.encode())
-        (reply := http.client.HTTPResponse(client)).begin()
-        assert (reply.status, b"HALFSPACE_MAX_BODY_BYTES" in reply.read()) == (413, True)
