@@ -43,7 +43,7 @@ def test_the_commands_print_what_the_page_says(service, tmp_path, page):
 
 
 def test_the_backup_command_runs_as_the_manual_gives_it(service, iris_model, tmp_path):
-    blocks = BLOCK.findall((DOCS / "operations.md").read_text())
+    blocks = BLOCK.findall((DOCS / "reference" / "operations.md").read_text())
     (commands,) = [block for block, _ in blocks if block.startswith("halfspace backup")]
     backup, restore = commands.splitlines()
     printed = shell(backup.replace("halfspace-data", str(service.data)), tmp_path)
@@ -51,7 +51,7 @@ def test_the_backup_command_runs_as_the_manual_gives_it(service, iris_model, tmp
 
 
 def test_every_setting_is_in_the_manual_with_its_help():
-    page = (DOCS / "settings.md").read_text()
+    page = (DOCS / "reference" / "settings.md").read_text()
     assert set(re.findall(r"\| `(HALFSPACE_\w+)`", page)) == {
         variable(f.name) for f in fields(Settings)
     }
@@ -60,14 +60,14 @@ def test_every_setting_is_in_the_manual_with_its_help():
 
 
 def test_every_route_is_in_the_manual():
-    page = (DOCS / "api.md").read_text()
+    page = (DOCS / "reference" / "api.md").read_text()
     for path, operations in yaml.safe_load((ROOT / "openapi.yaml").read_text())["paths"].items():
         for method in operations.keys() - {"parameters"}:
             assert path.startswith("/v2") or f"`{method.upper()} {path}`" in page
 
 
 def test_every_link_between_pages_leads_somewhere():
-    for page in (*ROOT.glob("*.md"), *DOCS.glob("*.md")):
+    for page in (*ROOT.glob("*.md"), *DOCS.rglob("*.md")):
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / file if file else page
             assert target.exists(), (page.name, file)

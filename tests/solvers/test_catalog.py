@@ -14,7 +14,7 @@ from solvers.shape import Shape
 from solvers.spec import SolverSpec
 
 ROOT = Path(__file__).parents[2]
-MANUAL = (ROOT / "docs" / "methods.md").read_text(encoding="utf-8")
+MANUAL = (ROOT / "docs" / "reference" / "methods.md").read_text(encoding="utf-8")
 STEPS = ("auto", "fixed", "decreasing", "optimal", "newton")
 HUGE = Shape(200_000, 1_000_000, 2, nonzeros=10_000_000)
 
