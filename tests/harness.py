@@ -276,7 +276,7 @@ class Nginx(Process):
             pytest.skip("nginx is not installed")
         self.certificate, _ = certificate(folder)
         self.url = f"https://localhost:{port}"
-        manual = (ROOT / "docs" / "reference" / "operations.md").read_text()
+        manual = (ROOT / "docs" / "team.md").read_text()
         server = manual.partition("```nginx")[2].partition("```")[0]
         for theirs, ours in {
             "443": f"127.0.0.1:{port}",
