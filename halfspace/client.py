@@ -1,5 +1,6 @@
 """A client of a running service. It loads numpy and polars only for frames and predictions."""
 
+import json
 import os
 import secrets
 import tempfile
@@ -39,28 +40,42 @@ class ServiceError(HalfspaceError):
 
 
 class Client:
-    """`patience` is how many seconds to go on trying while the service is busy or restarting."""
+    """`patience` is how many seconds to go on trying while the service is busy or restarting.
+
+    `verify` is httpx's: an `ssl.SSLContext` for a private authority.
+    """
 
     def __init__(
-        self, url: str = "http://localhost:8000", api_key: str | None = None, patience: float = 60
+        self,
+        url: str = "http://localhost:8000",
+        api_key: str | None = None,
+        patience: float = 60,
+        verify: Any = True,
     ) -> None:
         self.url = (url if "://" in url else f"http://{url}").rstrip("/")
         self._patience = patience
         headers = {b"Authorization": f"Bearer {api_key}".encode()} if api_key else {}
         # The service has its own limits on time, which grow with the file.
-        self._http = httpx.Client(headers=headers, timeout=httpx.Timeout(3600, connect=10))
+        self._http = httpx.Client(
+            headers=headers, timeout=httpx.Timeout(3600, connect=10), verify=verify
+        )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._http.close()
 
     def upload(
-        self, table: Any, progress: Callable[[int], object] | None = None, **options: Any
+        self, table: Any, progress: Callable[[int], object] | None = None, /, **options: Any
     ) -> Document:
         """Store a frame or a file as a dataset. `progress` is given the bytes sent so far."""
-        return self._upload(table, None, options, progress)
+        if isinstance(table, str | os.PathLike):
+            options = {"name": os.fsencode(Path(table).name).decode(errors="replace")} | options
+        return self._send("/datasets", table, options, progress)
 
     def train(
         self,
@@ -73,26 +88,7 @@ class Client:
 
         `progress` is given the job as it runs. If it raises, or on Ctrl-C, the job is cancelled.
         """
-        given = job_fields(spec, fields)
-        options, validation = given.pop("read", {}), given.get("validation")
-
-        def stored(data: Any) -> Any:
-            if isinstance(data, list):
-                return [*map(stored, data)]
-            if isinstance(data, str) and data.startswith("ds_") and not Path(data).exists():
-                return data
-            dataset = self._upload(data, given.get("label"), options, None)
-            _warn(dataset["notes"])
-            return dataset["id"]
-
-        if table is not None:
-            given["dataset"] = stored(table)
-        if isinstance(validation, Mapping) and "dataset" in validation:
-            given["validation"] = {**validation, "dataset": stored(validation["dataset"])}
-        key = {"Idempotency-Key": secrets.token_hex(16)}
-        job = self._follow(
-            self.request("POST", "/jobs", json=as_json(given), headers=key), progress
-        )
+        job = self._follow(self._submit(table, job_fields(spec, fields)), progress)
         if job["status"] != "succeeded":
             raise ServiceError(job)
         if (promotion := job["promotion"]) and not promotion["promoted"]:
@@ -114,8 +110,11 @@ class Client:
         return np.array(reply["probabilities"], float).reshape(-1, len(reply["classes"]))
 
     def evaluate(self, model: str, table: Any, **options: Any) -> Document:
-        """The figures of validation on a labelled frame or file, and its drift."""
-        return self._send(f"/models/{quote(model, safe='')}/evaluate", table, options)
+        """The figures of validation on a labelled frame, file or dataset, and its drift."""
+        path = f"/models/{quote(model, safe='')}/evaluate"
+        if _is_id(table):
+            return dict(self.request("POST", path, json={"dataset": table}))
+        return self._send(path, table, options)
 
     def model(self, ref: str) -> Document:
         """A model's document, by its name or id."""
@@ -129,21 +128,45 @@ class Client:
         give_up = time.monotonic() + self._patience
         while True:
             try:
-                content = body() if body else None
-                response = self._http.request(method, self.url + path, content=content, **options)
+                options |= {"content": body()} if body else {}
+                response = self._http.request(method, self.url + path, **options)
             except (httpx.TransportError, httpx.InvalidURL) as error:
-                detail = f"No answer from {self.url} ({error}). Is `halfspace serve` running there?"
+                detail = f"No answer from {self.url} ({error})."
+                if "CERTIFICATE" not in detail:
+                    detail += " Is `halfspace serve` running there?"
                 raise ServiceError({"code": "unreachable", "detail": detail}) from None
             if response.status_code not in (429, 503) or time.monotonic() > give_up:
                 return _json(response)
             time.sleep(_RETRY_SECONDS)
 
-    def _upload(
-        self, table: Any, label: Any, options: Document, progress: Callable[[int], object] | None
-    ) -> Document:
-        if isinstance(table, str | os.PathLike):
-            options = {"name": os.fsencode(Path(table).name).decode(errors="replace")} | options
-        return self._send("/datasets", table, options, label, progress)
+    def _submit(self, table: Any, given: Document) -> Document:
+        """A job that is refused leaves none of its uploads behind."""
+        options, validation, uploaded = given.pop("read", {}), given.get("validation"), []
+
+        def stored(data: Any) -> Any:
+            if isinstance(data, list):
+                return [*map(stored, data)]
+            if _is_id(data):
+                return data
+            uploaded.append(dataset := self.upload(data, **options))
+            _warn(dataset["notes"])
+            return dataset["id"]
+
+        try:
+            if table is not None:
+                given["dataset"] = stored(table)
+            if isinstance(validation, Mapping) and "dataset" in validation:
+                given["validation"] = {**validation, "dataset": stored(validation["dataset"])}
+            key = {"Idempotency-Key": secrets.token_hex(16)}
+            job: Document = self.request(
+                "POST", "/jobs", content=json.dumps(as_json(given)), headers=key
+            )
+            return job
+        except (HalfspaceError, OSError):
+            for dataset in uploaded:
+                with suppress(ServiceError):
+                    self.request("DELETE", f"/datasets/{dataset['id']}")
+            raise
 
     def _predict(self, model: str, table: Any, options: Document) -> Document:
         reply: Document
@@ -159,11 +182,12 @@ class Client:
         path: str,
         table: Any,
         options: Document,
-        label: Any = None,
         progress: Callable[[int], object] | None = None,
     ) -> Document:
         query = {name: value for name, value in as_json(options).items() if value is not None}
-        with _as_file(table, label) as file:
+        if not isinstance(table, str | os.PathLike):
+            query.pop("format", None)  # That is for the files of a list, and this goes as Parquet.
+        with _as_file(table) as file:
             length = {"Content-Length": str(file.stat().st_size)}
             body = partial(_pieces, file, progress)
             reply: Document = self.request("POST", path, body, params=query, headers=length)
@@ -193,8 +217,12 @@ class Client:
             raise
 
 
+def _is_id(table: Any) -> bool:
+    return isinstance(table, str) and table.startswith("ds_") and not Path(table).exists()
+
+
 @contextmanager
-def _as_file(table: Any, label: Any) -> Iterator[Path]:
+def _as_file(table: Any) -> Iterator[Path]:
     if isinstance(table, str | os.PathLike):
         if not (path := Path(table).expanduser().resolve(strict=True)).is_file():
             raise HalfspaceError("not_a_table", f"{table} is not a regular file.")
@@ -203,7 +231,7 @@ def _as_file(table: Any, label: Any) -> Iterator[Path]:
     from halfspace.tables.python_data import write_parquet
 
     with tempfile.NamedTemporaryFile() as file:
-        write_parquet(table, Path(file.name), label)
+        write_parquet(table, Path(file.name))
         yield Path(file.name)
 
 

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from halfspace.client import Client, Document, ServiceError
+from halfspace.errors import HalfspaceError
 from service.summary import predict_command, summary
 
 
@@ -30,6 +31,8 @@ def train(
     request = _parsed(spec or "{}", "--spec")
     if not isinstance(request, dict) or not isinstance(request.get("features", {}), dict):
         raise click.BadParameter("Give an object, as for POST /jobs.", param_hint="--spec")
+    if "read" in request:
+        raise click.BadParameter("Give a file's options with --read.", param_hint="--spec")
     chosen = _parsed(solver, "--solver") if solver and solver.lstrip()[:1] in "[{" else solver
     request |= {k: v for k, v in {"label": label, "name": name, "solver": chosen}.items() if v}
     if drop:
@@ -46,10 +49,11 @@ def train(
                 return
             model = client.model(job["model"])
             rows = client.request("GET", f"/datasets/{dataset['id']}/rows?limit=1")["rows"]
-    except ServiceError as error:
+    except (HalfspaceError, OSError) as error:
+        problem = {"code": getattr(error, "code", "unreadable_file"), "detail": str(error)}
         if as_json:
-            click.echo(json.dumps(error.document))
-        raise click.ClickException(error.detail) from None
+            click.echo(json.dumps(error.document if isinstance(error, ServiceError) else problem))
+        raise click.ClickException(str(error)) from None
     click.echo(summary(dataset, job, model))
     promotion = job["promotion"]
     ref = promotion["name"] if promotion and promotion["promoted"] else model["id"]
@@ -87,7 +91,7 @@ def _follow(client: Client, bars: Progress, spec: Document) -> Document:
 
     def show(job: Document) -> None:
         progress = job["progress"] or {"phase": job["status"], "fraction": 0}
-        detail = "pass {iteration}, {errors} errors" * ("iteration" in progress)
+        detail = "pass {iteration}, {errors} errors" if "iteration" in progress else ""
         bars.update(
             bar,
             description=progress["phase"],

@@ -13,7 +13,7 @@ from store.keys import FORMAT, PREFIX
 from store.transport import connection_options
 
 # allow-oom: at maxmemory Redis would refuse even a delete. `store.quota` guards the writes.
-_PRELUDE = f"""#!lua flags=allow-oom
+_PRELUDE = f"""#!lua flags=allow-oom,no-cluster
 local function key(...) return '{PREFIX}' .. table.concat({{...}}, ':') end
 local function refuse(code, detail)
   return redis.error_reply('REFUSED ' .. code .. ' ' .. detail)

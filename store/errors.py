@@ -44,6 +44,12 @@ def explain(error: redis.RedisError) -> StoreError | None:
         )
     if isinstance(error, Demoted):
         return StoreError("store_unavailable", "Redis is a read-only replica. Try again shortly.")
+    if isinstance(cause, ssl.SSLError | ConnectionResetError) or "closed by server" in text:
+        return StoreError(
+            "store_unavailable",
+            "Redis hung up. Unless it is restarting, see whether it wants TLS (rediss://) or a "
+            "client certificate. Try again shortly.",
+        )
     if isinstance(error, UNREACHABLE):
         return StoreError("store_unavailable", "Redis is out of reach. Try again shortly.")
     if isinstance(error, redis.OutOfMemoryError) or "OOM " in text or "MISCONF" in text:

@@ -8,14 +8,13 @@ from store.errors import StoreError, explain
 from store.keys import ENDED_CHANNEL, PREFIX, key
 
 # By their least numbers of arguments: Redis judges only a command that could be run.
-_NEEDED = (
-    "EXEC MULTI PING TIME",
-    "DEL EXISTS GET HLEN HVALS LLEN PERSIST PTTL SMEMBERS SRANDMEMBER TTL ZCARD",
-    "BRPOP EXPIRE HDEL HGET HMGET LPUSH SADD SET SETNX SREM ZREM ZSCORE",
-    "HINCRBY HSET LRANGE LTRIM ZADD ZCOUNT ZRANGE ZRANGEBYSCORE ZREMRANGEBYSCORE ZREVRANGEBYSCORE",
-)
-_SCRIPTING = ("EVALSHA", "SCRIPT|LOAD")
-COMMANDS = (*_SCRIPTING, *(name for names in _NEEDED for name in names.split()))
+_NEEDED = {
+    0: "EXEC MULTI PING TIME",
+    1: "DEL EXISTS GET HLEN HVALS LLEN PERSIST PTTL SMEMBERS SRANDMEMBER TTL ZCARD",
+    2: "BRPOP EXPIRE HDEL HGET HMGET LPUSH SADD SET SETNX SREM ZREM ZSCORE",
+    3: "HINCRBY HSET LRANGE LTRIM ZADD ZCOUNT ZRANGE ZRANGEBYSCORE ZREMRANGEBYSCORE "
+    "ZREVRANGEBYSCORE",
+}
 
 _FORBIDDEN = """
 local forbidden = {}
@@ -31,18 +30,19 @@ def require(connection: Connection) -> None:
     """Raise a StoreError that says what is lacking, unless Redis is only out of reach."""
     calls = [
         [name, *[key("format"), "0", "0"][:count]]
-        for count, names in enumerate(_NEEDED)
+        for count, names in _NEEDED.items()
         for name in names.split()
     ]
     try:
         forbidden = _forbidden(connection, calls)
         forbidden += [] if connection.has_info else _forbidden(connection, [["MEMORY", "STATS"]])
     except redis.ResponseError as error:
-        if "compiling script" in str(error):
-            raise StoreError("redis_refused", "Halfspace needs Redis 7.0 or later.") from None
+        for sign, need in (("compiling script", "7.0 or later"), ("cluster", "without a cluster")):
+            if sign in str(error):
+                raise StoreError("redis_refused", f"Halfspace needs Redis {need}.") from None
         if not explain(error):
             raise StoreError("redis_refused", f"Redis refuses Halfspace: {error}") from None
-        raise _lacking(f"run scripts on the keys {PREFIX}*") from None
+        raise _lacking(f"do what Halfspace needs ({str(error).partition('. ')[0]})") from None
     if forbidden:
         raise _lacking(f"run {', '.join(forbidden)}")
 

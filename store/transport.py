@@ -1,5 +1,6 @@
 """The options of a connection to Redis, for the store and for Celery alike, and failover."""
 
+import os
 from functools import cache
 from typing import Any
 
@@ -7,7 +8,7 @@ import redis
 from redis.connection import parse_url
 from redis.exceptions import MasterDownError, ReadOnlyError
 
-from store.errors import Demoted
+from store.errors import Demoted, StoreError
 
 
 class _FollowsPrimary(redis.connection.AbstractConnection):
@@ -48,6 +49,9 @@ def _following_primary(kind: type) -> type:
 def connection_options(url: str, timeout: float) -> dict[str, Any]:
     """Keywords for a redis-py pool. A URL that is not redis-py's raises ValueError."""
     given = parse_url(url)  # type: ignore[no-untyped-call]
+    for option in given.keys() & {"ssl_ca_certs", "ssl_certfile", "ssl_keyfile"}:
+        if not os.access(given[option], os.R_OK):
+            raise StoreError("redis_refused", f"The Redis URL's {option} is no readable file.")
     return {
         "socket_timeout": timeout,
         "socket_connect_timeout": min(timeout, 1),

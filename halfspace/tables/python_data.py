@@ -1,5 +1,6 @@
 """What a Python caller passes as a table: a path, or a pandas or polars data frame."""
 
+import json
 import os
 import tempfile
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ import polars as pl
 from halfspace.errors import HalfspaceError
 from halfspace.tables.columns import WORDS
 from halfspace.tables.formats.detection import file_opener
+from halfspace.tables.formats.parquet import CATEGORIES
 from halfspace.tables.frames import frame_source
 from halfspace.tables.source import Opener, ReadContext, Source
 from halfspace.tables.values.cells import cell_text
@@ -34,36 +36,40 @@ def opener(data: Any) -> Iterator[Opener]:
         frame = data.lazy().collect()
         yield lambda context: frame_source(frame.lazy(), "frame", context)
     else:
-        yield partial(_pandas_source, _require_pandas(data))
+        yield partial(_pandas_source, *_from_pandas(data))
 
 
-def write_parquet(data: Any, path: Path, label: object = None) -> None:
+def write_parquet(data: Any, path: Path) -> None:
     """A file that is read as the frame would be."""
+    categories: list[int] = []
     if not isinstance(data, pl.DataFrame | pl.LazyFrame):
-        columns = [(str(name), column) for name, column in _require_pandas(data).items()]
-        if len(dict(columns)) < len(columns):
+        data, names, categories = _from_pandas(data)
+        if len({*names}) < len(names):
             raise HalfspaceError("not_a_table", "Two of the frame's columns have the same name.")
-        # Parquet's categories are text, and a label's classes must keep their type.
-        named = [n for n, c in columns if c.dtype.name == "category" and n != label]
-        data = pl.DataFrame({name: _series(column) for name, column in columns})
-        data = data.with_columns(data[name].cast(pl.String).cast(pl.Categorical) for name in named)
-    data.lazy().select(pl.exclude(pl.Object)).collect().write_parquet(path, compression="lz4")
+        data.columns = names
+    frame = data.lazy().select(pl.exclude(pl.Object)).collect()
+    frame.write_parquet(path, compression="lz4", metadata={CATEGORIES: json.dumps(categories)})
 
 
-def _require_pandas(data: Any) -> Any:
+def _from_pandas(data: Any) -> tuple[pl.DataFrame, list[str], list[int]]:
+    """The columns by place, their names, and the places of the categories.
+
+    It goes column by column, since polars's own conversion needs pyarrow.
+    """
     if not (hasattr(data, "iloc") and hasattr(data, "columns")):
         detail = f"Give a pandas or polars DataFrame, or a path, not {type(data).__name__}."
         raise HalfspaceError("not_a_table", detail)
-    return data
-
-
-def _pandas_source(data: Any, context: ReadContext) -> Source:
-    """Column by column, since polars's own conversion needs pyarrow."""
     columns = [column for _, column in data.items()]
     frame = pl.DataFrame({str(n): _series(column) for n, column in enumerate(columns)})
+    categories = [n for n, column in enumerate(columns) if column.dtype.name == "category"]
+    return frame, [*map(str, data.columns)], categories
+
+
+def _pandas_source(
+    frame: pl.DataFrame, names: list[str], categories: list[int], context: ReadContext
+) -> Source:
     source = frame_source(frame.lazy(), "frame", context)
-    source.names = [str(name) for name in data.columns]
-    source.declared = {n: WORDS for n, c in enumerate(columns) if c.dtype.name == "category"}
+    source.names, source.declared = names, dict.fromkeys(categories, WORDS)
     return source
 
 
@@ -75,7 +81,8 @@ def _series(column: Any) -> pl.Series:
     if column.dtype.kind == "m":
         return _series(column.dt.total_seconds())
     if column.dtype.kind == "M":
-        naive = column.dt.tz_convert(None) if column.dt.tz else column
+        has_zone = getattr(getattr(column.dtype, "pyarrow_dtype", column.dtype), "tz", None)
+        naive = column.dt.tz_convert(None) if has_zone else column.astype("datetime64[us]")
         return pl.Series(naive.to_numpy("datetime64[us]"))
     cells = column.astype(object).where(column.notna(), None).tolist()
     kinds = set(map(type, cells)) - {type(None)}

@@ -161,23 +161,18 @@ def _ranked(model: Model, values: NDArray[Any], top: int) -> NDArray[np.object_]
 
 
 def _output(model: Model, name: str, values: NDArray[Any], how: _Wanted) -> tuple[Document, bytes]:
-    classes: Any
-    datatype, classes = model.typed_classes if name == "labels" else ("FP64", None)
+    datatype, data = "FP64", b""
     if how.top:
-        texts = _ranked(model, values, how.top)
-        datatype, classes, values = (
-            "BYTES",
-            texts.ravel(),
-            np.arange(texts.size).reshape(texts.shape),
-        )
+        datatype, values = "BYTES", _ranked(model, values, how.top)
+    elif name == "labels":
+        datatype, classes = model.typed_classes
+        values = classes[values]
     tensor = {"name": name, "datatype": datatype, "shape": values.shape}
-    if how.binary and datatype == "BYTES":
-        data = b"".join(
-            np.array([text_bytes(c) for c in classes], dtype="O")[values.ravel()].tolist()
-        )
+    if not how.binary:
+        return tensor | {"data": values.ravel()}, data
+    if datatype == "BYTES":
+        texts = values.ravel().tolist()
+        data = b"".join(map({text: text_bytes(text) for text in {*texts}}.__getitem__, texts))
     else:
-        cells = values.ravel() if classes is None else classes[values.ravel()]
-        if not how.binary:
-            return tensor | {"data": cells}, b""
-        data = cells.astype(NUMERIC[datatype], copy=False).tobytes()
+        data = values.astype(NUMERIC[datatype], copy=False).tobytes()
     return tensor | {"parameters": {"binary_data_size": len(data)}}, data

@@ -35,17 +35,41 @@ def test_a_frame_of_any_columns_gives_the_librarys_model(kind):
 
 
 @pytest.mark.parametrize(
-    "classes", [["10", "9", "b"], [10, 9, -1], ["B", "a", " c"], [3.0, 1.0, 2.0]]
+    "classes",
+    [
+        ["10", "9", "b"],
+        [10, 9, -1],
+        ["B", "a", " c"],
+        [3.0, 1.0, 2.0],
+        ["1.1", "1.10", "1,000"],
+        ["A", "a", "Inc."],
+        ["?", "", "x"],
+        ["Y", "Yes", "No"],
+        ["true", "false", "NA"],
+        [2**60, 2**60 + 1, 0],
+    ],
 )
-def test_probabilities_follow_scikit_learns_order_of_classes(classes):
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
+def test_each_value_of_y_is_a_class_in_scikit_learns_order(classes, kind):
     X, y = blobs(60, 3, classes=3, spread=0.05)
     X, y = (
-        pd.DataFrame(X, columns=["y", "y_", "z"]),
+        kind(dict(zip(["y ", "y_", "z"], X.T, strict=True))),
         np.array(classes)[np.unique(y, return_inverse=True)[1]],
     )
-    fitted = HalfspaceClassifier("logistic", validation=None).fit(X, y)
+    fitted = HalfspaceClassifier("logistic", validation=None, class_weight={classes[0]: 2}).fit(
+        X, y
+    )
     assert fitted.predict(X).tolist() == y.tolist()
     assert fitted.classes_[fitted.predict_proba(X).argmax(axis=1)].tolist() == y.tolist()
+
+
+def test_an_arrays_counter_is_used_and_a_frames_identifier_is_warned_of():
+    X = np.column_stack([np.arange(100.0), np.random.default_rng(0).normal(size=100)])
+    fitted = HalfspaceClassifier("logistic", random_state=np.random.RandomState(0))
+    y = X[:, 0] > 50
+    assert fitted.fit(X, y).score(X, y) > 0.95
+    with pytest.warns(UserWarning, match="'id' is left out"):
+        fitted.fit(pd.DataFrame(X, columns=["id", "noise"]), y)
 
 
 def test_a_search_over_its_parameters_finds_the_degree():

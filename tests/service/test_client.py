@@ -1,6 +1,7 @@
 """`halfspace.Client` against a running service."""
 
 import pickle
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,9 @@ def orders(rows=200):
             "plan": rng.choice(["free", "pro", None], rows),
             "born": pd.Timestamp("1980-01-01", tz="Asia/Kolkata")
             + pd.to_timedelta(rng.integers(9000, size=rows), "D"),
+            "day": pd.Series(
+                [date(2024, 1, 1 + n % 28) for n in range(rows)], dtype="date32[pyarrow]"
+            ),
             "waited": pd.to_timedelta(rng.integers(900, size=rows), "s"),
         }
     )
@@ -37,13 +41,18 @@ def orders(rows=200):
 
 def test_a_frame_gives_the_model_that_it_gives_in_process(client):
     frame, fields = orders(), {"label": "y", "solver": "logistic", "class_weight": {1: np.int8(2)}}
-    job, local = client.train(frame, name="orders", **fields), halfspace.train(frame, **fields)
+    dataset = client.upload(frame)["id"]
+    job, local = client.train(dataset, name="orders", **fields), halfspace.train(frame, **fields)
     assert client.model("orders")["features"] == local.encoder.feature_names
     assert_allclose(client.predict_proba(job["model"], frame), local.predict_proba(frame))
     for options in ({}, {"threshold": 0.9}):
         labels = client.predict("orders", frame, **options)
         assert (labels.dtype, *labels) == (np.int64, *local.predict(frame, **options))
-    assert client.evaluate("orders", frame)["accuracy"] == local.evaluate(frame).accuracy
+    assert (
+        client.evaluate("orders", frame)["accuracy"]
+        == client.evaluate("orders", dataset)["accuracy"]
+        == local.evaluate(frame).accuracy
+    )
     assert client.predict_proba("orders", frame[:0]).shape == (0, 2)
     with pytest.warns(UserWarning, match="gold"):
         client.predict("orders", frame[:1].assign(plan="gold"))
@@ -72,6 +81,13 @@ def test_a_refusal_a_failed_job_and_no_service_each_raise_with_a_code(client, tm
             call()
         assert caught.value.code == code
     assert pickle.loads(pickle.dumps(caught.value)).document["code"] == "unreachable"
+
+
+def test_a_refused_job_leaves_no_dataset(client):
+    before = client.request("GET", "/datasets?limit=1")["items"]
+    with pytest.raises(halfspace.ServiceError, match="Did you mean 'label'"):
+        client.train(IRIS, lable="species")
+    assert client.request("GET", "/datasets?limit=1")["items"] == before
 
 
 def test_a_name_that_stays_is_warned_of(client, iris):

@@ -10,7 +10,7 @@ from service.settings import SettingsError
 from store.connection import Connection
 from store.keys import key
 from store.queue import Queue
-from store.requirements import COMMANDS
+from store.requirements import _NEEDED
 from tests.harness import Redis, Service, certificate, eventually, expect, free_port, refused
 from tests.tables import XOR, slow
 
@@ -64,6 +64,7 @@ def test_tls_is_verified_and_a_rejected_certificate_is_named(tmp_path):
             pytest.skip("this Redis was built without TLS")
         url = f"rediss://:{Redis.PASSWORD}@localhost:{port}/0"
         assert "certificate was rejected: self" in refusal(url)
+        assert "no readable file" in refusal(f"{url}?ssl_ca_certs={cert}.missing")
         url += f"?ssl_ca_certs={cert}"
         assert "mismatch" in refusal(url.replace("localhost", "127.0.0.1"))
         url += f"&ssl_certfile={cert}&ssl_keyfile={secret}"
@@ -75,8 +76,8 @@ def test_tls_is_verified_and_a_rejected_certificate_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("rules", "words"),
     [
-        ("~* +@all -@scripting", "run scripts"),
-        ("~other:* +@all", "on the keys halfspace:*"),
+        ("~* +@all -@scripting", "evalsha"),
+        ("~other:* +@all", "key"),
         ("~* +@all -@blocking -exec -zcount", "BRPOP, ZCOUNT"),
         ("~* +@all -@dangerous -memory", "MEMORY"),
     ],
@@ -85,8 +86,16 @@ def test_what_an_acl_lacks_is_named(redis_server, rules, words):
     assert words in refusal(with_user(redis_server, *rules.split()))
 
 
+def test_a_cluster_is_refused_by_name(tmp_path):
+    options = {"cluster-enabled": "yes", "cluster-port": free_port()}
+    with Redis(tmp_path, **options) as server:
+        eventually(server.client.ping)
+        assert "cluster" in refusal(server.url)
+
+
 def test_the_least_acl_serves_among_another_projects_variables(tmp_path, redis_server, monkeypatch):
-    rules = [f"+{name}" for name in (*COMMANDS, "SELECT", "MEMORY|STATS")]
+    commands = " ".join([*_NEEDED.values(), "EVALSHA SCRIPT|LOAD SELECT MEMORY|STATS"])
+    rules = [f"+{name}" for name in commands.split()]
     url = with_user(redis_server, "~halfspace:*", *rules).removesuffix("/0") + "?db=2"
     for name in ("BROKER_URL", "BROKER_WRITE_URL", "BROKER_READ_URL", "RESULT_BACKEND"):
         monkeypatch.setenv(f"CELERY_{name}", redis_server.url)

@@ -34,6 +34,7 @@ def test_each_kind_of_failure_exits_with_its_cause(service, tmp_path):
     for url, arguments, words in (
         (service.url, ["--label", "z"], "'z'"),
         (service.url, ["--label", "y", "--solver", "max_margin"], "svm"),
+        (service.url, ["--spec", '{"validation":{"dataset":"nope.csv"}}'], "nope.csv"),
         (f"{service.url}/v2", [], "not as Halfspace does"),
         (f"http://127.0.0.1:{free_port()}", [], "halfspace serve"),
     ):

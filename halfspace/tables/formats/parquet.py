@@ -1,16 +1,20 @@
 """Parquet."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 from polars.exceptions import PanicException
 
+from halfspace.tables.columns import WORDS
 from halfspace.tables.formats.parquet_footer import Footer
 from halfspace.tables.frames import frame_source
 from halfspace.tables.source import ReadContext, Source
 
 BINARY = True
+# Metadata with the places of a pandas frame's categories. Parquet's own can only be text.
+CATEGORIES = "halfspace.categories"
 
 
 def recognises(start: bytes) -> bool:
@@ -39,6 +43,8 @@ def read(path: Path, context: ReadContext) -> Source:
     frame = _scan(readable, types if footer.has_int96 else None)
     source = frame_source(frame, "parquet", context, size)
     source.notes += notes
+    marked = json.loads(pl.read_parquet_metadata(readable).get(CATEGORIES, "[]"))
+    source.declared |= {place: WORDS for place in range(len(source.names)) if place in marked}
     return source
 
 
