@@ -16,7 +16,7 @@ from store.repository import Entry
 
 def on_datasets(backend: Backend, model: Model, ids: Ids, client: Client | None) -> Evaluation:
     records = find_datasets(backend.store, ids, "dataset")
-    allowance = for_datasets(sum(sum(each.parts.values()) for each in records), backend.settings)
+    allowance = for_datasets(records, backend.settings)
     return backend.readers.run(_of_datasets, model, records, allowance=allowance, client=client)
 
 

@@ -1,7 +1,5 @@
 """The rows that a certificate names, read from their dataset."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from service.backend import Backend
@@ -17,12 +15,12 @@ _MOST_COLUMNS = 12
 
 def certificate_rows(backend: Backend, spec: Document, proof: Document) -> dict[int, Document]:
     """By their numbers. There are none once the dataset has been deleted."""
-    with suppress(ApiError):
+    try:
         records = find_datasets(backend.store, spec["dataset"], "dataset")
-        allowance = for_datasets(sum(sum(r.parts.values()) for r in records), backend.settings)
-        arguments = records, spec["label"], proof["rows"][:MOST_ROWS]
-        return backend.readers.run(_read, *arguments, allowance=allowance)
-    return {}
+    except ApiError:
+        return {}
+    arguments = records, spec["label"], proof["rows"][:MOST_ROWS]
+    return backend.readers.run(_read, *arguments, allowance=for_datasets(records, backend.settings))
 
 
 def _read(

@@ -1,18 +1,20 @@
 """Which way each input moves the answer, in a sentence."""
 
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from halfspace.model.effects import Effect
+from halfspace.arrays import Floats
 from halfspace.model.model import Model
+from halfspace.tables.values.cells import cell_text
+from service.effects import Reading, height, readings
 from service.pages.formats import figure, quoted, series
 
-_MOST_INPUTS, _MOST_WORDS = 12, 3
-_SLIGHT, _SLIGHT_SHARE, _SLIGHT_HEIGHT = "It makes little difference.", 0.01, 0.1
-_WIGGLE = (
-    0.15  # A curve that turns back by less than this share of its height still rises or falls.
-)
+_MOST_INPUTS, _MOST_NAMED = 12, 3
+_LEAST_IMPORTANCE = 0.01
+_TREND = 0.8  # The rank correlation from which a curve with bumps still rises or falls.
+_SLIGHT = 0.25  # An effect of this share of another is not worth telling beside it.
 
 
 class Direction(NamedTuple):
@@ -24,85 +26,107 @@ class Direction(NamedTuple):
 
 def directions(model: Model) -> list[Direction]:
     """Of the most important inputs."""
-    shares = {each.name: each.importance for each in model.report.importance}
-    used = [each for each in model.effects().items if each.used]
-    ranked = sorted(used, key=lambda each: -shares.get(each.name, 0))[:_MOST_INPUTS]
-    heights = [max(_height(_by_class(model, own)) for own in (e.points, e.levels)) for e in ranked]
-    found = []
-    for effect, height in zip(ranked, heights, strict=True):
-        share = shares.get(effect.name, 0)
-        is_slight = share < _SLIGHT_SHARE and height < _SLIGHT_HEIGHT * max(heights)
-        told = ("", _SLIGHT) if is_slight and not effect.words else _describe(model, effect)
-        found.append(Direction(effect.name, share, *told))
-    return found
+    found = readings(model, _MOST_INPUTS)[0]
+    return [Direction(e.effect.name, e.importance, *_describe(model, e)) for e in found]
 
 
-def _describe(model: Model, effect: Effect) -> tuple[str, str]:
-    if effect.words:
-        told = [(name, own) for name, own in effect.words.items() if own][:_MOST_WORDS]
-        return "", " ".join(
-            f"{series([quoted(each.word) for each in own[:_MOST_WORDS]])} point to {quoted(name)}."
-            for name, own in told
-        )
-    curve, levels = (_by_class(model, each) for each in (effect.points, effect.levels))
-    if effect.points and _height(curve) >= _height(levels):
-        return _of_curve(model, effect, curve)
-    names = [each.level for each in effect.levels or ()]
-    if names and effect.reference is None and effect.type != "sparse":  # A tick box, or tags.
-        names, levels = [*names, ""], np.vstack([levels, np.zeros(levels.shape[1])])
-    if not _height(levels):
-        return "", _SLIGHT
-    if (positive := model.discriminant.positive) is not None:
-        high, low = (_level(names[n]) for n in (levels[:, 0].argmax(), levels[:, 0].argmin()))
-        return (
-            "",
-            f"{quoted(model.classes[positive])} is likeliest with {high}, and least with {low}.",
-        )
-    strongest = np.argsort(-levels.max(axis=1), kind="stable")[:_MOST_WORDS]
-    pairs = (
-        f"{_level(names[n])} favours {quoted(model.classes[levels[n].argmax()])}" for n in strongest
+def _describe(model: Model, own: Reading) -> tuple[str, str]:
+    if model.report.importance and own.importance < _LEAST_IMPORTANCE:
+        return "", "Given the other inputs, the model does about as well without it."
+    if own.effect.words:
+        told = {
+            quoted(name): series([quoted(each.word) for each in words[:_MOST_NAMED]])
+            for name, words in own.effect.words.items()
+            if words
+        }
+        return "", " ".join(f"{told[name]} point to {name}." for name in [*told][:_MOST_NAMED])
+    if not len(own.curve):
+        return "", _of_levels(model, own)
+    values = np.vstack([own.curve, own.levels])
+    blank, lead = _of_blank(model, own, values)
+    if height(values) < _SLIGHT * lead:
+        return "", f"{blank} The value itself matters little."
+    sign, text = _of_curve(model, own)
+    if not own.is_curve:  # Its codes or its weekdays, after any trend.
+        sign = sign if height(own.curve) > 2 * _SLIGHT * height(own.levels) else ""
+        text = f"{text if sign else ''} {_of_levels(model, own)}"
+    return sign, f"{text} {blank}".strip()
+
+
+def _of_blank(model: Model, own: Reading, values: Floats) -> tuple[str, float]:
+    """A sentence if a blank counts for more than any value does, and by how much."""
+    if own.blank is None:
+        return "", 0.0
+    *others, blank = _by_class(model, np.vstack([values, own.blank]))
+    leads = blank - np.max(others, axis=0)
+    if (lead := float(leads.max())) <= _SLIGHT * height(values):
+        return "", 0.0
+    return (
+        f"A blank favours {quoted(model.classes[leads.argmax()])} more than any value does.",
+        lead,
     )
-    return "", f"{series([*pairs])}."
 
 
-def _of_curve(model: Model, effect: Effect, curve: Any) -> tuple[str, str]:
+def _of_levels(model: Model, own: Reading) -> str:
+    names, changes = [quoted(each.level) for each in own.effect.levels or ()], own.levels
+    # A tick box and tags are told against a blank.
+    is_flag = own.effect.reference is None and own.effect.type != "sparse"
+    if not len(own.curve) and (own.blank is not None or is_flag):
+        blank = np.zeros((1, changes.shape[1])) if own.blank is None else own.blank
+        names, changes = [*names, "a blank"], np.vstack([changes, blank])
+    if not height(changes):
+        return "Its values differ little in effect."
+    changes = _by_class(model, changes)
+    if (positive := model.discriminant.positive) is not None:
+        high, low = names[changes[:, positive].argmax()], names[changes[:, positive].argmin()]
+        return f"{quoted(model.classes[positive])} is likeliest with {high}, and least with {low}."
+    strongest = np.argsort(-changes.max(axis=1), kind="stable")[:_MOST_NAMED]
+    pairs = [f"{names[n]} favours {quoted(model.classes[changes[n].argmax()])}" for n in strongest]
+    return f"{series(pairs)}."
+
+
+def _of_curve(model: Model, own: Reading) -> tuple[str, str]:
+    """Over the usual values, since outliers and codes such as -999 lie beyond them."""
+    effect, curve = own.effect, own.curve
     more, less = ("Later dates", "earlier") if effect.type == "date" else ("Higher values", "lower")
-    values = [figure(each.value) for each in effect.points or ()]
-    if not _height(curve):
-        return "", _SLIGHT
+    values = np.array([each.value for each in effect.points or ()])
+    if own.usual:
+        inside = (values >= own.usual[0]) & (values <= own.usual[1])
+        if height(curve[inside]) > _SLIGHT * height(curve):
+            values, curve = values[inside], curve[inside]
+    if not height(curve):
+        return "", "Its values differ little in effect."
     if (positive := model.discriminant.positive) is None:
-        high, low = (quoted(model.classes[curve[end].argmax()]) for end in (-1, 0))
+        low, high = (quoted(model.classes[n]) for n in _by_class(model, curve)[[0, -1]].argmax(1))
         if high == low:
             return "", f"Both ends of its range favour {high}."
         return "", f"{more} favour {high}, and {less} ones {low}."
-    own, name = curve[:, 0], quoted(model.classes[positive])
-    fall, rise = (np.maximum.accumulate(own) - own).max(), (own - np.minimum.accumulate(own)).max()
-    if min(fall, rise) > _WIGGLE * np.ptp(own):
-        peak, dip = values[own.argmax()], values[own.argmin()]
+    line, name = curve[:, 0], quoted(model.classes[positive])
+    # The points are mostly quantiles, so this weighs the curve by where the rows are.
+    trend = np.corrcoef(np.arange(len(line)), line.argsort(kind="stable").argsort())[0, 1]
+    is_steady = min(np.diff(line).max(), -np.diff(line).min()) <= 1e-9 * np.ptp(line)
+    rises = line[-1] > line[0] if is_steady else trend > 0
+    if not is_steady and abs(trend) < _TREND:
+        peak, dip = (figure(values[n].item()) for n in (line.argmax(), line.argmin()))
         return "", f"It goes both ways: {name} is likeliest near {peak}, and least near {dip}."
     if effect.interval and effect.interval[0] < 1 < effect.interval[1]:
         return "", "The rows are too few, or too alike, to show which way it goes."
-    text = f"{more} make {name} {'more' if rise > fall else 'less'} likely."
-    if effect.odds_ratio and effect.type == "number" and abs(effect.odds_ratio - 1) > 1e-3:
-        bounds = " to ".join(map(figure, effect.interval or ()))
-        text += f" Each unit multiplies the odds by {figure(effect.odds_ratio)}"
-        text += f" (95% interval {bounds})." if bounds else "."
-    return "rises" if rise > fall else "falls", text
+    text = (
+        f"{more} {'' if is_steady else 'mostly '}make {name} {'more' if rises else 'less'} likely."
+    )
+    if effect.odds_ratio and effect.type == "number":
+        step = 10.0 ** math.floor(math.log10(np.ptp(values) / 2))
+        ratio, *bounds = (
+            figure(each**step) for each in (effect.odds_ratio, *(effect.interval or ()))
+        )
+        text += f" Each {cell_text(step)} more multiplies the odds by {ratio}"
+        text += f" (95% interval {' to '.join(bounds)})." if bounds else "."
+    return "rises" if rises else "falls", text
 
 
-def _by_class(model: Model, items: Any) -> Any:
-    """[values, functions]. Of several classes, each is set against the others and its mean."""
-    functions = len(model.discriminant.bias)
-    changes = np.array([each.effect for each in items or ()], float).reshape(-1, functions)
-    if functions > 1 and len(changes) > 1:
-        changes = changes - changes.mean(axis=1, keepdims=True)
-        changes -= changes.mean(axis=0)
-    return changes
-
-
-def _height(changes: Any) -> float:
-    return float(np.ptp(changes, axis=0).max()) if len(changes) else 0.0
-
-
-def _level(name: str) -> str:
-    return quoted(name) if name else "a blank"
+def _by_class(model: Model, changes: Floats) -> Floats:
+    """[values, classes]: what each value does for each class, against the other classes' gains."""
+    if (positive := model.discriminant.positive) is not None:
+        return changes * ([-1, 1] if positive else [1, -1])
+    changes = changes - changes.mean(axis=1, keepdims=True)
+    return np.asarray(changes - changes.mean(axis=0))

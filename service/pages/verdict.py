@@ -11,26 +11,27 @@ from store.encoding import Document
 _FEW_ROWS = 100
 _FEW_OF_A_CLASS = 20
 _WEAK_RECALL = 0.5
+_USEFUL_AUC = 0.6
 _LEADING = 0.1  # of the importance
 
 
-def how_good(model: Document) -> list[str]:
+def how_good(model: Document, weighted: bool) -> list[str]:
     if not (validation := model["validation"]):
         return [
             "This model was not tested on rows that it had not learnt from, so there is no telling "
             "how well it will do on new ones."
         ]
-    sentences = [*_on_accuracy(validation), *_on_classes(model, validation)]
+    sentences = [*_on_accuracy(validation, weighted), *_on_classes(model, validation)]
     leading = [each["name"] for each in model["importance"][:3] if each["importance"] >= _LEADING]
     if leading and len(model["importance"]) > 1:
         sentences.append(f"It relies most on {series([*map(quoted, leading)])}.")
     return sentences
 
 
-def to_watch(model: Document) -> list[str]:
+def to_watch(model: Document, weighted: bool) -> list[str]:
     if not (validation := model["validation"]):
         return list(model["notes"])
-    found, classes = [], validation.get("per_class", {}).items()
+    found, classes = [], () if weighted else validation.get("per_class", {}).items()
     if (rows := _independent_rows(validation)) < _FEW_ROWS:
         found.append(
             f"The test rests on only {counted(round(rows), 'case')}, so its figures are rough."
@@ -40,7 +41,7 @@ def to_watch(model: Document) -> list[str]:
         found.append(f"Few tested rows were {which}, so the figures for those are rough.")
     if model["positive"] is not None and not model.get("decision") and validation.get("thresholds"):
         recall = validation["per_class"][cell_text(model["positive"])]["recall"]
-        if recall is not None and recall < _WEAK_RECALL:
+        if recall is not None and recall < _WEAK_RECALL and (validation["auc"] or 0) > _USEFUL_AUC:
             found.append(
                 f"Its labels miss most {quoted(model['positive'])} rows. A lower threshold finds "
                 "more of them, at the price of more false alarms."
@@ -48,15 +49,18 @@ def to_watch(model: Document) -> list[str]:
     return [*model["notes"], *found]
 
 
-def _on_accuracy(validation: Document) -> Iterator[str]:
+def _on_accuracy(validation: Document, weighted: bool) -> Iterator[str]:
     accuracy, rows = validation["accuracy"], round(sum(map(sum, validation["confusion"])))
     which = (
-        "later rows than it learnt from" if validation.get("time") else "rows that it had not seen"
+        "rows later than those it learnt from"
+        if validation.get("time")
+        else "rows that it had not seen"
     )
     if validation["method"] == "dataset":
         which = "rows of a separate dataset"
     low, high = _wilson(accuracy, _independent_rows(validation))
-    yield f"On {rows:,} {which}, it was right {percent(accuracy)} of the time."
+    count = "weighted" if weighted else f"{rows:,}"
+    yield f"On {count} {which}, it was right {percent(accuracy)} of the time."
     yield f"On more rows like these, expect {percent(low)} to {percent(high)}."
     if (baseline := validation.get("baseline_accuracy")) is None:
         return

@@ -54,7 +54,8 @@ def _flattened(encoder: Encoder, X: Matrix) -> tuple[Floats, tuple[str, str]]:
     gram = gram - gram.mean(axis=0)
     values, vectors = np.linalg.eigh(gram - gram.mean(axis=1, keepdims=True))
     points = vectors[:, :-3:-1] * np.sqrt(np.abs(values[:-3:-1]))
-    return points, ("first principal component", "second principal component")
+    of = " of the columns and their products" if encoder.degree > 1 else ""
+    return points, (f"first principal component{of}", "second principal component")
 
 
 def _outline(points: Floats) -> Floats:

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from halfspace.arrays import Floats, Indices
 from halfspace.errors import counted
 from halfspace.model.discriminant import Discriminant
+from service import tracing
 from service.plots.canvas import INK, Subject, colours, marker, span, unavailable
 from service.plots.planes import Plane, choose_plane
 from solvers.catalog import SOLVERS
@@ -37,14 +38,11 @@ def regions(figure: Figure, subject: Subject) -> None:
 
 def update(figure: Figure, subject: Subject) -> None:
     """The regions after one update of the trace, the boundary before it, and the row behind it."""
-    history, number = subject.history(), subject.options["update"]
-    if "trace" not in history:
-        raise unavailable('This model has no trace. Train it with "trace": true in its solver.')
-    if number > len(trace := history["trace"]):
-        raise unavailable(f"update: The trace has {counted(len(trace), 'update')}.")
+    steps, number = tracing.steps(subject.history()), subject.options["update"]
+    if number >= len(steps):
+        raise unavailable(f"update: The trace has {counted(len(steps) - 1, 'update')}.")
     (base, y, origins), model, axes = subject.sample(), subject.model, figure.subplots()
-    path = [history["weights"][0], *(each["weights"] for each in trace[:number])]
-    after = subject.discriminant_at(path[-1])
+    after = subject.discriminant_at(steps[number]["weights"])
     plane = choose_plane(model, base, subject.options["x"], subject.options["y"])
     _shade(axes, plane, after, _GRID_CELLS_OF_AN_UPDATE, None)
     size = scatter_classes(axes, plane.points, y, subject.class_names)
@@ -52,14 +50,14 @@ def update(figure: Figure, subject: Subject) -> None:
     ring(axes, plane.points[wrong], 3.2 * size, "wrong now")
     # Every update has the same legend, so that the picture holds still.
     axes.plot([], [], "--", color=_ALARM, lw=1.1, label="boundary before")
-    title, row = "At the start", number and trace[number - 1]["row"]
+    title, row = "At the start", steps[number]["row"]
     if number:
-        before = subject.discriminant_at(path[-2])
+        before = subject.discriminant_at(steps[number - 1]["weights"])
         u, v, leads = _grid(plane, before, _GRID_CELLS_OF_AN_UPDATE)
         for lead in (each for each in leads[: len(before.bias)] if each.max() > 0 > each.min()):
             axes.contour(u, v, lead, [0], colors=_ALARM, linewidths=1.1, linestyles="dashed")
-        title = f"After update {number:,}, in pass {trace[number - 1]['pass']:,}"
-    if any(each["row"] for each in trace):
+        title = f"After update {number:,}, in pass {steps[number]['pass']:,}"
+    if any(each["row"] for each in steps):
         x_of, y_of = plane.points[np.asarray(origins) + 1 == (row or 0)].T
         axes.scatter(x_of, y_of, 9 * size, fc="none", ec=_ALARM, lw=2, label="its row", zorder=5)
     title += f": {counted(int(wrong.sum()), 'row')} wrong"

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from halfspace.tables.formats.detection import is_packed
 from halfspace.tables.formats.unpacking import packing_of
 from service.http.uploads import Upload
 from service.settings import GIB, MIB, Settings
+from store.repository import Entry
 
 _START_BYTES = 1 << 18
 # Text in other formats names a cell without spelling out its row, so it can swell a thousandfold.
@@ -76,8 +78,9 @@ def _memory(start: bytes, size: int) -> int:
     return min(size * ratio * _MEMORY_PER_BYTE, _MOST_FOR_STREAMING)
 
 
-def for_datasets(size: int, settings: Settings) -> Allowance:
-    """To score stored rows of so many bytes."""
+def for_datasets(records: Sequence[Entry], settings: Settings) -> Allowance:
+    """To go through their rows."""
+    size = sum(sum(each.parts.values()) for each in records)
     seconds = max(settings.max_read_seconds, size / MIB * _SECONDS_PER_MIB)
     memory = max(settings.max_read_memory_bytes, min(size * _MEMORY_PER_BYTE, _MOST_FOR_STREAMING))
     return Allowance(memory, seconds, "HALFSPACE_MAX_READ_SECONDS", size <= _QUICK_BYTES)

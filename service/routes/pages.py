@@ -10,11 +10,12 @@ import orjson
 from flask import Blueprint, Response, g, render_template, request, send_from_directory
 
 from halfspace.model.compatibility import breaks_callers
+from halfspace.model.storage import load_sample
 from halfspace.records import to_json
+from service import tracing
 from service.backend import Backend, backend
 from service.evaluation import on_datasets
 from service.http.clients import Client
-from service.http.problems import ApiError
 from service.ingestion import first_rows, read_profile
 from service.pages import comparing, forms, verdict
 from service.pages.catalogue import Catalogue, as_list
@@ -33,6 +34,7 @@ from store.jobs import certificate_of
 
 routes = Blueprint("pages", __name__)
 
+_MOST_RIVALS = 50  # Among so many of the newest, a model is offered others to be compared with.
 _POLICY = (
     "default-src 'self'; img-src 'self' data: blob:; style-src 'self' 'unsafe-inline'; "
     "frame-ancestors 'none'; base-uri 'none'; form-action 'self'"
@@ -104,7 +106,7 @@ def job(id: str) -> str:
         "job.html",
         job=found,
         model=(made := found["model"] and g.catalogue.model(found["model"])),
-        verdict=verdict.how_good(made) if made else [],
+        verdict=verdict.how_good(made, bool(found["spec"].get("weight"))) if made else [],
         settings=comparing.settings(found.get("leaderboard", [])),
         has_workers=found["status"] != "queued" or workers.alive(store.connection),
         **_certificate(certificate_of(found), found["spec"]),
@@ -123,20 +125,23 @@ def model(ref: str) -> str:
     record, example = store.model(ref), {}
     document, history = record.document, store.models.read_json(record, "history") or {}
     with suppress(StoreError):
-        example = first_rows(store, (as_list(document["dataset"]) or [""])[-1])[0]
+        example = first_rows(store, (as_list(document["dataset"]) or [""])[0])[0]
+    loaded = backend().models.get(record.id)[0]
+    weighted, newest = bool(loaded.weight), store.models.page(_MOST_RIVALS).items
     backend().traffic.flush()
     return render_template(
         "model.html",
         model=document,
-        verdict=verdict.how_good(document),
-        cautions=verdict.to_watch(document),
-        fields=forms.row_fields(backend().models.get(record.id)[0], example),
+        verdict=verdict.how_good(document, weighted),
+        cautions=verdict.to_watch(document, weighted),
+        weighted=weighted,
+        fields=forms.row_fields(loaded, example),
         example=example,
         drift=live_drift(store, record.id, DEFAULT_HOURS),
         procedure=SOLVERS.get(document["training"]["solver"]),
         history=history,
         has_rows="sample" in record.parts,
-        rivals=g.catalogue.find("models", document["label"], None).items,
+        rivals=[each for each in newest if each["label"] == document["label"]],
         command=predict_command(*_address(), ref, document, example),
         **_certificate(document["training"].get("certificate"), document),
     )
@@ -158,15 +163,20 @@ def _directions(backend: Backend, id_: str) -> bytes:
 def updates(ref: str) -> str:
     store = backend().store
     record = store.model(ref)
-    if "trace" not in (history := store.models.read_json(record, "history") or {}):
-        detail = 'This model has no trace. Train it with "trace": true in its solver.'
-        raise ApiError(422, "no_trace", detail)
+    history, loaded = store.models.read_json(record, "history"), backend().models.get(record.id)[0]
+    steps = tracing.steps(history)
+    sample = (
+        load_sample(loaded, store.models.read(record, "sample"))
+        if "sample" in record.parts
+        else None
+    )
     return render_template(
         "updates.html",
         model=record.document,
-        steps=[{"pass": 0, "row": None, "weights": history["weights"][0]}, *history["trace"]],
-        features=backend().models.get(record.id)[0].encoder.feature_names[:],
-        has_rows="sample" in record.parts,
+        steps=steps,
+        rows=tracing.rows(loaded, sample) if sample else {},
+        features=loaded.encoder.feature_names[:],
+        is_standardised=any((c.centre, c.scale) != (0, 1) for c in loaded.encoder.columns),
     )
 
 

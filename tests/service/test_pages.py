@@ -146,7 +146,7 @@ def test_the_whole_job_is_done_by_keyboard_on_a_phone(site, page, tmp_path):
     page.keyboard.press("ArrowRight")
     shows(page.locator("[data-slide]:visible")).to_contain_text('"threshold": 0.55')
 
-    for column, value in (("spend", "12.5"), ("plan", "pro")):
+    for column, value in (("plan", "pro"), ("spend", "12,5")):
         tab_to(page, page.locator(f"[data-column={column}]"))
         page.keyboard.type(value)
     page.keyboard.press("Enter")
@@ -172,6 +172,17 @@ def test_a_dropped_file_that_is_refused_can_be_sent_again_with_the_option_that_i
     page.get_by_label("encoding").fill("cp1252")
     button(page, "Upload with these options").click()
     shows(page.get_by_role("rowheader", name="café")).to_be_visible()
+
+
+def test_the_box_of_json_adds_to_the_forms_choices(site, page):
+    page.goto(f"/pages/datasets/{site.api.upload(of_objects(customers()))}")
+    page.get_by_label("Column to predict").select_option("y")
+    page.get_by_label("Use of age").select_option("drop")
+    page.get_by_text("Advanced options").click()
+    page.get_by_label("Other fields").fill('{"features": {"drop": ["plan"]}, "solver": "svm"}')
+    with page.expect_request("**/jobs") as sent:
+        button(page, "Train").click()
+    assert sent.value.post_data_json["features"] == {"drop": ["age", "plan"]}
 
 
 def test_two_models_are_compared_and_one_is_promoted_and_rolled_back(site, page):
@@ -231,8 +242,8 @@ def test_a_perceptron_is_followed_update_by_update(site, page):
     page.get_by_label("Column to predict").select_option("y")
     page.get_by_text("Advanced options").click()
     page.get_by_label("Record each update").check()
-    more = {"solver": {"name": "perceptron", "shuffle": False}, "features": {"standardize": False}}
-    page.get_by_label("Other fields").fill(json.dumps(more))
+    page.locator("[name=solver]").select_option("perceptron")
+    page.get_by_label("Other fields").fill('{"solver": {"shuffle": false}}')
     button(page, "Train").click()
     page.get_by_role("link", name="See the model's report").click()
     shows(page.locator("#fit")).to_contain_text("Margin")
@@ -240,8 +251,8 @@ def test_a_perceptron_is_followed_update_by_update(site, page):
     shows(page.locator(".lead")).to_contain_text("The start")
     press(page, button(page, "Next"))
     page.keyboard.press("Enter")
-    shows(page.locator(".lead")).to_contain_text("in pass 1. Row 2 was wrong")
-    shows(page.locator("tbody td")).to_have_text(["-1", "+1", "0", "-1", "+3", "2"])
+    shows(page.locator(".lead")).to_contain_text("in pass 1. Row 2, of class “b”, was wrong")
+    shows(page.locator("tbody td")).to_have_text(["1", "-1", "+1", "0", "3", "-1", "+3", "2"])
     assert is_drawn(page.locator("#stepper img[src$='update=2']"))
     button(page, "Play").click()
     shows(page.locator(".lead")).to_contain_text("in pass 2")

@@ -39,30 +39,35 @@ function send(path, file, bar) {
   });
 }
 
+// Objects are merged and lists are joined, so that the box of JSON adds to what the form says.
+function merged(own, more) {
+  if (more === undefined) return own;
+  if (Array.isArray(own) && Array.isArray(more)) return [...new Set([...own, ...more])];
+  if (own?.constructor !== Object || more?.constructor !== Object) return more;
+  return Object.fromEntries(Object.keys({ ...own, ...more }).map((k) => [k, merged(own[k], more[k])]));
+}
+
 function jobSpec(form) {
-  const given = Object.fromEntries(filled(form));
-  const more = parseObject(given.more ?? "{}", "The box of other fields");
+  const { label, name, weight, group, time, trace, ...given } = Object.fromEntries(filled(form));
   const features = JSON.parse(given.features);
   for (const { value, dataset } of form.querySelectorAll("[data-column]")) {
-    if (value && dataset.column !== given.label) (features[value] ??= []).push(dataset.column);
+    if (value && dataset.column !== label) (features[value] ??= []).push(dataset.column);
   }
-  const { label, name, weight, group, time } = given;
-  const spec = { dataset: form.dataset.dataset, label, name, weight, solver: given.solver };
-  if (group || time) spec.validation = { group, time };
-  Object.assign(spec, more, { features: { ...features, ...more.features } });
-  if (given.trace) {
-    if (spec.solver === "auto") throw new Error("To record updates, choose a solver.");
-    const solver = typeof spec.solver === "string" ? { name: spec.solver } : spec.solver;
-    spec.solver = { ...solver, trace: true };
-  }
-  return spec;
+  if (trace) features.standardize = false;
+  const own = { dataset: form.dataset.dataset, label, name, weight, features };
+  if (given.solver !== "auto") own.solver = { name: given.solver };
+  if (group || time) own.validation = { group, time };
+  const spec = merged(own, parseObject(given.more ?? "{}", "The box of other fields"));
+  if (!trace) return spec;
+  if ((spec.solver ?? "auto") === "auto") throw new Error("To record updates, choose a solver.");
+  const traced = (solver) => ({ ...(typeof solver === "string" ? { name: solver } : solver), trace: true });
+  return { ...spec, solver: Array.isArray(spec.solver) ? spec.solver.map(traced) : traced(spec.solver) };
 }
 
 function rowOf(form) {
   if (form.elements.row) return parseObject(form.elements.row.value, "The row");
-  const cell = ({ type, value }) => (value === "" ? null : type === "number" ? +value : value);
   const fields = [...form.querySelectorAll("[data-column]")];
-  return Object.fromEntries(fields.map((field) => [field.dataset.column, cell(field)]));
+  return Object.fromEntries(fields.map((field) => [field.dataset.column, field.value || null]));
 }
 
 function percent(share) {
@@ -106,8 +111,15 @@ const actions = {
 
   async score(form) {
     const [file] = form.elements.file.files;
-    const path = `/predict?${query(form, { model: form.dataset.model })}`;
-    const reply = await call("POST", path, file, { Accept: "text/csv" });
+    const options = query(form, { model: form.dataset.model });
+    const score = () => call("POST", `/predict?${options}`, file, { Accept: "text/csv" });
+    const reply = await score().catch((error) => {
+      // The page suggested that column, and the user may not have it.
+      const { value, defaultValue } = form.elements.echo;
+      if (value !== defaultValue || !error.message.startsWith("echo")) throw error;
+      options.delete("echo");
+      return score();
+    });
     const download = `${file.name.replace(/(\.[a-z0-9]{1,7})+$/i, "")}-scored.csv`;
     const link = element("a", { href: URL.createObjectURL(await reply.blob()), download }, download);
     const said = JSON.parse(reply.headers.get("X-Halfspace-Notes") ?? "[]");
@@ -118,8 +130,11 @@ const actions = {
   async name(form) {
     const [name, model] = [encodeURIComponent(form.elements.name.value), form.dataset.model];
     // Asked now, since the name may have been taken since this page was loaded.
-    const { items } = await (await call("GET", "/names?limit=1000")).json();
-    if (items.some((each) => each.name === name && each.model !== model)) {
+    const present = await call("GET", `/names/${name}`).then(
+      (reply) => reply.json(),
+      (error) => (error.code === "name_not_found" ? { model } : Promise.reject(error)),
+    );
+    if (present.model !== model) {
       location.assign(`/pages/compare?a=${model}&b=${name}`);
       return;
     }

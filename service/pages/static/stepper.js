@@ -6,6 +6,7 @@ const PAUSE = 600;
 
 function start(root) {
   const steps = JSON.parse(root.dataset.steps);
+  const rows = JSON.parse(root.dataset.rows);
   const last = steps.length - 1;
   const [slider, image, player] = ["input", "img", "[data-play]"].map((s) => root.querySelector(s));
   let wanted = 0;
@@ -15,18 +16,22 @@ function start(root) {
   function sentence(number) {
     const { pass, row } = steps[number];
     if (!number) return `The start. There ${last === 1 ? "is 1 update" : `are ${last} updates`} to come.`;
-    const cause = row ? `Row ${row} ${root.dataset.cause}, so the weights moved by it.` : root.dataset.batch;
+    const which = row in rows ? `Row ${row}, of class “${rows[row].class}”,` : `Row ${row}`;
+    const cause = row ? `${which} ${root.dataset.cause}, so the weights moved by it.` : root.dataset.batch;
     return `Update ${number} of ${last}, in pass ${pass}. ${cause}`;
   }
 
   function describe(number) {
     const [before, after] = [Math.max(number - 1, 0), number].map((n) => steps[n].weights.flat());
-    root.querySelector(".lead").textContent = sentence(number);
+    const values = rows[steps[number].row]?.values;
+    const failure = image?.naturalWidth === 0 ? " Its picture could not be fetched." : "";
+    root.querySelector(".lead").textContent = sentence(number) + failure;
     root.querySelectorAll("tbody tr").forEach(({ cells }, place) => {
       const change = +(after[place] - before[place]).toPrecision(5);
-      cells[1].textContent = number ? figure(before[place]) : "";
-      cells[2].textContent = number ? `${change > 0 ? "+" : ""}${change}` : "";
-      cells[3].textContent = figure(after[place]);
+      cells[1].textContent = values ? figure(values[place % values.length]) : "";
+      cells[2].textContent = number ? figure(before[place]) : "";
+      cells[3].textContent = number ? `${change > 0 ? "+" : ""}${change}` : "";
+      cells[4].textContent = figure(after[place]);
     });
   }
 
