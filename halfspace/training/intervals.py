@@ -17,7 +17,7 @@ from halfspace.arrays import Floats, Indices, Matrix, Sparse, some_rows
 from halfspace.errors import quote
 from halfspace.features.encoder import Encoder
 from halfspace.model.report import Intervals
-from halfspace.training.schemes import related_rows
+from halfspace.training.groups import error_clusters
 from halfspace.training.task import Task
 from solvers.errors import SolverError
 from solvers.fit import fit
@@ -55,7 +55,7 @@ def find_intervals(
         return Intervals(
             f"There are no intervals for as many as {shape.features:,} features{rows}."
         )
-    groups, source = related_rows(task)
+    groups, source = error_clusters(task)
     if groups is not None and (shape.streamed or groups.max() < _FEWEST_GROUPS - 1):
         why = "the rows were streamed" if shape.streamed else "those are too few"
         return Intervals(f"There are no intervals, since rows belong together in groups and {why}.")

@@ -1,22 +1,18 @@
-"""How a task's rows are split: which of them belong together, and what orders them in time."""
+"""The validation scheme: folds, a holdout or a second dataset, at random or in order of time."""
 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from halfspace.arrays import Floats, Indices
-from halfspace.errors import HalfspaceError, counted, quote
-from halfspace.features.roles import is_event_date, is_repeating_identifier, names_person
+from halfspace.errors import HalfspaceError, quote
+from halfspace.features.roles import is_event_date
 from halfspace.model.report import Method
 from halfspace.training import splits
-from halfspace.training.copies import but_for_unique_columns, find_copies
 from halfspace.training.examples import Examples
+from halfspace.training.groups import validation_groups
 from halfspace.training.task import Task
 
-_FEWEST_GROUPS = 5
-_MOST_NEAR_COPIES = 12
 _FEWEST_DATED_ROWS = 50
 
 
@@ -63,8 +59,8 @@ def first_scheme(task: Task) -> Scheme:
     method, training, seed = task.spec.method, task.training, task.spec.seed
     assert method
     if task.second:
-        return Scheme("dataset", [(None, task.second)], _find_groups(task, task.second)[0])
-    groups, group, notes = _find_groups(task, training)
+        return Scheme("dataset", [(None, task.second)], validation_groups(task, task.second)[0])
+    groups, group, notes = validation_groups(task, training)
     scheme = Scheme("folds" if method.folds else "holdout", [], groups, group, None, notes)
     if task.plan.time:
         if not (scheme := in_time_order(task, scheme, task.plan.time)).splits:
@@ -117,106 +113,6 @@ def date_to_check(task: Task) -> str | None:
     return max(dates, key=orderliness, default=None)
 
 
-def related_rows(task: Task) -> tuple[Indices | None, str | None]:
-    """Groups of training rows that are not independent, and the column that gave them if any."""
-    if task.spec.method and task.spec.method.group is False:
-        return None, None
-    name = task.plan.group or _repeating_identifier(task, task.training)
-    groups = None if name is None else _column_groups(task.training, name)
-    names = [each.name for each in task.plan.used]
-    if task.is_tally or (copies := _copies(task.training, names, doubtful=True)) is None:
-        return groups, name
-    return splits.renumbered(copies) if groups is None else _joined(groups, copies), name
-
-
 def _times(examples: Examples, name: str) -> Floats:
     (column,) = examples.table.find([name])
     return column.numbers(column.notation, examples.rows)
-
-
-def _find_groups(task: Task, examples: Examples) -> tuple[Indices | None, str | None, list[str]]:
-    """A group for each row, the column that gave them if any, and what to tell the user."""
-    method, plan, notes = task.spec.method, task.plan, []
-    if method and method.group is False:
-        return None, None, []
-    # A split by time is about later rows, which may well be the same people's.
-    name = plan.group or (None if plan.time else _repeating_identifier(task, examples))
-    groups = None if name is None else _column_groups(examples, name)
-    if plan.group and groups is not None and not splits.scorable(examples.y, groups).any():
-        detail = f"validation.group: no value of {quote(name)} can be held out with its classes"
-        raise HalfspaceError("invalid_validation", f"{detail} left to train on.")
-    if groups is not None and not plan.group:
-        matters = names_person(str(name)) or _share_labels(examples.y, groups)
-        if matters and _can_split(examples.y, groups):
-            notes.append(
-                f"The identifier {quote(name)} repeats, so validation kept the rows of each of its "
-                "values on one side of every split: the figures are for new ones. It is no input."
-            )
-        else:
-            groups = name = None
-    copies = None if task.is_tally else _copies(examples, [each.name for each in plan.used])
-    if copies is not None:
-        joined = splits.renumbered(copies) if groups is None else _joined(groups, copies)
-        if _can_split(examples.y, joined) and (groups is None or joined.max() < groups.max()):
-            surplus = counted(len(copies) - len(np.unique(copies)), "row")
-            notes.append(
-                f"The table has {surplus} that copy others, so validation kept the copies of each "
-                "row on one side of every split."
-            )
-            groups = joined
-    return groups, name, notes
-
-
-def _copies(examples: Examples, names: list[str], doubtful: bool = False) -> Indices | None:
-    table, rows = examples.table, examples.rows
-    copies = find_copies(table, names, rows, doubtful)
-    if copies is not None or not (fewer := but_for_unique_columns(table, names, rows)):
-        return copies
-    if (copies := find_copies(table, fewer, rows, doubtful)) is None:
-        return None
-    # Many rows to a group, or unrelated labels, are more like the sales of one shop.
-    are_few = len(rows) < _MOST_NEAR_COPIES * len(np.unique(copies))
-    return copies if are_few and _share_labels(examples.y, copies) else None
-
-
-def _repeating_identifier(task: Task, examples: Examples) -> str | None:
-    """People before other things, then the fewest values. Not one that the spec has as input."""
-    used, profile = {each.name for each in task.plan.used}, examples.table.profile
-    found = [
-        (not names_person(column.name), column.distinct, column.name)
-        for column in profile.columns
-        if column.name not in used
-        and column.name != task.plan.label
-        and is_repeating_identifier(column, profile.rows)
-    ]
-    return min(found)[-1] if found else None
-
-
-def _column_groups(examples: Examples, name: str) -> Indices:
-    """A row with no value is a group of its own."""
-    codes, texts = examples.table.find([name])[0].written_categories
-    codes = codes[examples.rows].astype(np.int64)
-    if "" in texts:
-        codes = np.where(codes == texts.index(""), len(texts) + np.arange(len(codes)), codes)
-    return splits.renumbered(codes)
-
-
-def _share_labels(y: Indices, groups: Indices) -> bool:
-    """Whether two rows of a group have the same class more often than any two rows do."""
-    order = np.argsort(groups, kind="stable")
-    agree = (np.diff(y[order]) == 0)[np.diff(groups[order]) == 0]
-    chance = float(np.sum((np.bincount(y) / len(y)) ** 2))
-    return bool(agree.sum() - chance * len(agree) > 2 * np.sqrt(chance * (1 - chance) * len(agree)))
-
-
-def _joined(groups: Indices, copies: Indices) -> Indices:
-    """The groups, with those joined that share a copied row."""
-    links = coo_array((np.ones(len(groups)), (groups, groups[copies])), (groups.max() + 1,) * 2)
-    return np.asarray(connected_components(links, directed=False)[1][groups], np.int64)
-
-
-def _can_split(y: Indices, groups: Indices) -> bool:
-    sizes = np.bincount(groups[splits.scorable(y, groups)])
-    if np.count_nonzero(sizes) < _FEWEST_GROUPS:
-        return False
-    return bool(sizes.sum() > 0.5 * len(y) and sizes.max() < 0.8 * len(y))
