@@ -32,11 +32,10 @@ class Cost(NamedTuple):
 
 def estimate(spec: TrainingSpec, plan: Plan, limits: Limits) -> Cost:
     """`spec` is one that `defaults.complete` has filled in."""
-    solvers = spec.named_solvers or [resolve(SolverSpec("logistic"))]
     learnt = plan.with_basis(BASES) if plan.features.basis == "auto" and plan.may_learn else plan
     shape = sized_plan(spec, plan).shape(plan.degree)
     memory = _COPIES * needed_bytes(spec, plan, held_rows(spec, plan, limits))
-    work = sum(_work(solver, shape) for solver in solvers)
+    work = sum(_work(resolve(solver), shape) for solver in spec.solvers_or_logistic)
     if learnt.basis and not spec.named_solvers:  # `auto` fits a sample, in single precision.
         rows = min(plan.rows, FINAL_ROWS)
         memory += _LEARNING_BYTES + rows * learnt.rough_row_bytes

@@ -15,7 +15,6 @@ from halfspace.training.spec import TrainingSpec, ValidationSpec
 from solvers.capacity import check
 from solvers.catalog import resolve
 from solvers.errors import SolverError
-from solvers.spec import SolverSpec
 
 Spec = TypeVar("Spec", bound=TrainingSpec)
 
@@ -38,7 +37,7 @@ def complete(spec: Spec, plan: Plan, limits: Limits) -> tuple[Spec, list[str]]:
     for name in spec.class_weight if isinstance(spec.class_weight, dict) else ():
         plan.class_index(name)
     with _as_refusal():
-        solvers = tuple(map(resolve, spec.named_solvers or [SolverSpec("logistic")]))
+        solvers = tuple(map(resolve, spec.solvers_or_logistic))
     basis = plan.features.basis if validation else plan.basis or "linear"
     features = msgspec.structs.replace(spec.features, degree=plan.degree, basis=basis)
     if spec.named_solvers or not validation:
@@ -107,7 +106,7 @@ def _check_solvers(spec: TrainingSpec, plan: Plan, limits: Limits) -> None:
     is_streamed = held_rows(spec, plan, limits) < plan.rows
     shape = sized_plan(spec, plan).shape(plan.degree, spec.class_weight is not None)
     with _as_refusal():
-        for solver in spec.named_solvers or [SolverSpec("logistic")]:
+        for solver in spec.solvers_or_logistic:
             check(solver, replace(shape, streamed=is_streamed))
 
 

@@ -10,8 +10,6 @@ from halfspace.tables.profile import Profile
 from halfspace.training.plan import Plan
 from halfspace.training.spec import TrainingSpec
 from solvers.capacity import fit_bytes, streams
-from solvers.catalog import resolve
-from solvers.spec import SolverSpec
 
 _FEWEST_SAMPLE_ROWS, _MOST_SAMPLE_ROWS, _MOST_SAMPLE_BYTES = 1000, 1_000_000, 500 << 20
 _PARTS_BYTES = 64 << 20  # for those that are being read and encoded
@@ -45,7 +43,7 @@ def needed_bytes(spec: TrainingSpec, plan: Plan, rows: int) -> int:
     shape = sized.shape(sized.degree)
     nonzeros = shape.nonzeros and round(shape.nonzeros * share)
     shape = replace(shape, rows=rows, nonzeros=nonzeros, streamed=share < 1)
-    fit = max(fit_bytes(solver, shape) for solver in _solvers(spec))
+    fit = max(fit_bytes(solver, shape) for solver in spec.solvers_or_logistic)
     return round(share * _table_bytes(plan)) + fit + _PARTS_BYTES * shape.streamed
 
 
@@ -53,7 +51,7 @@ def held_rows(spec: TrainingSpec, plan: Plan, limits: Limits) -> int:
     """All of them, or the size of the sample that a job holds while it streams the rest."""
     limit, whole = limits.job_memory_bytes, needed_bytes(spec, plan, plan.rows)
     fixed, rows = needed_bytes(spec, plan, 1), min(plan.rows // 2, _MOST_SAMPLE_ROWS)
-    unable = [solver.name for solver in _solvers(spec) if not streams(solver)]
+    unable = [solver.name for solver in spec.solvers_or_logistic if not streams(solver)]
     if not unable and whole + _HEADROOM * (whole - fixed + _PARTS_BYTES) > limit:
         room = min(_MOST_SAMPLE_BYTES, (limit - fixed) / 3)
         while rows >= _FEWEST_SAMPLE_ROWS:
@@ -63,6 +61,7 @@ def held_rows(spec: TrainingSpec, plan: Plan, limits: Limits) -> int:
     if whole <= limit:
         return plan.rows
     features = sized_plan(spec, plan).shape(plan.degree).features
+    name = unable[0] if unable else spec.solvers_or_logistic[0].name
     remedy = "Lower features.degree, or use fewer features."
     if unable:
         remedy = (
@@ -72,15 +71,15 @@ def held_rows(spec: TrainingSpec, plan: Plan, limits: Limits) -> int:
     raise HalfspaceError(
         "too_large",
         f"At degree {plan.degree} this is {plan.rows:,} rows by {features:,} features, for which "
-        f"{[*unable, _solvers(spec)[0].name][0]} needs about {least_bytes(spec, plan):,} "
-        f"bytes; a job may use {limit:,} (HALFSPACE_MAX_JOB_MEMORY_BYTES). {remedy}",
+        f"{name} needs about {least_bytes(spec, plan):,} bytes; a job may use {limit:,} "
+        f"(HALFSPACE_MAX_JOB_MEMORY_BYTES). {remedy}",
     )
 
 
 def least_bytes(spec: TrainingSpec, plan: Plan) -> int:
     """The least limit on a job's memory under which `held_rows` refuses nothing."""
     whole, rows = needed_bytes(spec, plan, plan.rows), 2 * _FEWEST_SAMPLE_ROWS
-    if plan.rows < 2 * rows or not all(map(streams, _solvers(spec))):
+    if plan.rows < 2 * rows or not all(map(streams, spec.solvers_or_logistic)):
         return whole
     return min(whole, 3 * needed_bytes(spec, plan, rows) - 2 * needed_bytes(spec, plan, 1))
 
@@ -92,10 +91,6 @@ def most_scored_rows(plan: Plan, held: int, limits: Limits) -> int:
     row_bytes = (_table_bytes(plan) + matrix) / plan.rows + 64 * len(plan.classes)
     most = max(_FEWEST_SAMPLE_ROWS, round(limits.job_memory_bytes / 4 / row_bytes))
     return most if held == plan.rows else min(most, held)
-
-
-def _solvers(spec: TrainingSpec) -> list[SolverSpec]:
-    return [*map(resolve, spec.named_solvers or [SolverSpec("logistic")])]
 
 
 def _table_bytes(plan: Plan) -> int:

@@ -110,6 +110,11 @@ class TrainingSpec(Record, frozen=True, kw_only=True):
         ]
 
     @property
+    def solvers_or_logistic(self) -> list[SolverSpec]:
+        """The named solvers. Where `auto` is checked or sized, logistic stands for it."""
+        return self.named_solvers or [SolverSpec("logistic")]
+
+    @property
     def compares(self) -> bool:
         return not isinstance(self.solver, SolverSpec) or self.features.basis == "auto"
 
