@@ -42,7 +42,7 @@ from halfspace.records import Record
 from halfspace.tables.table import Table
 from solvers.threads import ordered_map
 
-MAX_DEGREE = 20
+_MAX_DEGREE = 20
 
 # A table is encoded in chunks of rows that stay in the processor's cache.
 _CHUNK_CELLS, _FEWEST_CHUNK_ROWS = 1 << 18, 256
@@ -65,7 +65,7 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
     inputs: tuple[Input, ...]
     ignored: tuple[Ignored, ...]
     columns: tuple[UsedColumn, ...]  # in the order of the inputs; none for a wide LIBSVM file
-    degree: Annotated[int, Meta(ge=1, le=MAX_DEGREE)]
+    degree: Annotated[int, Meta(ge=1, le=_MAX_DEGREE)]
     sparse: bool
     indexes: tuple[int, int] | None  # the range that a LIBSVM training file spanned
     label: str

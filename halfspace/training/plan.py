@@ -1,6 +1,6 @@
 """What will be trained on, worked out and checked from the table's profile alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,10 +14,9 @@ from halfspace.errors import (
     quote,
     suggestion,
 )
-from halfspace.features.encoder import MAX_DEGREE
 from halfspace.features.learnt.basis import learnt_types
 from halfspace.features.learnt.scaled import MOST_LEVELS, MOST_NUMBERS
-from halfspace.features.selection import Selection, select
+from halfspace.features.selection import FeaturesSpec, Selection, select
 from halfspace.features.size import Size, matrix_size
 from halfspace.limits import Limits
 from halfspace.records import Label
@@ -30,6 +29,9 @@ from halfspace.training.labels import label_notes, match_labels, spelt_apart
 from halfspace.training.spec import TrainingSpec
 from halfspace.training.weights import check_weights
 from solvers.shape import Shape
+
+# Finds a column by a name that may be loosely spelt. The second argument is the field that gave it.
+_Find = Callable[[str, str], ColumnProfile]
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,8 @@ class Plan(Selection):
         return class_index(value, self.classes)
 
     def size(self, degree: int) -> Size:
-        return matrix_size(self._at(degree))
+        features = msgspec.structs.replace(self.features, degree=degree)
+        return matrix_size(replace(self, features=features))
 
     def shape(self, degree: int, weighted: bool = False) -> Shape:
         features, nonzeros, exact, terms, in_terms = self.size(degree)
@@ -88,17 +91,6 @@ class Plan(Selection):
             return f"It takes up to {MOST_NUMBERS} numeric columns, and there are {numbers:,}."
         return None
 
-    def with_degree(self, degree: int) -> Self:
-        if not 1 <= degree <= MAX_DEGREE:
-            raise HalfspaceError("bad_degree", f"features.degree must be from 1 to {MAX_DEGREE}.")
-        if degree > 1 and self.used[0].width:
-            raise HalfspaceError(
-                "bad_degree",
-                f"The products of {self.used[0].width:,} sparse features are too many to train "
-                "on. Set features.degree to 1.",
-            )
-        return self._at(degree)
-
     def with_basis(self, basis: tuple[str, ...]) -> Self:
         return replace(
             self, features=msgspec.structs.replace(self.features, basis=basis or "linear")
@@ -111,9 +103,6 @@ class Plan(Selection):
         profile = msgspec.structs.replace(self.profile, nonzeros_by_row=by_row)
         return replace(self, profile=profile, rows=rows, class_counts=(*class_counts,))
 
-    def _at(self, degree: int) -> Self:
-        return replace(self, features=msgspec.structs.replace(self.features, degree=degree))
-
 
 def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
     features, classes = spec.features, spec.classes
@@ -123,66 +112,36 @@ def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
     names = [column.name for column in profile.columns]
     spellings = Spellings(names)
 
-    def place_of(name: str, field: str) -> int:
+    def find(name: str, field: str) -> ColumnProfile:
         place = spellings.find(name)
         if place is None:
             detail = f"{field} names {quote(name)}, which is no column. {suggestion(name, names)}"
             raise HalfspaceError("unknown_column", detail)
-        return place
+        return profile.columns[place]
 
-    label = profile.label if spec.label is None else spec.label
-    if label is None:
-        detail = f"Name the column to predict in label. {likely_labels(profile)}"
-        raise HalfspaceError("label_required", detail)
-    target = profile.columns[place_of(label, "label")]
-    if profile.nonzeros is not None and target.name != profile.label:
-        detail = f"A LIBSVM file's label is its first field, {quote(profile.label)}."
-        raise HalfspaceError("label_is_measurement", f"{detail} Leave label out.")
-    if target.absent_from:
-        detail = f"The label {quote(target.name)} is not in {listing(target.absent_from, 3)}."
-        raise HalfspaceError("missing_column", detail)
-    listed = {
-        field: tuple(names[place_of(name, f"features.{field}")] for name in given)
-        for field in ("drop", "keep", "categorical", "text")
-        if (given := getattr(features, field))
-    }
-    signs = {
-        names[place_of(n, "features.monotone")]: s for n, s in (features.monotone or {}).items()
-    }
-    features = msgspec.structs.replace(features, **listed, monotone=signs or None)
+    target = _label_column(profile, spec, find)
+    features = _with_exact_names(features, find)
     if target.name not in features.categorical and classes is None:
         check_label(target, profile)
     exact = target.exact or target.name in features.categorical or spelt_apart(classes or ())
     counts = find_classes(target, classes, profile, limits, exact)
-    group, time = (
-        profile.columns[place_of(name, f"validation.{role}")] if name else None
-        for role in ("group", "time")
-        for name in [getattr(spec.method, role, None)]
-    )
+    method, group, time = spec.method, None, None
+    if method and isinstance(method.group, str):
+        group = find(method.group, "validation.group")
+    if method and isinstance(method.time, str):
+        time = find(method.time, "validation.time")
     _check_split_columns(target, group, time)
     roles = {column.name: role for role, column in (("group", group), ("time", time)) if column}
-    weight = None if spec.weight is None else profile.columns[place_of(spec.weight, "weight")]
+    weight = None if spec.weight is None else find(spec.weight, "weight")
     if weight:
-        taken = {
-            target.name,
-            *roles,
-            *features.keep,
-            *features.categorical,
-            *listed.get("text", ()),
-        }
+        text = () if isinstance(features.text, bool) else features.text
+        taken = {target.name, *roles, *features.keep, *features.categorical, *text}
         if weight.name in taken or profile.nonzeros is not None:
             detail = f"weight: The column {quote(weight.name)} has another use in this job."
             raise HalfspaceError("conflicting_features", detail)
         check_weights(weight, target)
         features = msgspec.structs.replace(features, drop=(*features.drop, weight.name))
     selection = select(profile, target.name, sum(counts.values()), features, roles)
-    other = profile.rows - target.missing - selection.rows
-    notes = label_notes(target.name, target.counts or {}, counts, target.missing, other, exact)
-    in_use = {each.name for each in selection.used if each.type not in ("text", "tags")}
-    notes += [column.note for column in profile.columns if column.note and column.name in in_use]
-    notes += profile.absence_notes({each.name for each in selection.used}, None)
-    if lone := [value for value, count in counts.items() if count == 1 and profile.rows > 20]:
-        notes.append(f"Only one row has the label {listing(lone)}. Check that it is no slip.")
     plan = Plan(
         **vars(selection),
         classes=tuple(counts),
@@ -193,8 +152,14 @@ def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
         group=group.name if group else None,
         time=time.name if time else None,
         weight=weight.name if weight else None,
-        notes=tuple(notes),
-    ).with_degree(selection.degree)
+        notes=_notes(selection, target, counts, exact),
+    )
+    if plan.degree > 1 and plan.used[0].width:
+        raise HalfspaceError(
+            "bad_degree",
+            f"The products of {plan.used[0].width:,} sparse features are too many to train on. "
+            "Set features.degree to 1.",
+        )
     if len(plan.names("text")) == len(plan.used):  # A basis would have nothing to build on.
         plan = plan.with_basis(())
     _check_monotone(plan)
@@ -204,6 +169,46 @@ def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
     cause = f"At features.degree {plan.degree} these columns make"
     limits.check_features(plan.size(plan.degree).features, cause)
     return plan
+
+
+def _label_column(profile: Profile, spec: TrainingSpec, find: _Find) -> ColumnProfile:
+    label = profile.label if spec.label is None else spec.label
+    if label is None:
+        detail = f"Name the column to predict in label. {likely_labels(profile)}"
+        raise HalfspaceError("label_required", detail)
+    target = find(label, "label")
+    if profile.nonzeros is not None and target.name != profile.label:
+        detail = f"A LIBSVM file's label is its first field, {quote(profile.label)}."
+        raise HalfspaceError("label_is_measurement", f"{detail} Leave label out.")
+    if target.absent_from:
+        detail = f"The label {quote(target.name)} is not in {listing(target.absent_from, 3)}."
+        raise HalfspaceError("missing_column", detail)
+    return target
+
+
+def _with_exact_names(features: FeaturesSpec, find: _Find) -> FeaturesSpec:
+    """With each column that it lists spelt as the table spells it."""
+    listed = {
+        field: tuple(find(name, f"features.{field}").name for name in given)
+        for field in ("drop", "keep", "categorical", "text")
+        if (given := getattr(features, field))
+    }
+    signs = {find(n, "features.monotone").name: s for n, s in (features.monotone or {}).items()}
+    return msgspec.structs.replace(features, **listed, monotone=signs or None)
+
+
+def _notes(
+    selection: Selection, target: ColumnProfile, counts: dict[Label, int], exact: bool
+) -> tuple[str, ...]:
+    profile = selection.profile
+    other = profile.rows - target.missing - selection.rows
+    notes = label_notes(target.name, target.counts or {}, counts, target.missing, other, exact)
+    in_use = {each.name for each in selection.used if each.type not in ("text", "tags")}
+    notes += [column.note for column in profile.columns if column.note and column.name in in_use]
+    notes += profile.absence_notes({each.name for each in selection.used}, None)
+    if lone := [value for value, count in counts.items() if count == 1 and profile.rows > 20]:
+        notes.append(f"Only one row has the label {listing(lone)}. Check that it is no slip.")
+    return tuple(notes)
 
 
 def _check_monotone(plan: Plan) -> None:
@@ -269,9 +274,9 @@ def check_compatible(plan: Plan, profile: Profile) -> None:
 
 def _check_columns(plan: Plan, profile: Profile) -> None:
     # LIBSVM leaves out zeros, so none of its indexes is ever missing.
-    indexed = plan.profile.nonzeros is not None or profile.nonzeros is not None
+    indexed = plan.indexed or profile.nonzeros is not None
     used = [each for each in plan.used if not (indexed and (each.width or each.name.isdecimal()))]
-    if plan.profile.nonzeros is not None and profile.nonzeros is None:
+    if plan.indexed and profile.nonzeros is None:
         used = list(plan.used)
     names = [column.name for column in profile.columns]
     places = find_columns([plan.label, *(each.name for each in used)], names)

@@ -266,7 +266,7 @@ def test_wide_libsvm_is_one_sparse_input():
     ):
         assert (matrix.indices.tolist(), matrix.data.tolist()) == ([16], [3])
     with refused("bad_degree"):
-        fitted.plan.with_degree(2)
+        plan_for(fitted.table, label=None, degree=2)
 
 
 def places(value, path=()):

@@ -87,7 +87,6 @@ def test_class_weight_keys_arrive_as_text():
         ({"classes": ["yes", "noo"]}, "unknown_class", "Did you mean 'no'"),
         ({"positive": "maybe"}, "unknown_class", "'maybe'"),
         ({"label": "age", "positive": 30}, "positive_needs_two_classes", "4"),
-        ({"degree": 0}, "bad_degree", "features.degree"),
     ],
 )
 def test_what_is_wrong_at_submission_is_refused_then(arguments, code, phrase):
