@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import structs
 
 from halfspace.arrays import Floats
-from halfspace.errors import HalfspaceError, counted, listing, quote
+from halfspace.errors import HalfspaceError
 from halfspace.model import drift
 from halfspace.model.batch import Outcomes, encoded_chunks, read_batch
 from halfspace.model.model import Model
@@ -19,6 +19,7 @@ from halfspace.tables.parts import Storage
 from halfspace.tables.profile import ColumnProfile
 from halfspace.tables.source import Opener, ReadContext
 from halfspace.tables.values.cells import is_missing_number
+from halfspace.training.classes import unknown_labels
 from halfspace.training.labels import labelled_rows, match_labels, spelt_apart
 from halfspace.training.metrics import Predictions, measure, of_labels
 from halfspace.training.weights import read_weights
@@ -133,16 +134,9 @@ def _with_labels(model: Model, dataset: Dataset) -> Dataset:
         if len(counts) > 10 * len(classes) + 1000:
             break
     matches = match_labels(counts, classes, spelt_apart(classes))
-    unknown = [text for text in counts if text not in matches and not is_missing_number(text)]
+    unknown = {t: n for t, n in counts.items() if t not in matches and not is_missing_number(t)}
     if not matches or (unknown and (not model.reference or model.reference.every_class)):
-        rows = counted(sum(counts[text] for text in unknown), "row")
-        found = f"has {listing(unknown)} in {rows}" if unknown else "is empty"
-        detail = (
-            f"The label {quote(label)} {found}, and the model's classes are {listing(classes)}."
-        )
-        raise HalfspaceError(
-            "unknown_class", f"{detail} Spell them alike, or leave those rows out."
-        )
+        raise unknown_labels(label, unknown, classes, "leave those rows out")
     known = {text: counts[text] for text in (*matches, *unknown)}
     columns = (ColumnProfile(read.name, "category", counts=known),)
     profile = structs.replace(dataset.profile, rows=dataset.rows, columns=columns)

@@ -1,9 +1,9 @@
 """The label column and its classes, from a profile alone."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from halfspace.errors import HalfspaceError, listing, quote, suggestion
+from halfspace.errors import HalfspaceError, counted, listing, quote, suggestion
 from halfspace.limits import Limits
 from halfspace.records import Label
 from halfspace.tables.profile import ColumnProfile, Profile
@@ -34,6 +34,19 @@ def class_index(value: object, classes: Sequence[Label]) -> int:
         hint = suggestion(cell_text(value), map(cell_text, classes))
         raise HalfspaceError("unknown_class", f"{quote(value)} is not one of the classes. {hint}")
     return index
+
+
+def unknown_labels(
+    label: str, unknown: Mapping[str, int], classes: Sequence[Label], remedy: str
+) -> HalfspaceError:
+    """`unknown` counts the rows of each value that is no class. With none, the column is empty."""
+    rows = counted(sum(unknown.values()), "row")
+    found = f"has {listing([*unknown])} in {rows}" if unknown else "is empty"
+    return HalfspaceError(
+        "unknown_class",
+        f"The label {quote(label)} {found}, and the model's classes are {listing(classes)}. "
+        f"Spell them alike, or {remedy}.",
+    )
 
 
 def check_label(column: ColumnProfile, profile: Profile) -> None:

@@ -6,14 +6,7 @@ from typing import Self
 
 import msgspec
 
-from halfspace.errors import (
-    HalfspaceError,
-    counted,
-    in_validation_dataset,
-    listing,
-    quote,
-    suggestion,
-)
+from halfspace.errors import HalfspaceError, in_validation_dataset, listing, quote, suggestion
 from halfspace.features.learnt.basis import learnt_types
 from halfspace.features.learnt.scaled import MOST_LEVELS, MOST_NUMBERS
 from halfspace.features.selection import FeaturesSpec, Selection, select
@@ -24,7 +17,13 @@ from halfspace.tables.profile import ColumnProfile, Profile
 from halfspace.tables.table import find_columns
 from halfspace.tables.values.cells import is_plain_number
 from halfspace.tables.values.spelling import Spellings
-from halfspace.training.classes import check_label, class_index, find_classes, likely_labels
+from halfspace.training.classes import (
+    check_label,
+    class_index,
+    find_classes,
+    likely_labels,
+    unknown_labels,
+)
 from halfspace.training.labels import label_notes, match_labels, spelt_apart
 from halfspace.training.spec import TrainingSpec
 from halfspace.training.weights import check_weights
@@ -294,12 +293,7 @@ def _check_columns(plan: Plan, profile: Profile) -> None:
         detail = f"Column {quote(target.name)} has too many distinct values to be the label."
         raise HalfspaceError("unknown_class", detail)
     matches = match_labels(target.counts, plan.classes, plan.exact_labels)
-    unknown = [text for text in target.counts if text not in matches]
+    unknown = {text: n for text, n in target.counts.items() if text not in matches}
     if not matches or (unknown and plan.every_class):
-        rows = counted(sum(target.counts[text] for text in unknown), "row")
-        found = f"has {listing(unknown)} in {rows}" if unknown else "is empty"
-        raise HalfspaceError(
-            "unknown_class",
-            f"The label {quote(target.name)} {found}, and the model's classes are "
-            f"{listing(plan.classes)}. Spell them alike, or list the classes to use in classes.",
-        )
+        remedy = "list the classes to use in classes"
+        raise unknown_labels(target.name, unknown, plan.classes, remedy)
