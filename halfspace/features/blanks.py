@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from halfspace.arrays import Matrix
-from halfspace.features.block import Cells, Graph, TrainingRows
+from halfspace.features.block import Cells, Graph, TrainingRows, flags_as_numbers
 from halfspace.features.encoder import Encoder
 from halfspace.features.extras import Extras
 
@@ -26,7 +26,7 @@ class Blanks(Extras):
         return np.isnan(cells.numbers(self._columns)).astype(np.float64)
 
     def onnx(self, graph: Graph) -> str:
-        return self.as_numbers(graph, graph("IsNaN", graph("Concat", *self.inputs, axis=1)))
+        return flags_as_numbers(graph, graph("IsNaN", graph("Concat", *self.inputs, axis=1)))
 
 
 BLOCK = Blanks

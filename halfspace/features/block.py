@@ -180,6 +180,10 @@ def block_types() -> list[type[EncodedBlock]]:
     return [import_module(f"halfspace.features.{name}").BLOCK for name in BLOCKS]
 
 
+def flags_as_numbers(graph: Graph, flags: str) -> str:
+    return graph("Cast", flags, to=ONNX_DOUBLE)
+
+
 def no_onnx(reason: str, remedy: str = "train without it") -> HalfspaceError:
     detail = f"This model has no ONNX form: {reason}. Export it as JSON, or {remedy}."
     return HalfspaceError("onnx_unsupported", detail)

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Meta
 
 from halfspace.arrays import Floats, Matrix
-from halfspace.features.block import Cells, Graph, TrainingRows
+from halfspace.features.block import Cells, Graph, TrainingRows, flags_as_numbers
 from halfspace.features.encoder import Encoder
 from halfspace.features.extras import Extras
 
@@ -79,7 +79,7 @@ def _node(graph: Graph, days: str, part: Part) -> str:
         day = graph("Sub", day, graph("Add", graph("Mul", year, 365.0), leaps))  # of the year
         own = quotient(graph("Add", graph("Mul", day, 5.0), 2.0), 153.0)
         wanted = (np.arange(12.0) + 10) % 12
-    return Extras.as_numbers(graph, graph("Equal", own, wanted))
+    return flags_as_numbers(graph, graph("Equal", own, wanted))
 
 
 def _features(days: Floats, part: Part) -> Floats:

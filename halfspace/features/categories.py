@@ -8,7 +8,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from halfspace.arrays import Matrix
-from halfspace.features.block import ONNX_DOUBLE, Cells, ColumnBlock, Extent, Graph, TrainingRows
+from halfspace.features.block import (
+    Cells,
+    Extent,
+    Graph,
+    TrainingRows,
+    flags_as_numbers,
+)
+from halfspace.features.by_column import ByColumn
 from halfspace.features.encoder import Encoder
 from halfspace.features.selection import Selection
 from halfspace.features.used_columns import UsedColumn
@@ -17,11 +24,12 @@ from halfspace.tables.values.spelling import rare_spellings
 _FEW_CELLS = 1 << 14  # Below this, a dense matrix is quicker to make than a sparse one.
 
 
-class Categories(ColumnBlock):
+class Categories(ByColumn):
+    kinds = ("category",)
     one_hot = True
 
     def __init__(self, columns: Sequence[UsedColumn]) -> None:
-        self.columns = columns
+        super().__init__(columns)
         self._starts = np.cumsum([0, *(each.width for each in columns)], dtype=np.int32)
 
     @classmethod
@@ -41,20 +49,6 @@ class Categories(ColumnBlock):
             decimal = column.notation.decimal
             learnt.append(UsedColumn(column.name, "category", levels=levels, decimal=decimal))
         return cls(learnt)
-
-    def save(self, encoder: Encoder) -> Encoder:
-        return encoder.with_columns(self.columns)
-
-    @classmethod
-    def load(cls, encoder: Encoder) -> Self | None:
-        columns = [each for each in encoder.columns if each.kind == "category"]
-        return cls(columns) if columns else None
-
-    def widths(self) -> dict[str, int]:
-        return {each.name: each.width for each in self.columns}
-
-    def names(self) -> list[str]:
-        return [f"{each.name}={level}" for each in self.columns for level in each.levels]
 
     def transform(self, cells: Cells) -> Matrix:
         levels = cells.levels(self.columns)
@@ -81,7 +75,7 @@ class Categories(ColumnBlock):
                 default_int64=-1,
             )
             matches.append(graph("Equal", code, np.array(codes, np.int64)))
-        return graph("Cast", graph("Concat", *matches, axis=1), to=ONNX_DOUBLE)
+        return flags_as_numbers(graph, graph("Concat", *matches, axis=1))
 
 
 BLOCK = Categories

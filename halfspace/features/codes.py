@@ -11,7 +11,7 @@ import numpy as np
 from msgspec import Meta
 
 from halfspace.arrays import Floats, Indices, Matrix, some_rows
-from halfspace.features.block import Cells, Graph, TrainingRows, require
+from halfspace.features.block import Cells, Graph, TrainingRows, flags_as_numbers, require
 from halfspace.features.encoder import Encoder
 from halfspace.features.extras import Extras
 from halfspace.tables.values.cells import EXACT_INTEGERS
@@ -60,7 +60,7 @@ class Codes(Extras):
     def onnx(self, graph: Graph) -> str:
         owners, values = self._flags
         numbers = graph("Gather", graph("Concat", *self.inputs, axis=1), owners, axis=1)
-        return self.as_numbers(graph, graph("Equal", numbers, values))
+        return flags_as_numbers(graph, graph("Equal", numbers, values))
 
     @cached_property
     def _flags(self) -> tuple[Indices, Floats]:

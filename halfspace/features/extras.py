@@ -4,7 +4,7 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Self
 
-from halfspace.features.block import ONNX_DOUBLE, ColumnBlock, Extent, Graph, TrainingRows, require
+from halfspace.features.block import ColumnBlock, Extent, TrainingRows, require
 from halfspace.features.encoder import Encoder
 from halfspace.features.selection import Selection
 from halfspace.features.used_columns import UsedColumn
@@ -47,7 +47,3 @@ class Extras(ColumnBlock):
     def names(self) -> list[str]:
         pairs = zip(self.inputs, self.suffixes(), strict=True)
         return [name + suffix for name, suffixes in pairs for suffix in suffixes]
-
-    @staticmethod
-    def as_numbers(graph: Graph, flags: str) -> str:
-        return graph("Cast", flags, to=ONNX_DOUBLE)

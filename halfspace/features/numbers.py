@@ -10,7 +10,8 @@ from typing import Self
 import numpy as np
 
 from halfspace.arrays import Floats, Matrix, some_rows
-from halfspace.features.block import Cells, ColumnBlock, Extent, Graph, TrainingRows
+from halfspace.features.block import Cells, Extent, Graph, TrainingRows
+from halfspace.features.by_column import ByColumn
 from halfspace.features.encoder import Encoder
 from halfspace.features.moments import Moments
 from halfspace.features.selection import Selection
@@ -21,9 +22,11 @@ from halfspace.tables.values.cells import LARGEST
 _MOST_COPIES = 200_000
 
 
-class Numbers(ColumnBlock):
+class Numbers(ByColumn):
+    kinds = ("number", "date")
+
     def __init__(self, columns: Sequence[UsedColumn]) -> None:
-        self.columns = columns
+        super().__init__(columns)
         stats = np.array([(each.fill, each.centre, each.scale, *each.usual) for each in columns])
         self._fill, self._centre, self._scale, self._low, self._high = stats.reshape(-1, 5).T.copy()
         self._percentages = [n for n, each in enumerate(columns) if each.takes_percentages]
@@ -39,16 +42,9 @@ class Numbers(ColumnBlock):
     def fit(cls, encoder: Encoder, data: TrainingRows) -> Self | None:
         return None if data.selection.indexed else cls([*_learn_numbers(data)])
 
-    def save(self, encoder: Encoder) -> Encoder:
-        return encoder.with_columns(self.columns)
-
     @classmethod
     def load(cls, encoder: Encoder) -> Self | None:
-        columns = [each for each in encoder.columns if each.is_numeric]
-        return cls(columns) if columns and encoder.indexes is None else None
-
-    def widths(self) -> dict[str, int]:
-        return {each.name: 1 for each in self.columns}
+        return super().load(encoder) if encoder.indexes is None else None
 
     def names(self) -> Sequence[str]:
         return [each.name for each in self.columns]

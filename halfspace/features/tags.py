@@ -1,21 +1,14 @@
 """Lists of tags, such as `sso;api`: a flag for each tag, in whatever order they come."""
 
 from collections import Counter
-from collections.abc import Sequence
 from itertools import accumulate
 from typing import Self
 
 import numpy as np
 
 from halfspace.arrays import Matrix
-from halfspace.features.block import (
-    Cells,
-    ColumnBlock,
-    Extent,
-    Graph,
-    TrainingRows,
-    no_text_in_onnx,
-)
+from halfspace.features.block import Cells, Extent, Graph, TrainingRows, no_text_in_onnx
+from halfspace.features.by_column import ByColumn
 from halfspace.features.encoder import Encoder
 from halfspace.features.selection import Selection
 from halfspace.features.used_columns import UsedColumn
@@ -24,9 +17,8 @@ from halfspace.tables.values.tags import split_tags
 _FEWEST_ROWS = 5  # What fewer have tells little, and may be a remark that is private.
 
 
-class Tags(ColumnBlock):
-    def __init__(self, columns: Sequence[UsedColumn]) -> None:
-        self.columns = columns
+class Tags(ByColumn):
+    kinds = ("tags",)
 
     @classmethod
     def size(cls, selection: Selection) -> Extent:
@@ -46,20 +38,6 @@ class Tags(ColumnBlock):
             kept = sorted(tag for tag, rows in counts.most_common(most[name]) if rows >= fewest)
             learnt.append(UsedColumn(name, "tags", levels=(*kept,)))
         return cls(learnt) if learnt else None
-
-    def save(self, encoder: Encoder) -> Encoder:
-        return encoder.with_columns(self.columns)
-
-    @classmethod
-    def load(cls, encoder: Encoder) -> Self | None:
-        columns = [each for each in encoder.columns if each.kind == "tags"]
-        return cls(columns) if columns else None
-
-    def widths(self) -> dict[str, int]:
-        return {each.name: each.width for each in self.columns}
-
-    def names(self) -> list[str]:
-        return [f"{each.name}={tag}" for each in self.columns for tag in each.levels]
 
     def transform(self, cells: Cells) -> Matrix:
         starts = [*accumulate(self.widths().values(), initial=0)]
