@@ -75,3 +75,8 @@ class Fit:
     notes: tuple[str, ...] = ()
     support: Integers | None = None
     certificate: Certificate | None = None
+
+    @property
+    def augmented(self) -> Floats:
+        """The weights as optimisers hold them: [k, d + 1], bias first."""
+        return np.column_stack([self.bias, self.weights])

@@ -61,14 +61,14 @@ def find_intervals(
         return Intervals(f"There are no intervals, since rows belong together in groups and {why}.")
     inner = centred(problem := replace(problem, signs=None)).problem
     contrasts, references = _contrasts(encoder, problem)
-    weights = translated(np.column_stack([found.bias, found.weights]), inner.origin)[0]
+    weights = translated(found.augmented, inner.origin)[0]
     wald = _at(inner, weights, tick)
     if (np.abs(contrasts @ wald.step) > _NEAR * _errors(contrasts, wald.inverse)).any():
         try:
             free = fit(SolverSpec("logistic", l2=0.0), problem, watch=lambda *_: tick())
         except SolverError as error:
             return Intervals(f"There are no intervals, since a fit with no penalty failed: {error}")
-        weights = translated(np.column_stack([free.bias, free.weights]), inner.origin)[0]
+        weights = translated(free.augmented, inner.origin)[0]
         wald = _at(inner, weights, tick)
     errors, reach, method = _errors(contrasts, wald.inverse), np.array([ndtri(0.975)]), ""
     is_bounded = _are_bounded(contrasts, wald, errors * _spreads(encoder, problem))

@@ -7,6 +7,7 @@ from solvers.criteria.kesler import margins
 from solvers.problem import EPSILON
 from solvers.results import Floats
 
+_SUFFICIENT = 1e-4  # Armijo's condition: J must fall by this share of what the slope promises.
 _STEEP = 0.12  # of the slope at the start
 _BOLDNESS, _MOST_EXTRA = 3.0, 2.0  # The secant through both slopes falls short too.
 
@@ -23,16 +24,36 @@ def backtrack(
     while -slope * length > EPSILON * value:
         there = criterion.evaluate(here.at.weights + length * direction)
         rise = there.at.criterion - value
-        if rise < (0.0 if halve else 1e-4 * length * slope):
+        if rise < (0.0 if halve else _SUFFICIENT * length * slope):
             return there, length
         if halve:
             length /= 2
         elif length == 1 and criterion.loss.kinked and np.isfinite(rise) and is_held:
             length = min(_hinge_minimum(criterion, here, direction, slope), 0.99)
-        else:  # the minimum of the parabola through both values and the first slope
-            vertex = -slope * length / (2 * (rise - slope * length))
-            length *= min(vertex, 0.5) if vertex > 0.1 else 0.1
+        else:
+            length *= _parabolic_share(slope, length, rise)
     return None
+
+
+def backtrack_towards(
+    criterion: Criterion, here: Evaluation, aim: Floats, slope: float
+) -> tuple[Evaluation, float] | None:
+    """As `backtrack`, for an L1 penalty. A whole step lands on `aim` itself, with exact zeros."""
+    value, length = here.at.criterion, 1.0
+    while -slope * length > EPSILON * value:
+        there = criterion.evaluate(
+            aim if length == 1 else length * aim + (1 - length) * here.at.weights
+        )
+        if (rise := there.at.criterion - value) < _SUFFICIENT * length * slope:
+            return there, length
+        length *= _parabolic_share(slope, length, rise)
+    return None
+
+
+def _parabolic_share(slope: float, length: float, rise: float) -> float:
+    """Quadratic interpolation: the share of a failed step at which J is least, from 0.1 to 0.5."""
+    vertex = -slope * length / (2 * (rise - slope * length))
+    return min(vertex, 0.5) if vertex > 0.1 else 0.1
 
 
 def extend(

@@ -12,15 +12,14 @@ from itertools import count
 import numpy as np
 
 from solvers.criteria.criterion import Criterion, Evaluation, Iterate
+from solvers.optimisers.line_search import backtrack_towards
 from solvers.optimisers.newton import safety_factor
 from solvers.optimisers.quadratic import MOST_FOR_MATRIX, ByColumns, ByMatrix, WorkingSet
-from solvers.problem import EPSILON
 from solvers.results import Floats
 from solvers.shape import hessian_form
 
 _FEWEST_WORKING = 64
 _PATIENCE = 20  # steps by coordinate descent, which crawls where columns are nearly collinear
-_SUFFICIENT = 1e-4  # of the fall that the slope promises
 
 
 def proximal_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
@@ -45,7 +44,7 @@ def proximal_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
         gap = abs(promise) * caution if is_whole and caution < math.inf else math.inf
         factor = safety_factor(criterion, before, here)
         yield here.at._replace(step=length, updates=updates, gap=gap, safety_factor=factor)
-        if (found := _backtrack(criterion, here, aim, promise)) is None:
+        if (found := backtrack_towards(criterion, here, aim, promise)) is None:
             return
         before, (here, length) = here, found
         by_matrix.learn(before, here, length)
@@ -68,19 +67,3 @@ def _working_set(criterion: Criterion, here: Evaluation) -> tuple[WorkingSet, bo
         places = places[np.sort(np.argpartition(-ranks, size)[:size])]
     functions, features = np.divmod(places, weights.shape[1])
     return WorkingSet(places, functions, features, signs.flat[places]), is_whole
-
-
-def _backtrack(
-    criterion: Criterion, here: Evaluation, aim: Floats, promise: float
-) -> tuple[Evaluation, float] | None:
-    """A whole step lands on `aim` itself, so that its zeros are exact."""
-    value, length = here.at.criterion, 1.0
-    while -promise * length > EPSILON * value:
-        there = criterion.evaluate(
-            aim if length == 1 else length * aim + (1 - length) * here.at.weights
-        )
-        if (rise := there.at.criterion - value) < _SUFFICIENT * length * promise:
-            return there, length
-        vertex = -promise * length / (2 * (rise - promise * length))
-        length *= min(vertex, 0.5) if vertex > 0.1 else 0.1
-    return None

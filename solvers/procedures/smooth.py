@@ -114,5 +114,5 @@ class Smooth(Procedure):
         moved = in_sample_space(shape, exact=False) and not shape.single
         if not unique or self.loss.quadratic or moved:
             return None
-        weights = np.ascontiguousarray(np.column_stack([warm.bias, warm.weights]))
+        weights = np.ascontiguousarray(warm.augmented)
         return weights if shape.classes == 2 or spec.l1 else weights - weights.mean(axis=0)
