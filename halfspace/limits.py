@@ -7,14 +7,14 @@ from typing import Self
 from halfspace import machine
 from halfspace.errors import LimitError, past_limit
 
-UNPACKED_SETTING = "HALFSPACE_MAX_UNPACKED_BYTES"
+_UNPACKED_SETTING = "HALFSPACE_MAX_UNPACKED_BYTES"
 # Solvers hold a few dozen vectors as long as the weights.
 _BYTES_PER_FEATURE = 256
 _FEATURE_BYTES = 4 << 30  # where no limit is set on the unpacked size
 _LEAST_FILE_BYTES = 1_400_000  # A smaller file may expand as far as one of this size.
 
 
-def half_of_memory() -> int:
+def _half_of_memory() -> int:
     return machine.memory() // 2
 
 
@@ -27,7 +27,7 @@ class Limits:
     columns: int = 10_000
     classes: int = 1000
     json_depth: int = 32
-    job_memory_bytes: int = field(default_factory=half_of_memory)
+    job_memory_bytes: int = field(default_factory=_half_of_memory)
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -42,7 +42,7 @@ class Limits:
     def check_unpacked(self, size: int) -> None:
         if self.unpacked_bytes and size > self.unpacked_bytes:
             what = f"The table takes at least {size:,} bytes once unpacked"
-            raise past_limit("too_large_unpacked", what, self.unpacked_bytes, UNPACKED_SETTING)
+            raise past_limit("too_large_unpacked", what, self.unpacked_bytes, _UNPACKED_SETTING)
 
     def check_expansion(self, size: int, file_bytes: int) -> None:
         if size > self.expansion * max(file_bytes, _LEAST_FILE_BYTES):
@@ -66,5 +66,5 @@ class Limits:
     def check_features(self, count: int, cause: str) -> None:
         most = (self.unpacked_bytes or _FEATURE_BYTES) // _BYTES_PER_FEATURE
         if count > most:
-            setting = f"{UNPACKED_SETTING} at {_BYTES_PER_FEATURE} bytes a feature"
+            setting = f"{_UNPACKED_SETTING} at {_BYTES_PER_FEATURE} bytes a feature"
             raise past_limit("too_many_features", f"{cause} {count:,} features", most, setting)

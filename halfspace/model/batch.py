@@ -84,12 +84,11 @@ def read_batch(
         used = _used_places(source, encoder, names)
         used |= _outcome_places(source, outcomes, names) if outcomes else {}
         as_written = {each.name for each in encoder.columns if not each.is_numeric}
-        verbatim = {place for name, place in used.items() if name in as_written}
-        verbatim.update(() if source.originals else echoed.values())
+        exact = {place for name, place in used.items() if name in as_written}
+        verbatim = {*exact, *(() if source.originals else echoed.values())}
         source.wanted = {*used.values(), *verbatim}
         collected = read_columns(source, context, storage, verbatim)
         # The model's levels say which words are values. A label's are as the file declares.
-        exact = {place for name, place in used.items() if name in as_written}
         exact |= {place for place, each in source.declared.items() if each.exact}
         chosen = [_marked(collected, name, n, n in exact, context) for name, n in used.items()]
         unsettled = {e.name for e in encoder.columns if e.kind == "number" and e.decimal is None}

@@ -71,7 +71,7 @@ class Model:
         """The figures of validation on a labelled data frame or file, and its drift."""
         from halfspace.model.evaluation import evaluate_file
 
-        context = ReadContext(parse(ReadOptions, read), Limits.from_environment())
+        context = _read_context(read)
         with opener(table) as source, temporary_storage() as storage:
             return evaluate_file(self, source, context, storage)
 
@@ -82,7 +82,7 @@ class Model:
     def _score_table(self, table: Any, read: dict[str, Any]) -> Floats:
         if getattr(table, "shape", None) and not len(table):
             return np.empty((0, len(self.discriminant.bias)))
-        context = ReadContext(parse(ReadOptions, read), Limits.from_environment())
+        context = _read_context(read)
         with opener(table) as source, temporary_storage() as storage:
             batch = read_batch(source, context, storage, self.encoder, ())
             notes, scores = [*batch.notes], list[Floats]()
@@ -196,6 +196,10 @@ class Model:
         solved = self.discriminant
         weights, bias = self.encoder.to_data_units(solved.weights, solved.bias)
         return replace(solved, weights=weights, bias=bias)
+
+
+def _read_context(options: dict[str, Any]) -> ReadContext:
+    return ReadContext(parse(ReadOptions, options), Limits.from_environment())
 
 
 def load(path: str | os.PathLike[str]) -> Model:

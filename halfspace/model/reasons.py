@@ -3,11 +3,11 @@
 from typing import Annotated, Any
 
 import numpy as np
-from scipy.special import softmax
 
 from halfspace.arrays import Floats, Indices
 from halfspace.features.block import Cells
 from halfspace.features.used_columns import UsedColumn
+from halfspace.model.discriminant import softmax
 from halfspace.model.model import Model
 from halfspace.records import Record
 from halfspace.tables.values.cells import clean, json_number
@@ -36,7 +36,7 @@ def find_reasons(
         contributions = contributions - np.array(model.reference.typical)
     if discriminant.positive is None:
         is_own = chosen[:, None] == np.arange(len(model.classes))
-        sides = is_own - softmax(np.where(is_own, -np.inf, discriminant.logits(scores)), axis=1)
+        sides = is_own - softmax(np.where(is_own, -np.inf, discriminant.logits(scores)))
     else:
         sides = np.where(chosen[:, None] == discriminant.positive, 1.0, -1.0)
     leads = np.einsum("nk,nki->ni", sides, contributions)

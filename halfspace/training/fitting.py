@@ -34,6 +34,8 @@ from solvers.problem import Problem
 from solvers.results import Fit, History
 from solvers.spec import SolverSpec
 
+_SAMPLED_ROWS = 5000
+
 
 class FitFailed(HalfspaceError):
     """The solver has no model for these rows. Another solver may."""
@@ -157,9 +159,9 @@ class Trainer:
         products = cache(lambda: self.design.scorer(X))
         return lambda found: products()(cast(Basis, found.basis), found.weights) + found.bias
 
-    def sample(self, size: int = 5000) -> tuple[Matrix, Examples]:
+    def sample(self) -> tuple[Matrix, Examples]:
         """Some rows of the feature matrix, and those rows."""
-        positions = splits.sample(self.examples.y, size, self._task.spec.seed)
+        positions = splits.sample(self.examples.y, _SAMPLED_ROWS, self._task.spec.seed)
         return self.X[positions], self.examples.take(positions)
 
     def keep_sample(self, result: Fit) -> Sample:

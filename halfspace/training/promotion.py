@@ -17,17 +17,14 @@ from halfspace.training.spec import JobSpec, PromoteIf
 
 def check_guard(spec: JobSpec) -> None:
     """Refuse a `promote_if` that could not be applied. The spec must be complete."""
-    if spec.promote_if and not spec.method:
+    if not spec.promote_if:
+        return
+    if not spec.method:
         raise needs_validation("promote_if")
-    if spec.promote_if and not spec.name:
+    if not spec.name:
         detail = "promote_if guards the move of `name`, so give a name."
         raise HalfspaceError("invalid_validation", detail)
-    if (
-        spec.promote_if
-        and spec.promote_if.max_drop is not None
-        and spec.method
-        and not spec.method.dataset
-    ):
+    if spec.promote_if.max_drop is not None and not spec.method.dataset:
         raise HalfspaceError(
             "invalid_validation",
             'promote_if.max_drop needs "validation": {"dataset": ...}, so that the name\'s present '
