@@ -43,14 +43,13 @@ class Problem:
     def shape(self) -> Shape:
         rows, features = self.X.shape
         nonzeros = None if isinstance(self.X, np.ndarray) else int(self.X.nnz)
-        weighted, single = self.row_weights is not None, self.X.dtype == np.float32
         return Shape(
             rows,
             features,
             self.classes,
             nonzeros,
-            weighted,
-            single=single,
+            weighted=self.row_weights is not None,
+            float32=self.X.dtype == np.float32,
             signed=self.signs is not None,
         )
 
@@ -67,7 +66,7 @@ class Problem:
 
     def alike(self, values: Floats) -> Any:
         """In X's precision, so that a product does not convert X instead."""
-        return values.astype(np.float32) if self.shape.single else values
+        return values.astype(np.float32) if self.shape.float32 else values
 
     def take(self, rows: slice | Integers) -> Matrix:
         X = self.X
@@ -107,7 +106,7 @@ class Problem:
     def _block_rows(self, at_least: int) -> int:
         shape = self.shape
         if shape.nonzeros is None:
-            size = (_DENSE_BLOCK << shape.single) // max(shape.features, shape.functions)
+            size = (_DENSE_BLOCK << shape.float32) // max(shape.features, shape.functions)
         else:  # Each block's gradient is as long as the weights.
             load = (shape.nonzeros + shape.rows) * shape.functions
             size = shape.rows * max(_SPARSE_BLOCK, 6 * shape.unknowns) // load + 1

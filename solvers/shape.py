@@ -17,7 +17,7 @@ class Shape:
     nonzeros: int | None = None
     weighted: bool = False
     exact: bool = True  # False where `features` is only an upper bound
-    single: bool = False  # float32, which is twice as quick and suits only loose tolerances
+    float32: bool = False  # twice as quick as float64, and suits only loose tolerances
     streamed: bool = False  # read a part at a time, with nothing held for each row
     signed: bool = False  # whether some weights must keep a sign
 

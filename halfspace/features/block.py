@@ -28,7 +28,7 @@ Graph = Callable[..., str]
 ONNX_DOUBLE = 11
 
 
-class Rows(NamedTuple):
+class WeightedRows(NamedTuple):
     table: Table
     rows: Indices | None  # None for all
     weights: Floats | None
@@ -41,11 +41,11 @@ class TrainingRows(NamedTuple):
     y: Indices  # their classes
     weights: Floats | None = None
     # Where those are only a sample: all the rows in turn, with the columns of these names.
-    stream: Callable[[list[str]], Iterable[Rows]] | None = None
+    stream: Callable[[list[str]], Iterable[WeightedRows]] | None = None
 
-    def parts(self, names: list[str]) -> Iterable[Rows]:
+    def parts(self, names: list[str]) -> Iterable[WeightedRows]:
         """All the rows, for what a sample would get wrong. They are read only if need be."""
-        held = Rows(self.table, self.rows, self.weights)
+        held = WeightedRows(self.table, self.rows, self.weights)
         return self.stream(names) if self.stream and names else [held]
 
 

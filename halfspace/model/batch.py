@@ -39,9 +39,9 @@ class Batch:
         return self.dataset.rows
 
     def chunks(self) -> Iterator[Encoded]:
-        told: set[str] = set()
+        noted: set[str] = set()
         for table in self.dataset.tables():
-            yield from (chunk for _, chunk in encoded_chunks(self._encoder, table, told))
+            yield from (chunk for _, chunk in encoded_chunks(self._encoder, table, noted))
 
 
 class Outcomes(NamedTuple):
@@ -52,9 +52,9 @@ class Outcomes(NamedTuple):
 
 
 def encoded_chunks(
-    encoder: Encoder, table: Table, told: set[str]
+    encoder: Encoder, table: Table, noted: set[str]
 ) -> Iterator[tuple[slice, Encoded]]:
-    """One note on a column will do, though each chunk's quotes other cells. `told` keeps track."""
+    """One note on a column will do, though each chunk's quotes other cells. `noted` keeps track."""
     subjects = [each.subject for each in encoder.columns]
     texts = table.find([each.name for each in encoder.worded])
     size = sum(each.text_bytes for each in texts) * _VALUES_PER_BYTE // max(1, table.rows)
@@ -63,8 +63,8 @@ def encoded_chunks(
         rows = slice(start, min(start + step, table.rows))
         chunk = encoder.encode_table(table, None if step >= table.rows else np.r_[rows])
         topics = {next(filter(note.startswith, subjects), ""): note for note in chunk.notes}
-        yield rows, chunk._replace(notes=[n for topic, n in topics.items() if topic not in told])
-        told.update(topics)
+        yield rows, chunk._replace(notes=[n for topic, n in topics.items() if topic not in noted])
+        noted.update(topics)
 
 
 def read_batch(
@@ -90,7 +90,9 @@ def read_batch(
         collected = read_columns(source, context, storage, verbatim)
         # The model's levels say which words are values. A label's are as the file declares.
         exact |= {place for place, each in source.declared.items() if each.exact}
-        chosen = [_marked(collected, name, n, n in exact, context) for name, n in used.items()]
+        chosen = [
+            _stored_column(collected, name, n, n in exact, context) for name, n in used.items()
+        ]
         unsettled = {e.name for e in encoder.columns if e.kind == "number" and e.decimal is None}
         for column in chosen:
             if column.name in unsettled and (doubt := doubtful_comma(column, source, collected)):
@@ -203,7 +205,7 @@ def _cells(dataset: Dataset, place: int) -> Iterator[str]:
         yield from as_text(cells).to_list()
 
 
-def _marked(
+def _stored_column(
     collected: Collected, name: str, place: int, exact: bool, context: ReadContext
 ) -> StoredColumn:
     tally = collected.tallies.get(place)

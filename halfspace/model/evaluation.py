@@ -95,7 +95,7 @@ def score(model: Model, dataset: Dataset, label: str, weight: str | None) -> Sco
     share, rng = min(1.0, _MOST_SCORES / (dataset.rows * classes)), np.random.default_rng(0)
     counts = drift.Counts.none(reference) if reference else None
     confusion, loss, kept, notes = np.zeros((classes, classes)), 0.0, [], list[str]()
-    told: set[str] = set()
+    noted: set[str] = set()
     needed = [label, *encoder.used, *filter(None, [weight])]
     for table in dataset.only(needed, bool(encoder.indexes)).tables():
         labelled, y = labelled_rows(table, label, model.classes), np.full(table.rows, -1)
@@ -104,7 +104,7 @@ def score(model: Model, dataset: Dataset, label: str, weight: str | None) -> Sco
         if (given := read_weights(table, weight, labelled.rows)) is not None:
             weights[labelled.rows] = given
         notes += labelled.notes
-        for rows, (X, more, cells) in encoded_chunks(encoder, table, told):
+        for rows, (X, more, cells) in encoded_chunks(encoder, table, noted):
             scores = model.scores(X, int(table.origin[rows.start]))
             chances = model.discriminant.probabilities(scores)
             if reference and counts:

@@ -18,12 +18,12 @@ from halfspace.training.validation import Trial, Validator
 from halfspace.training.weights import loss_weights
 from solvers.catalog import options_of
 
-_PARTS = 5
+_FOLDS = 5
 _PERIODS = 10
 _TRIFLING_LEAD, _SMALL_LEAD = 0.003, 0.04  # of the metric
 _RANK_MARGIN = 0.002  # of AUC or average precision
-_MOST_CUTS = 25
-_MOST_CUT_ROWS = 200_000
+_MOST_REPEATS = 25
+_MOST_REPEATED_ROWS = 200_000
 
 
 class Chooser:
@@ -35,11 +35,11 @@ class Chooser:
 
     def __init__(self, validator: Validator, trials: Sequence[Trial]) -> None:
         self.validator, self.trials = validator, trials
-        self._sound = [trial for trial in trials if not trial.error]
+        self._succeeded = [trial for trial in trials if not trial.error]
         self._task, self._y = task, y = validator.task, validator.y
         self._margins: dict[tuple[int, int], float] = {}
         self._metric = task.spec.metric
-        self._periods = validator.scheme.periods(_PARTS)
+        self._periods = validator.scheme.periods(_FOLDS)
         self._by_rank = self._metric in ("auc", "average_precision")
         balanced = self._metric == "balanced_accuracy"
         by_class = (
@@ -49,12 +49,12 @@ class Chooser:
 
     def ranked(self) -> list[Trial]:
         """The chosen one, then the others by their metric."""
-        if len(self.trials) == 1 or not self._sound:
+        if len(self.trials) == 1 or not self._succeeded:
             return list(self.trials)
-        merits = np.array([self._merit(trial) for trial in self._sound]).round(12)
+        merits = np.array([self._merit(trial) for trial in self._succeeded]).round(12)
         chosen = self._pick(merits)
         order = sorted(range(len(merits)), key=lambda place: (place != chosen, -merits[place]))
-        return [*(self._sound[place] for place in order), *(t for t in self.trials if t.error)]
+        return [*(self._succeeded[place] for place in order), *(t for t in self.trials if t.error)]
 
     def leaderboard(self) -> list[Standing]:
         def standing(trial: Trial) -> Standing:
@@ -79,11 +79,11 @@ class Chooser:
 
     def answers(self) -> Predictions:
         """How choosing among the trials does on rows that had no say in it."""
-        y, (parts, chosen) = self._y, self._typical_choice()
+        y, (folds, chosen) = self._y, self._typical_choice()
         logits, weights = chosen[0].logits, self.validator.weights
         answers = Predictions(y, np.empty_like(y), np.empty_like(logits), weights)
-        for part, trial in enumerate(chosen):
-            own = parts == part
+        for fold, trial in enumerate(chosen):
+            own = folds == fold
             fresh = trial.take(np.flatnonzero(own)).answers(trial.calibrated_on(~own))
             answers.predicted[own], answers.probabilities[own] = (
                 fresh.predicted,
@@ -102,25 +102,25 @@ class Chooser:
 
         Among close candidates the outcome swings with the cut, so this is the median of many.
         """
-        trials = self._sound
+        trials = self._succeeded
         if len(trials) == 1:
-            return self._cut(0), [trials[0]] * _PARTS
+            return self._folds(0), [trials[0]] * _FOLDS
         credits, outcomes = [self._weights * self._credit(trial) for trial in trials], []
         just_one = self._by_rank or self._periods is not None  # Periods have only one cut.
-        cuts = 1 if just_one else np.clip(_MOST_CUT_ROWS // len(self._y), 1, _MOST_CUTS)
-        for cut in range(cuts):
-            parts = self._cut(cut)
-            earned = np.array([np.bincount(parts, credit, _PARTS) for credit in credits])
+        repeats = 1 if just_one else np.clip(_MOST_REPEATED_ROWS // len(self._y), 1, _MOST_REPEATS)
+        for repeat in range(repeats):
+            folds = self._folds(repeat)
+            earned = np.array([np.bincount(folds, credit, _FOLDS) for credit in credits])
             elsewhere = earned.sum(axis=1, keepdims=True) - earned
-            elsewhere /= (self._weights.sum() - np.bincount(parts, self._weights, _PARTS)).clip(
+            elsewhere /= (self._weights.sum() - np.bincount(folds, self._weights, _FOLDS)).clip(
                 1e-300
             )
             if self._by_rank:
-                elsewhere[:] = [[self._merit(t, parts != p) for p in range(_PARTS)] for t in trials]
+                elsewhere[:] = [[self._merit(t, folds != p) for p in range(_FOLDS)] for t in trials]
             chosen = [*map(self._pick, elsewhere.T.round(12))]
-            outcomes.append((earned[chosen, range(_PARTS)].sum(), parts, chosen))
-        _, parts, chosen = sorted(outcomes, key=itemgetter(0))[len(outcomes) // 2]
-        return parts, [trials[place] for place in chosen]
+            outcomes.append((earned[chosen, range(_FOLDS)].sum(), folds, chosen))
+        _, folds, chosen = sorted(outcomes, key=itemgetter(0))[len(outcomes) // 2]
+        return folds, [trials[place] for place in chosen]
 
     def _pick(self, merits: Floats) -> int:
         """The best trial on the simplest basis that is not clearly worse than the best of all."""
@@ -133,7 +133,7 @@ class Chooser:
 
     @cached_property
     def _by_complexity(self) -> list[Indices]:
-        ranks = np.array([trial.candidate.complexity for trial in self._sound])
+        ranks = np.array([trial.candidate.complexity for trial in self._succeeded])
         return [np.flatnonzero(ranks == rank) for rank in np.unique(ranks)]
 
     def _margin(self, best: int, simpler: int) -> float:
@@ -145,7 +145,7 @@ class Chooser:
         """How far one may trail the other. It is most for plain columns, which read easiest."""
         if self._by_rank:
             return _RANK_MARGIN
-        one, other = self._sound[best], self._sound[simpler]
+        one, other = self._succeeded[best], self._succeeded[simpler]
         lead = (self._credit(one) - self._credit(other)) * self._weights / self._weights.mean()
         # Rows that are near in time are not independent.
         periods = self.validator.scheme.periods(_PERIODS)
@@ -156,11 +156,11 @@ class Chooser:
         # Of so many richer candidates, one will often lead by a standard error through luck.
         return float(np.clip(_SMALL_LEAD * size, error, max(2 * error, _TRIFLING_LEAD * size)))
 
-    def _cut(self, number: int) -> Indices:
+    def _folds(self, number: int) -> Indices:
         if self._periods is not None:
             return self._periods
         seed = self._task.spec.seed + number
-        return splits.assign_folds(self._y, _PARTS, seed, self.validator.groups)
+        return splits.assign_folds(self._y, _FOLDS, seed, self.validator.groups)
 
     def _merit(self, trial: Trial, rows: NDArray[np.bool_] | slice = slice(None)) -> float:
         """The metric, with its sign turned so that more is better."""

@@ -40,13 +40,13 @@ def find_copies(
     return np.where(copied[groups] | doubtful, first[groups], np.arange(len(rows)))
 
 
-def share_inputs(table: Table, names: Sequence[str], rows: Indices) -> float:
+def repeated_share(table: Table, names: Sequence[str], rows: Indices) -> float:
     """The share of the rows that repeat an earlier one in the named columns."""
     hashes = _row_hashes(table, names, rows)
     return 0.0 if hashes is None else _surplus(hashes)
 
 
-def but_for_unique_columns(table: Table, names: Sequence[str], rows: Indices) -> list[str] | None:
+def without_unique_columns(table: Table, names: Sequence[str], rows: Indices) -> list[str] | None:
     """The names less a few whose values all differ, as a timestamp's do, and so hide copies."""
     if table.block is not None or len(rows) * len(names) > _MOST_CELLS:
         return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from halfspace.arrays import Floats, Indices
-from halfspace.features.block import Rows, TrainingRows
+from halfspace.features.block import TrainingRows, WeightedRows
 from halfspace.features.encoder import Encoded, Encoder
 from halfspace.tables.dataset import Dataset
 from halfspace.tables.table import Table
@@ -39,14 +39,14 @@ class Examples:
 
     def fit_encoder(self, plan: Plan, stream: "Stream | None" = None) -> Encoder:
         """With a `stream`, these rows are a sample of it."""
-        rows = self.table, self.some_rows, self.y, self.weights
+        rows = self.table, self.row_subset, self.y, self.weights
         return Encoder.fit(TrainingRows(plan, *rows, stream.columns if stream else None))
 
     def encode(self, encoder: Encoder) -> Encoded:
-        return encoder.encode_table(self.table, self.some_rows)
+        return encoder.encode_table(self.table, self.row_subset)
 
     @property
-    def some_rows(self) -> Indices | None:
+    def row_subset(self) -> Indices | None:
         """None for the whole table, which the encoder then reads without gathering."""
         return None if len(self.rows) == self.table.rows else self.rows
 
@@ -65,12 +65,14 @@ class Stream:
             for start in range(0, len(examples.y), size):
                 yield examples.take(slice(start, start + size))
 
-    def columns(self, names: list[str]) -> Iterator[Rows]:
+    def columns(self, names: list[str]) -> Iterator[WeightedRows]:
         if self.plan.rows == self.dataset.rows and not self.plan.weight:
-            yield from (Rows(table, None, None) for table in self.dataset.only(names).tables())
+            yield from (
+                WeightedRows(table, None, None) for table in self.dataset.only(names).tables()
+            )
             return
         for examples in self.labelled(names):
-            yield Rows(examples.table, examples.some_rows, examples.weights)
+            yield WeightedRows(examples.table, examples.row_subset, examples.weights)
 
     def labelled(self, names: list[str]) -> Iterator[Examples]:
         """With the columns of these names."""

@@ -11,7 +11,7 @@ from halfspace.arrays import Indices
 from halfspace.errors import HalfspaceError, counted, quote
 from halfspace.features.roles import is_repeating_identifier, names_person
 from halfspace.training import splits
-from halfspace.training.copies import but_for_unique_columns, find_copies
+from halfspace.training.copies import find_copies, without_unique_columns
 from halfspace.training.examples import Examples
 from halfspace.training.task import Task
 
@@ -68,11 +68,11 @@ def error_clusters(task: Task) -> tuple[Indices | None, str | None]:
 
 def _copies(task: Task, examples: Examples, doubtful: bool) -> Indices | None:
     """As `find_copies`, or else the rows that differ only in a column such as a timestamp."""
-    if task.is_tally:
+    if task.frequency_weights:
         return None
     table, rows, names = examples.table, examples.rows, [each.name for each in task.plan.used]
     copies = find_copies(table, names, rows, doubtful)
-    if copies is not None or not (fewer := but_for_unique_columns(table, names, rows)):
+    if copies is not None or not (fewer := without_unique_columns(table, names, rows)):
         return copies
     if (copies := find_copies(table, fewer, rows, doubtful)) is None:
         return None

@@ -72,7 +72,7 @@ def find_intervals(
         wald = _at(inner, weights, tick)
     errors, reach, method = _errors(contrasts, wald.inverse), np.array([ndtri(0.975)]), ""
     is_bounded = _are_bounded(contrasts, wald, errors * _spreads(encoder, problem))
-    is_weighted = task.class_weights is not None or (shape.weighted and not task.is_tally)
+    is_weighted = task.class_weights is not None or (shape.weighted and not task.frequency_weights)
     if groups is not None or is_weighted:
         sandwich = wald.inverse @ _meat(inner, weights, groups, tick) @ wald.inverse
         robust = _errors(contrasts, sandwich)

@@ -25,7 +25,7 @@ def leak_notes(
 ) -> list[str]:
     if len(task.plan.used) == 1:
         return []
-    found = _telling_columns(task)
+    found = _leaking_columns(task)
     if not found and validation and (name := _decisive_input(task, validation, importance)):
         found[name] = (
             "is what makes this model nearly perfect, so with the other inputs it may give the "
@@ -41,7 +41,7 @@ def run_note(task: Task) -> str | None:
     """
     y = task.training.y[: _MOST_ROWS * 5]
     continues, classes = np.diff(y) == 0, np.count_nonzero(np.bincount(y))
-    runs, by_chance = len(y) - continues.sum(), len(y) * _impurity(y)
+    runs, by_chance = len(y) - continues.sum(), len(y) * _gini_impurity(y)
     if not max(3 * classes, 8) <= runs <= by_chance / 3 or len(task.plan.used) == 1:
         return None
     step = min(len(y), max(_FEWEST_ROWS, _MOST_CELLS // len(task.plan.used)))
@@ -59,18 +59,18 @@ def run_note(task: Task) -> str | None:
     )
 
 
-def _telling_columns(task: Task) -> dict[str, str]:
+def _leaking_columns(task: Task) -> dict[str, str]:
     """How each column that does so tells the label."""
     names, classes = [each.name for each in task.plan.used], task.plan.classes
     size = int(np.clip(_MOST_CELLS // len(names), _FEWEST_ROWS, _MOST_ROWS))
     # Shuffled, since files are often sorted by class.
     rows = np.random.default_rng(0).permutation(splits.balanced_sample(task.training.y, size)[0])
     y, found = task.training.y[rows], {}
-    if len(y) * _impurity(y) < _FEWEST_CASES:
+    if len(y) * _gini_impurity(y) < _FEWEST_CASES:
         return {}
     values = _values(task, rows)
     for own in range(len(classes) * (len(classes) <= _MOST_CLASSES)):
-        for place, how in _marks(values, y == own):
+        for place, how in _class_markers(values, y == own):
             found[place] = (
                 f"{how} for the class {quote(classes[own])} only, which gives the label away"
             )
@@ -97,7 +97,7 @@ def _values(task: Task, positions: Indices) -> Floats:
     return np.nan_to_num(values.T, nan=_BLANK)
 
 
-def _marks(values: Floats, own: NDArray[np.bool_]) -> Iterator[tuple[int, str]]:
+def _class_markers(values: Floats, own: NDArray[np.bool_]) -> Iterator[tuple[int, str]]:
     """Columns in which one class alone departs from a default, or alone has a blank or a code."""
     ours, others = values[own], values[~own]
     if min(len(ours), len(others)) < _FEWEST_CASES:
@@ -128,7 +128,7 @@ def _sorts_by_class(values: Floats, y: Indices) -> NDArray[np.bool_]:
     order = np.argsort(values, axis=0, kind="stable")
     changes = np.diff(y[order], axis=0) != 0
     same = np.diff(np.take_along_axis(values, order, axis=0), axis=0) == 0
-    allowed = 0.02 * _impurity(y)
+    allowed = 0.02 * _gini_impurity(y)
     pairs = same.sum(axis=0)
     by_level = (2 * pairs >= len(y)) & ((changes & same).sum(axis=0) <= allowed * pairs)
     by_order = changes.sum(axis=0) - (len(np.unique(y)) - 1) <= allowed * len(y)
@@ -151,6 +151,6 @@ def _decisive_input(task: Task, validation: Validation, importance: list[Importa
     return dates[0] if dates else vital[0] if stands_out else None
 
 
-def _impurity(y: Indices) -> float:
+def _gini_impurity(y: Indices) -> float:
     """The chance that two rows differ in class."""
     return float(1 - np.sum((np.bincount(y) / len(y)) ** 2))

@@ -12,7 +12,7 @@ from halfspace.errors import HalfspaceError, in_validation_dataset, listing
 from halfspace.features.encoder import Encoder
 from halfspace.limits import Limits
 from halfspace.tables.dataset import Dataset
-from halfspace.training.copies import share_inputs
+from halfspace.training.copies import repeated_share
 from halfspace.training.defaults import complete
 from halfspace.training.examples import Examples, Stream
 from halfspace.training.labels import labelled_rows
@@ -20,8 +20,8 @@ from halfspace.training.memory import held_rows, most_scored_rows, needed_column
 from halfspace.training.plan import Plan, check_compatible, make_plan
 from halfspace.training.spec import TrainingSpec
 
-_MOST_TALLIES, _MOST_CASES = 5000, 40_000
-_TALLIED = 0.2  # of the rows, whose inputs an earlier row has too
+_MOST_COUNTED_ROWS, _MOST_CASES = 5000, 40_000
+_LEAST_REPEATED = 0.2  # of the rows, whose inputs an earlier row has too
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Task:
     class_weights: Floats | None
     notes: tuple[str, ...]
     class_totals: Floats  # of all the rows, each as its weight
-    is_tally: bool = False  # whether its weights count independent cases
+    frequency_weights: bool = False  # whether its weights count independent cases
 
     @property
     def commonest(self) -> int:
@@ -44,7 +44,7 @@ class Task:
     @cached_property
     def penalty_scale(self) -> float:
         """What `auto` multiplies its penalties by, so that the size of the weights has no say."""
-        scale = 1.0 if self.is_tally else weight_scale(self.training.weights)
+        scale = 1.0 if self.frequency_weights else weight_scale(self.training.weights)
         return float(2.0 ** round(math.log2(scale)))
 
     @property
@@ -63,15 +63,17 @@ def make_task(dataset: Dataset, spec: TrainingSpec, second: Dataset | None, limi
     dataset = dataset.only(needed_columns(plan, dataset.profile))
     if (held := held_rows(spec, plan, limits)) == plan.rows:
         training, stream = Examples.of(dataset.load(), plan), None
-        plan, totals = _weighed(plan, [training])
-        is_tally = _is_tally(plan, training)
+        plan, totals = _without_zero_weights(plan, [training])
+        frequency_weights = _are_frequencies(plan, training)
         has_targets = any(isinstance(each.targets, tuple) for each in spec.named_solvers)
-        if is_tally and spec.method and not (second or has_targets):
+        if frequency_weights and spec.method and not (second or has_targets):
             training = _as_cases(training)
             plan = plan.with_counts(np.bincount(training.y).tolist())
     else:
-        plan, totals = _weighed(plan, Stream(dataset, plan).labelled([]) if plan.weight else ())
-        stream, is_tally = Stream(dataset, plan), False
+        plan, totals = _without_zero_weights(
+            plan, Stream(dataset, plan).labelled([]) if plan.weight else ()
+        )
+        stream, frequency_weights = Stream(dataset, plan), False
         training = stream.even_sample(held, spec.seed)
         plan = plan.with_counts(np.bincount(training.y, minlength=len(plan.classes)).tolist())
         notes.append("The rows do not fit in the job's memory, so they were streamed.")
@@ -83,13 +85,15 @@ def make_task(dataset: Dataset, spec: TrainingSpec, second: Dataset | None, limi
     scored = None
     if second:
         check_compatible(whole, second.profile)
-        scored, more = _scored(second, whole, most_scored_rows(whole, held, limits))
+        scored, more = _validation_examples(second, whole, most_scored_rows(whole, held, limits))
         notes += map(in_validation_dataset, more)
     weights = _class_weights(spec, whole, totals)
-    return Task(spec, plan, limits, training, stream, scored, weights, (*notes,), totals, is_tally)
+    return Task(
+        spec, plan, limits, training, stream, scored, weights, (*notes,), totals, frequency_weights
+    )
 
 
-def _weighed(plan: Plan, parts: Iterable[Examples]) -> tuple[Plan, Floats]:
+def _without_zero_weights(plan: Plan, parts: Iterable[Examples]) -> tuple[Plan, Floats]:
     """The plan for the rows whose weight is not 0, and each class's total weight."""
     if not plan.weight:
         return plan, np.array(plan.class_counts, float)
@@ -103,15 +107,17 @@ def _weighed(plan: Plan, parts: Iterable[Examples]) -> tuple[Plan, Floats]:
     return plan.with_counts(counts.astype(int).tolist()), totals
 
 
-def _is_tally(plan: Plan, examples: Examples) -> bool:
+def _are_frequencies(plan: Plan, examples: Examples) -> bool:
     """Whether each row counts the cases that have some inputs and a label, as GROUP BY gives.
 
     To hold out such a row whole would take away every case like it, and leave the opposite ones.
     """
     weights, rows = examples.weights, examples.rows
-    if weights is None or len(rows) > _MOST_TALLIES or (weights % 1).any():
+    if weights is None or len(rows) > _MOST_COUNTED_ROWS or (weights % 1).any():
         return False
-    return share_inputs(examples.table, [each.name for each in plan.used], rows) >= _TALLIED
+    return (
+        repeated_share(examples.table, [each.name for each in plan.used], rows) >= _LEAST_REPEATED
+    )
 
 
 def _as_cases(examples: Examples) -> Examples:
@@ -124,7 +130,7 @@ def _as_cases(examples: Examples) -> Examples:
     return Examples(table, rows, examples.y[order], None if weights.max() == 1 else weights)
 
 
-def _scored(second: Dataset, plan: Plan, most: int) -> tuple[Examples, list[str]]:
+def _validation_examples(second: Dataset, plan: Plan, most: int) -> tuple[Examples, list[str]]:
     notes = second.profile.absence_notes({each.name for each in plan.used}, plan.weight)
     second = second.only(needed_columns(plan, second.profile), plan.indexed)
     if second.rows <= most:

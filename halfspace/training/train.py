@@ -144,7 +144,7 @@ def _validated(model: Model, chooser: Chooser, winner: Trial, calibration: Calib
         labels = flag(answers.probabilities, positive, decision.threshold)
         validation = chooser.report(decided := answers._replace(predicted=labels))
         notes += shortfall(decision := decision.measured(validation, positive))
-        if task.plan.weight and not (task.is_tally or task.stream):
+        if task.plan.weight and not (task.frequency_weights or task.stream):
             notes += share_of_rows(decision, decided, positive)
     else:
         validation = chooser.report(answers)

@@ -89,7 +89,7 @@ class Trial:
 
 
 @dataclass
-class _Bench:
+class _EncodedSplit:
     """One split, encoded for the candidates that are like one."""
 
     trainer: Trainer
@@ -112,7 +112,7 @@ class Validator:
         self.notes = list(scheme.notes)
         ends = np.cumsum([0, *(len(scored.y) for _, scored in scheme.splits)])
         self._spans = list(starmap(slice, pairwise(ends)))
-        self._benches: dict[int, _Bench] = {}
+        self._encoded: dict[int, _EncodedSplit] = {}
         self._rough_trials: dict[Candidate, Trial] = {}
 
     def run(self, candidates: Sequence[Candidate]) -> list[Trial]:
@@ -121,7 +121,7 @@ class Validator:
         for number in range(len(self._spans)):
             for _, alike in groupby(trials, lambda trial: bool(trial.candidate.basis)):
                 if group := [trial for trial in alike if not trial.error]:
-                    self._run_group(group, self._bench(group[0].candidate, number), number)
+                    self._run_group(group, self._encode_split(group[0].candidate, number), number)
         return trials
 
     def run_one(self, candidate: Candidate) -> Trial:
@@ -135,36 +135,36 @@ class Validator:
         if candidate not in self._rough_trials:
             self._rough_trials[candidate] = trial = self._empty(candidate)
             for number in range(len(self._spans)):
-                if number not in self._benches:
-                    self._benches[number] = self._bench(candidate, number)
-                self._run_group([trial], self._benches[number], number)
+                if number not in self._encoded:
+                    self._encoded[number] = self._encode_split(candidate, number)
+                self._run_group([trial], self._encoded[number], number)
         return self._rough_trials[candidate]
 
     def release(self) -> None:
-        self._benches.clear()
+        self._encoded.clear()
 
     def of_final(self, trainer: Trainer, trained: Trained) -> Trial:
         """With a second dataset, the model itself is what is scored."""
-        trial, (X, held) = self._empty(trained.candidate), self._encode(trainer, 0)
+        trial, (X, held) = self._empty(trained.candidate), self._encode_scored(trainer, 0)
         trial.fill(slice(None), trained, trained.discriminant.scores(X), held)
         return trial
 
-    def _bench(self, like: Candidate, number: int) -> _Bench:
+    def _encode_split(self, like: Candidate, number: int) -> _EncodedSplit:
         positions = self.scheme.splits[number][0]
         trainer = Trainer(self.task, self.progress, like, positions, len(self._spans))
-        X, held = self._encode(trainer, number)
-        return _Bench(trainer, trainer.scorer(X), held)
+        X, held = self._encode_scored(trainer, number)
+        return _EncodedSplit(trainer, trainer.scorer(X), held)
 
-    def _run_group(self, trials: list[Trial], bench: _Bench, number: int) -> None:
+    def _run_group(self, trials: list[Trial], split: _EncodedSplit, number: int) -> None:
         for trial in trials:
             candidate, started = trial.candidate, time.perf_counter()
             family = candidate.spec.name, candidate.basis
             try:
-                trained = bench.trainer.trial(candidate, bench.warm.get(family))
-                bench.warm[family] = trained
-                scores = bench.score(trained.discriminant)
-                trial.fill(self._spans[number], trained, scores, bench.held)
-                trial.inputs.append(len(inputs_in_use(bench.trainer.encoder, trained.discriminant)))
+                trained = split.trainer.trial(candidate, split.warm.get(family))
+                split.warm[family] = trained
+                scores = split.score(trained.discriminant)
+                trial.fill(self._spans[number], trained, scores, split.held)
+                trial.inputs.append(len(inputs_in_use(split.trainer.encoder, trained.discriminant)))
             except FitFailed as error:
                 trial.error = Failure.of(error)
             trial.seconds += time.perf_counter() - started
@@ -185,7 +185,7 @@ class Validator:
                 trial.fits.append((fits[0][0], blended(weighted)))
         return trial
 
-    def _encode(self, trainer: Trainer, number: int) -> tuple[Matrix, HeldOut | None]:
+    def _encode_scored(self, trainer: Trainer, number: int) -> tuple[Matrix, HeldOut | None]:
         """A split's scored rows, and the sample of them by which inputs are ranked."""
         scored = self.scheme.splits[number][1]
         try:

@@ -55,7 +55,7 @@ def as_given(problem: Problem) -> Coordinates:
 
 def well_posed(problem: Problem, tick: Tick, *, exact: bool) -> Coordinates:
     """The centred coordinates, reduced to the span of the rows where that is smaller."""
-    if problem.shape.single:  # Its caller has scaled it, and these steps need more digits.
+    if problem.shape.float32:  # Its caller has scaled it, and these steps need more digits.
         return as_given(problem)
     coordinates = centred(problem)
     if not in_sample_space(problem.shape, exact=exact):

@@ -42,7 +42,7 @@ def exact_inverse(criterion: Criterion, here: Evaluation) -> InverseHessian:
 def approximate_inverse(criterion: Criterion, here: Evaluation, effort: int) -> InverseHessian:
     """An approximation for about the price of a few passes. More `effort` samples more rows."""
     l2, tick, shape = criterion.penalty.l2, criterion.tick, criterion.problem.shape
-    if shape.single and shape.nonzeros is None:
+    if shape.float32 and shape.nonzeros is None:
         return _shared(criterion, here.curvatures)
     constant = criterion.loss.quadratic
     form = hessian_form(shape, shared=constant)

@@ -87,7 +87,7 @@ def single(
 
 
 def single_updates(
-    criterion: Criterion, spec: SolverSpec, rate: float, seed: int, passes: int
+    criterion: Criterion, spec: SolverSpec, rate: float, seed: int, last_pass: int
 ) -> Iterator[tuple[int, int, Floats]]:
     """The steps of `single`, one by one: the pass, the row (-1 for the penalty) and the weights."""
     from solvers.criteria import kernels
@@ -95,7 +95,7 @@ def single_updates(
     state, rows = initial_state(criterion, _start(criterion, spec), seed), _rows(criterion.problem)
     schedule, reached = _schedule(criterion, spec, rate), np.empty_like(state.weights)
     visit = kernels.visit_two_classes if len(state.weights) == 1 else kernels.visit_machine
-    for k in range(1, passes + 1):
+    for k in range(1, last_pass + 1):
         criterion.tick()
         step, tally = _step(rate, schedule.decreasing, k), EMPTY_TALLY.copy()
         kernels.open_pass(state, 0, step * schedule.l2, reached)

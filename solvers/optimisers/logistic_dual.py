@@ -32,7 +32,7 @@ def suits_logistic_dual(criterion: Criterion) -> bool:
     wide = shape.features > shape.rows and hessian_form(shape, shared=False) == "diagonal"
     applies = criterion.loss.multiclass == "softmax" and criterion.penalty.l2 > 0
     held = bool(shape.nonzeros) and not shape.streamed
-    return applies and held and (shape.single or (wide and shape.classes > 2))
+    return applies and held and (shape.float32 or (wide and shape.classes > 2))
 
 
 def logistic_dual(criterion: Criterion, tol: float, limit: int, seed: int) -> Iterator[Iterate]:

@@ -104,7 +104,7 @@ def _solve(hessian: Floats, own: "Unknowns", features: Integers, plenty: float) 
     diagonal[:] = np.maximum(diagonal, 0.0) + least
     inner = Unknowns(*(each[rest] for each in own))
     inner.slopes[:] += shifts @ crosses
-    caution = _active_set(reduced, inner, plenty)
+    caution = _solve_lasso(reduced, inner, plenty)
     own.values[biases] += shifts + follows @ (inner.values - own.values[rest])
     own.values[rest] = inner.values
     return caution
@@ -114,7 +114,7 @@ def _block(matrix: Floats, places: Integers) -> Floats:
     return matrix.take(places, 0).take(places, 1)
 
 
-def _active_set(hessian: Floats, own: "Unknowns", plenty: float) -> float:
+def _solve_lasso(hessian: Floats, own: "Unknowns", plenty: float) -> float:
     """Descent finds which weights are 0 and, unless it gains plenty, a solve finds the others."""
     from solvers.criteria.proximal_kernels import descend_on_matrix
 

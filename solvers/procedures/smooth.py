@@ -111,7 +111,7 @@ class Smooth(Procedure):
         if warm is None or warm.weights.shape != (shape.functions, shape.features):
             return None
         unique = spec.l2 and spec.keep == "last" and spec.max_iter is None
-        moved = in_sample_space(shape, exact=False) and not shape.single
+        moved = in_sample_space(shape, exact=False) and not shape.float32
         if not unique or self.loss.quadratic or moved:
             return None
         weights = np.ascontiguousarray(warm.augmented)

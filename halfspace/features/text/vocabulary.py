@@ -24,7 +24,7 @@ _PRIOR_ROWS, _FLOOR, _POWER = 4, 0.2, 0.4
 _LEAST_FACTOR, _MOST_FACTOR = 1e-3, 1e3
 
 
-class Shares(NamedTuple):
+class TokenFeatures(NamedTuple):
     """The features of some texts, shared out among their tokens."""
 
     tokens: list[list[str]]
@@ -94,7 +94,7 @@ class Vocabulary:
             found.append(1 - np.diff(unknown[terms.ends]) / np.diff(terms.ends).clip(1))
         return np.concatenate(found)
 
-    def shares(self, texts: Sequence[str]) -> Iterator[Shares]:
+    def shares(self, texts: Sequence[str]) -> Iterator[TokenFeatures]:
         """A batch at a time. A term goes half to the token that it starts in, half to its last."""
         for terms in find_terms(texts, self.every_piece, spans=True):
             owners, tokens = terms.texts, terms.tokens
@@ -113,7 +113,7 @@ class Vocabulary:
             at -= 1 + owners[counted, None]
             cells = at.ravel(), np.repeat(places[entries], 2)
             shape = sum(map(len, tokens)), self.width
-            yield Shares(tokens, csr_array((np.repeat(halves, 2), cells), shape))
+            yield TokenFeatures(tokens, csr_array((np.repeat(halves, 2), cells), shape))
 
     def names(self) -> list[str]:
         """`^who` starts a text, `~fund_` is a piece that ends a word, and `#…` is not spelt out."""
