@@ -34,7 +34,8 @@ class Codes(Extras):
     @classmethod
     def fit(cls, encoder: Encoder, data: TrainingRows) -> Self | None:
         distinct = {column.name: column.distinct or 0 for column in data.selection.profile.columns}
-        some, found = some_rows(len(data.y), _MOST_ROWS), dict[str, list[int]]()
+        found: dict[str, list[int]] = {}
+        some = some_rows(len(data.y), _MOST_ROWS)
         rows = some if data.rows is None else data.rows[some]
         for used in cls.eligible(encoder, data):
             count, room = distinct[used.name], _MOST_FLAGS - sum(map(len, found.values()))

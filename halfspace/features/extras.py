@@ -32,9 +32,10 @@ class Extras(ColumnBlock):
     def load(cls, encoder: Encoder) -> Self | None:
         if (block := super().load(encoder)) is not None:
             known = {each.name: each for each in encoder.columns if each.is_numeric}
-            counts = {len(block.inputs), len({*block.inputs} & {*known}), len(block.suffixes())}
+            count = len(block.inputs)
+            fits = 0 < count == len({*block.inputs} & {*known}) == len(block.suffixes())
             fault = f"{cls.key()} must list numeric inputs, once each"
-            require(block.inputs and len(counts) == 1 and encoder.indexes is None, fault)
+            require(fits and encoder.indexes is None, fault)
             block._columns = [known[name] for name in block.inputs]
         return block
 

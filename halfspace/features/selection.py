@@ -108,13 +108,14 @@ def select(
     """`roles` gives the reason to ignore each column that validation splits by."""
     drop, keep, categorical = set(features.drop), set(features.keep), set(features.categorical)
     text = set(() if isinstance(features.text, bool) else features.text)
-    for both, fields in (
-        (drop & (keep | categorical), "drop lists {}, and so does features.keep or categorical"),
-        (text & (drop | categorical), "text lists {}, and so does features.drop or categorical"),
+    for field, both, others in (
+        ("drop", drop & (keep | categorical), "keep or categorical"),
+        ("text", text & (drop | categorical), "drop or categorical"),
     ):
         if both:
-            detail = f"features.{fields.format(listing(sorted(both)))}. List each column once."
-            raise HalfspaceError("conflicting_features", detail)
+            names = listing(sorted(both))
+            detail = f"features.{field} lists {names}, and so does features.{others}."
+            raise HalfspaceError("conflicting_features", f"{detail} List each column once.")
     if text and profile.nonzeros is not None:
         raise HalfspaceError("conflicting_features", "features.text: A LIBSVM file has no text.")
     inputs, ignored, used, levels = [], [], [], []
@@ -126,13 +127,13 @@ def select(
         if features.basis != "linear" and column.name not in decided:
             as_category |= is_recurring_code(column, profile.rows)
         repeats = "identifier" if is_repeating_identifier(column, profile.rows) else None
-        is_seen = column.is_text and features.text is not False and not (as_category or repeats)
-        as_text = column.name in text or is_seen
+        found_text = column.is_text and features.text is not False and not (as_category or repeats)
+        as_text = column.name in text or found_text
         kind = _text_type(column) if as_text else "category" if as_category else column.type
         inputs.append(Input(column.name, kind, column.width))
         named = column.name in text or as_category
         asked_for = column.name in keep or (named and column.ignore != "empty")
-        reason = roles.get(column.name) or (None if is_seen else column.ignore or repeats)
+        reason = roles.get(column.name) or (None if found_text else column.ignore or repeats)
         if reason and not asked_for:
             ignored.append(Ignored(column.name, reason))
             continue

@@ -182,8 +182,8 @@ def _lengths(texts: Sequence[str], column: UsedColumn, encoder: Encoder) -> Floa
 def count(
     reference: Reference, encoder: Encoder, cells: Cells, probabilities: Floats, weights: Floats
 ) -> Counts:
-    told = zip(reference.columns, encoder.columns, values_of(cells, encoder), strict=False)
-    found = [binning.of_cells(column, values) for binning, column, values in told]
+    columns = zip(reference.columns, encoder.columns, values_of(cells, encoder), strict=False)
+    found = [binning.of_cells(column, values) for binning, column, values in columns]
     found.append(reference.score.of_probabilities(probabilities))
     bins = np.array([np.bincount(each, weights, BINS) for each in found], float)
     return Counts(bins, float(weights @ weights))
@@ -195,8 +195,9 @@ def compare(reference: Reference, counts: Counts) -> Drift:
     chance, columns = _FALSE_ALARMS / len(bins), []
     for binning, own in zip(reference.columns, bins, strict=False):
         shares, training = _shares(own), _shares(np.array(binning.counts[0]))
-        told = shares.missing, shares.unseen, shares.out_of_range
-        columns.append(ColumnDrift(binning.name, *_nearest(binning, own, chance), *told, training))
+        own_shares = shares.missing, shares.unseen, shares.out_of_range
+        psi, drifted = _nearest(binning, own, chance)
+        columns.append(ColumnDrift(binning.name, psi, drifted, *own_shares, training))
     score = ScoreDrift(*_nearest(reference.score, bins[-1], chance))
     return Drift(score, sorted(columns, key=lambda each: (not each.drifted, -each.psi)))
 

@@ -115,7 +115,8 @@ def _grid(model: Model, column: UsedColumn, binning: Binning) -> list[Any]:
         curves = (c for block in basis.blocks if isinstance(block, Curves) for c in block.curves)
         values += [knot for c in curves if names[read[c.signal]] == column.name for knot in c.knots]
     if parts := _calendar(model, column):  # The curve keeps to the reference's weekday and hour.
-        values += [*np.arange(low, high, max(30.4, (high - low) / 120))] * ("month" in parts)
+        if "month" in parts:
+            values += [*np.arange(low, high, max(30.4, (high - low) / 120))]
         values = [*column.fill + 7 * np.round((np.array(values) - column.fill) / 7)]
     return [_as_cell(column, column.fill), None, *(_as_cell(column, v) for v in np.unique(values))]
 
@@ -204,8 +205,8 @@ def _effect(
         return structs.replace(effect, points=points, levels=levels, missing=missing)
     if column.kind != "text":
         return structs.replace(effect, levels=[Level(*pair) for pair in pairs], missing=missing)
-    told = (model.report.words or {}).items()
-    words = {name: [each for each in own if each.column == column.name] for name, own in told}
+    by_class = (model.report.words or {}).items()
+    words = {name: [each for each in own if each.column == column.name] for name, own in by_class}
     return structs.replace(effect, words=words)
 
 
@@ -265,4 +266,4 @@ def _on_intervals(model: Model, items: list[Effect]) -> list[str]:
         f"Some effects of {listing(open_ended)} have no interval: the rows do not bound them, "
         "since columns are collinear or the classes are separated there."
     )
-    return [method + intervals.note, *[caveat] * bool(open_ended)]
+    return [method + intervals.note, caveat] if open_ended else [method + intervals.note]

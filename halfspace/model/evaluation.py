@@ -68,9 +68,8 @@ def evaluate(model: Model, dataset: Dataset) -> Evaluation:
         raise HalfspaceError("no_rows", "No row has both a label and a weight above 0.")
     commonest = reference.commonest if reference else int(confusion.sum(axis=1).argmax())
     figures = structs.asdict(measure("dataset", classes, positive, commonest, answers, None))
-    figures |= of_labels(classes, commonest, confusion) | {
-        "log_loss": loss / float(confusion.sum())
-    }
+    figures |= of_labels(classes, commonest, confusion)
+    figures["log_loss"] = loss / float(confusion.sum())
     if share < 1:
         figures["log_loss_error"] *= math.sqrt(share)
         figures["groups"] = None

@@ -66,8 +66,8 @@ def read_export(
     try:
         file = msgspec.convert(given, ExportedModel)
         # Through JSON, where NaN is null: what is accepted here must read back from the store.
-        told = {name: given[name] for name in Report.__struct_fields__ if name in given}
-        report = msgspec.json.decode(to_json(told), type=Report)
+        reported = {name: given[name] for name in Report.__struct_fields__ if name in given}
+        report = msgspec.json.decode(to_json(reported), type=Report)
         encoder = read_encoder(file.encoder, limits)
         reference = msgspec.convert(file.reference, Reference) if file.reference else None
     except (msgspec.ValidationError, orjson.JSONEncodeError) as error:

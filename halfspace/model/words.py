@@ -38,9 +38,8 @@ def deciding_words(
                 row += 1
     for column, flags, each in tag_contributions(model, X):
         rows, tags = flags.nonzero()
-        scores = towards(model.discriminant, each[rows, :, tags])[
-            np.arange(len(rows)), chosen[rows]
-        ]
+        by_class = towards(model.discriminant, each[rows, :, tags])
+        scores = by_class[np.arange(len(rows)), chosen[rows]]
         for row, tag, score in zip(rows.tolist(), tags.tolist(), scores.tolist(), strict=True):
             found[row][column.name, column.levels[tag]] = score
     return [[Word(*key, n) for key, n in own.most_common(MOST_WORDS) if n > 0] for own in found]

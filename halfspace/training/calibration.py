@@ -107,10 +107,8 @@ def fit_temperature(
     if len(y) == 0:
         return 1.0
     counts = np.maximum(np.bincount(y), np.bincount(y, row_weights))
-    weights, stride = (
-        loss_weights(y, class_weights, row_weights),
-        math.ceil(logits.size / _MOST_CELLS),
-    )
+    weights = loss_weights(y, class_weights, row_weights)
+    stride = math.ceil(logits.size / _MOST_CELLS)
     if stride > 1:  # Evenly through the rows by their fit, so that the file's order has no say.
         rows = np.argsort(logits[np.arange(len(y)), y])[stride // 2 :: stride]
         logits, y, weights = logits[rows], y[rows], weights[rows]

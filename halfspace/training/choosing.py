@@ -85,10 +85,8 @@ class Chooser:
         for fold, trial in enumerate(chosen):
             own = folds == fold
             fresh = trial.take(np.flatnonzero(own)).answers(trial.calibrated_on(~own))
-            answers.predicted[own], answers.probabilities[own] = (
-                fresh.predicted,
-                fresh.probabilities,
-            )
+            answers.predicted[own] = fresh.predicted
+            answers.probabilities[own] = fresh.probabilities
         return answers
 
     def report(self, answers: Predictions) -> Validation:
@@ -112,9 +110,8 @@ class Chooser:
             folds = self._folds(repeat)
             earned = np.array([np.bincount(folds, credit, _FOLDS) for credit in credits])
             elsewhere = earned.sum(axis=1, keepdims=True) - earned
-            elsewhere /= (self._weights.sum() - np.bincount(folds, self._weights, _FOLDS)).clip(
-                1e-300
-            )
+            other_weight = self._weights.sum() - np.bincount(folds, self._weights, _FOLDS)
+            elsewhere /= other_weight.clip(1e-300)
             if self._by_rank:
                 elsewhere[:] = [[self._merit(t, folds != p) for p in range(_FOLDS)] for t in trials]
             chosen = [*map(self._pick, elsewhere.T.round(12))]

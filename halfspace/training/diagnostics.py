@@ -72,11 +72,8 @@ def _is_by_trend(model: Model, name: str) -> bool:
 
 def _on_labels(task: Task, validation: Validation) -> Iterator[str]:
     plan, confusion = task.plan, np.array(validation.confusion)
-    called, actual, ranks = (
-        confusion.sum(axis=0),
-        confusion.sum(axis=1),
-        ranks_above_chance(validation),
-    )
+    called, actual = confusion.sum(axis=0), confusion.sum(axis=1)
+    ranks = ranks_above_chance(validation)
     name, achieved, baseline = "accuracy", validation.accuracy, validation.baseline_accuracy or 0
     if task.class_weights is not None:  # Such a model gives up accuracy on purpose.
         name, achieved = "balanced accuracy", validation.balanced_accuracy or 0

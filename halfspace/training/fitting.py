@@ -176,10 +176,10 @@ class Trainer:
 
     def describe(self, trained: Trained) -> Training:
         result, options = trained.fit, options_of(trained.candidate.spec)
-        told = ("stop", "separable", "iterations", "updates", "errors", "criterion", "margin")
+        copied = ("stop", "separable", "iterations", "updates", "errors", "criterion", "margin")
         return Training(
             trained.candidate.spec.name,
-            **{name: getattr(result, name) for name in told},
+            **{name: getattr(result, name) for name in copied},
             seconds=result.seconds,
             rows=self.rows,
             inputs=len(inputs_in_use(self.encoder, trained.discriminant)),
@@ -214,9 +214,9 @@ class Trainer:
             self._progress.expect(len(factors) - number)
             parts.append(self.final(part))
             self._progress.fit_done()
-        told = replace(parts[-1].fit, seconds=sum(part.fit.seconds for part in parts))
+        last = replace(parts[-1].fit, seconds=sum(part.fit.seconds for part in parts))
         whole = blended([*zip(factors, (part.discriminant for part in parts), strict=True)])
-        return Trained(candidate, told, whole, np.tensordot(factors, [p.scores for p in parts], 1))
+        return Trained(candidate, last, whole, np.tensordot(factors, [p.scores for p in parts], 1))
 
     def _report(self, history: History) -> History:
         self._progress.update(history=lambda: history)  # Unlike the live one, it holds no matrix.

@@ -114,9 +114,10 @@ def _explained(held: HeldOut, mean: Floats) -> tuple[Indices, Floats]:
     """Some plain features, and how far from its mean the other inputs predict each to be."""
     plain = held.encoder.plain
     places = np.arange(plain.width)
-    if len(places) > _MOST_PREDICTORS:  # Leave out the levels, and then the numbers too.
+    if len(places) > _MOST_PREDICTORS:  # Leave out the levels.
         places = places[plain.group_ends == 0]
-    places = places[: len(places) * (len(places) <= _MOST_PREDICTORS)]
+    if len(places) > _MOST_PREDICTORS:  # And then the numbers too.
+        places = places[:0]
     seen = dense(held.seen[:, places]) - mean[places]
     spread = np.sqrt(np.mean(seen**2, axis=0))
     places, seen, spread = places[spread > 1e-12], seen[:, spread > 1e-12], spread[spread > 1e-12]

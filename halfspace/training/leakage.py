@@ -69,7 +69,7 @@ def _leaking_columns(task: Task) -> dict[str, str]:
     if len(y) * _gini_impurity(y) < _FEWEST_CASES:
         return {}
     values = _values(task, rows)
-    for own in range(len(classes) * (len(classes) <= _MOST_CLASSES)):
+    for own in range(len(classes)) if len(classes) <= _MOST_CLASSES else ():
         for place, how in _class_markers(values, y == own):
             found[place] = (
                 f"{how} for the class {quote(classes[own])} only, which gives the label away"

@@ -92,7 +92,9 @@ class Ranking:
 def rankings(answers: Predictions, positive: int | None) -> Iterator[Ranking]:
     """Of the positive class, or of each class against the rest. None with only one class."""
     present = np.flatnonzero(np.bincount(answers.y))
-    ranked = () if len(present) < 2 else present.tolist() if positive is None else [positive]
+    if len(present) < 2:
+        return iter(())
+    ranked = present.tolist() if positive is None else [positive]
     return (Ranking.of(answers, own) for own in ranked)
 
 
@@ -205,15 +207,12 @@ def _bands(ranking: Ranking) -> list[Band]:
     """Tenths of the rows, with the top one halved. Equal probabilities share a band."""
     every = ranking.all
     edges = np.unique([every.values[0], *_flagging(ranking, 1 - np.array(_BAND_EDGES))])
-    starts, hits = (
-        np.searchsorted(every.values, edges),
-        -np.diff(ranking.flagged(edges)[1], append=0),
-    )
-    sizes, sums = (
-        np.add.reduceat(v, starts) for v in (every.weights, every.weights * every.values)
-    )
-    told = zip(sizes, sums, hits, strict=True)
-    return [Band(_count(n), float(p / n), float(k / n)) for n, p, k in told]
+    starts = np.searchsorted(every.values, edges)
+    hits = -np.diff(ranking.flagged(edges)[1], append=0)
+    sizes = np.add.reduceat(every.weights, starts)
+    sums = np.add.reduceat(every.weights * every.values, starts)
+    bands = zip(sizes, sums, hits, strict=True)
+    return [Band(_count(n), float(p / n), float(k / n)) for n, p, k in bands]
 
 
 def _count(rows: Any) -> Count:

@@ -19,10 +19,8 @@ def outlier_notes(task: Task, encoder: Encoder) -> list[str]:
     used = [each for each in encoder.columns if each.kind == "number" and each.range]
     if not used or len(rows) < 2 * _FEWEST_VALUES:
         return []
-    columns, some = (
-        table.find([each.name for each in used]),
-        rows[some_rows(len(rows), _ROWS_JUDGED)],
-    )
+    columns = table.find([each.name for each in used])
+    some = rows[some_rows(len(rows), _ROWS_JUDGED)]
     sample = np.sort([column.numbers(column.notation, some) for column in columns])
     # A first look, at the middle of a few rows, clears nearly every column.
     known = np.count_nonzero(sample == sample, axis=1)[:, None]

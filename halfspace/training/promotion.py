@@ -104,11 +104,8 @@ def _worse_log_loss(
             return None
         if (earlier.group, earlier.time) != (validation.group, validation.time):
             return None
-        ours, theirs, own_error = (
-            validation.log_loss,
-            earlier.log_loss,
-            validation.log_loss_error or 0,
-        )
+        ours, theirs = validation.log_loss, earlier.log_loss
+        own_error = validation.log_loss_error or 0
         error = math.hypot(own_error, earlier.log_loss_error or own_error)
     return (ours, theirs) if ours - theirs > max(2 * error, theirs / 100) else None
 

@@ -21,9 +21,14 @@ _ROWS_PER_WEIGHT = 10  # With fewer, the training rows' scores are bolder than o
 
 def make_reference(task: Task, model: Model, answers: Predictions | None) -> Reference:
     """`answers` are validation's."""
-    columns, score = _columns(task, model), _score(task, model, answers)
-    told = task.commonest, task.plan.every_class, task.plan.weight
-    return Reference(columns, score, *told, _typical(task, model))
+    return Reference(
+        columns=_columns(task, model),
+        score=_score(task, model, answers),
+        commonest=task.commonest,
+        every_class=task.plan.every_class,
+        weight=task.plan.weight,
+        typical=_typical(task, model),
+    )
 
 
 def _typical(task: Task, model: Model) -> list[list[float]]:

@@ -75,7 +75,8 @@ def forward(times: Floats, starts: Floats, seed: int, groups: Indices | None) ->
             )
             train &= ~np.isin(groups, shared[1::2])
             test &= ~np.isin(groups, shared[::2])
-        found += [Split(np.flatnonzero(train), np.flatnonzero(test))] * bool(test.any())
+        if test.any():
+            found.append(Split(np.flatnonzero(train), np.flatnonzero(test)))
     return found
 
 

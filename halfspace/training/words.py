@@ -21,7 +21,7 @@ from halfspace.training.examples import Examples
 _FEWEST_TEXTS = 5  # What fewer have may be someone's name or address.
 _MOST_ROWS, _MOST_CHARACTERS = 20_000, 600_000
 _PRIVATE = r"\d{4}|\S{41}"  # as the numbers of orders, cards and phones are
-_TOLD = 10  # for each class
+_LISTED = 10  # for each class
 
 
 def with_common_words(encoder: Encoder, examples: Examples) -> Encoder:
@@ -59,12 +59,12 @@ def telling_words(model: Model) -> dict[str, list[Word]] | UnsetType:
     weights = towards(model.discriminant, np.concatenate([scores for _, _, scores in found]))
     ranks = np.concatenate([np.arange(len(some)) for _, some, _ in found])
     merits = weights / np.log(ranks + 100)[:, None] ** 2
-    told = {}
+    by_class = {}
     for own, name in enumerate(model.classes):
-        best, leads = np.argsort(-merits[:, own], kind="stable")[:_TOLD], weights[:, own].tolist()
+        best, leads = np.argsort(-merits[:, own], kind="stable")[:_LISTED], weights[:, own].tolist()
         chosen: list[int] = [n for n in best.tolist() if leads[n] > 0]
-        told[cell_text(name)] = [Word(*words[n], leads[n]) for n in chosen]
-    return told
+        by_class[cell_text(name)] = [Word(*words[n], leads[n]) for n in chosen]
+    return by_class
 
 
 def _from_text(model: Model) -> Iterator[tuple[str, list[str], Floats]]:

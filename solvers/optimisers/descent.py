@@ -105,14 +105,8 @@ def single_updates(
             kernels.shuffle(state.order, state.random)
         for place, row in enumerate(state.order.tolist()):
             before = tally[-1]
-            visit(
-                rows,
-                criterion.terms,
-                state,
-                kernels.Span(place, place + 1, 0, step),
-                reached,
-                tally,
-            )
+            span = kernels.Span(place, place + 1, 0, step)
+            visit(rows, criterion.terms, state, span, reached, tally)
             if tally[-1] > before:
                 yield k, row, state.weights.copy()
 
