@@ -33,6 +33,7 @@ def shared_out(X: Matrix, weights: Floats, shares: Sparse) -> Floats:
 
 
 def side_by_side(parts: Sequence[Matrix]) -> Sparse:
+    """`hstack` of dense or sparse matrices, as a sparse one."""
     if len(parts) == 1 and issparse(parts[0]):
         return parts[0]
     if parts[0].shape[0] != 1:
@@ -48,7 +49,7 @@ def side_by_side(parts: Sequence[Matrix]) -> Sparse:
 
 
 def first_columns(X: Matrix, count: int) -> Matrix:
-    """One row comes back dense."""
+    """X[:, :count]. A single row comes back dense, even if X is sparse."""
     if X.shape[0] != 1 or not issparse(X):
         return X if count == X.shape[1] else X[:, :count]
     row, kept = np.zeros((1, count)), X.indices < count
@@ -57,9 +58,10 @@ def first_columns(X: Matrix, count: int) -> Matrix:
 
 
 def some_rows(count: int, size: int, weights: Floats | None = None) -> Indices | slice:
-    """Up to `size` positions. Even steps would fall in with a file that repeats a pattern.
+    """A seeded random sample of up to `size` positions. Even steps could alias a periodic file.
 
-    With `weights`, each comes about as often as its weight says: exactly, for few whole ones.
+    With `weights`, rows are drawn with replacement, in proportion to them. Whole weights that sum
+    to at most `size` repeat each row exactly that often.
     """
     if weights is None:
         if count <= size:
@@ -73,5 +75,5 @@ def some_rows(count: int, size: int, weights: Floats | None = None) -> Indices |
 
 
 def weight_scale(weights: Floats | None) -> float:
-    """How much weight tells as much as one unweighted row does."""
+    """Σw² / Σw: the total weight over Kish's effective sample size."""
     return 1.0 if weights is None else float(weights @ weights / weights.sum())

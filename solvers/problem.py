@@ -65,7 +65,7 @@ class Problem:
         return cast(Value, self._memo[key])
 
     def alike(self, values: Floats) -> Any:
-        """In X's precision, so that a product does not convert X instead."""
+        """The values in X's precision, so that a product does not convert X instead."""
         return values.astype(np.float32) if self.shape.float32 else values
 
     def take(self, rows: slice | Integers) -> Matrix:

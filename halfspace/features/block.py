@@ -44,18 +44,18 @@ class TrainingRows(NamedTuple):
     stream: Callable[[list[str]], Iterable[WeightedRows]] | None = None
 
     def parts(self, names: list[str]) -> Iterable[WeightedRows]:
-        """All the rows, for what a sample would get wrong. They are read only if need be."""
+        """All the training rows, in parts, for statistics that a sample would get wrong."""
         held = WeightedRows(self.table, self.rows, self.weights)
         return self.stream(names) if self.stream and names else [held]
 
 
 class Extent(NamedTuple):
-    """Features, counted as those that any row may fill and the sizes of one-hot groups."""
+    """A count of features, by kind."""
 
-    numbers: int = 0
-    levels: tuple[int, ...] = ()
-    terms: int = 0  # of wide blocks
-    filled: float = 0.0  # how many of those the mean row has
+    numbers: int = 0  # dense features
+    levels: tuple[int, ...] = ()  # the size of each one-hot group
+    terms: int = 0  # the features of wide blocks
+    filled: float = 0.0  # how many of those terms are not zero in the mean row
 
 
 class Cells(ABC):
@@ -81,7 +81,7 @@ class Cells(ABC):
         """Some of its rows."""
 
     def joined(self, parts: Sequence[Self]) -> "Cells":
-        """The rows of several that one encoder read. Only small requests' ever need joining."""
+        """Concatenate cells that one encoder read. Only JSON cells can join more than one part."""
         (only,) = parts
         return only
 
@@ -90,7 +90,7 @@ class Cells(ABC):
         return None
 
     def note(self, column: UsedColumn, note: str | None) -> None:
-        """One note on a column will do."""
+        """Add the note, unless the column already has one."""
         if note and not any(other.startswith(column.subject) for other in self.notes):
             self.notes.append(note)
 
@@ -114,7 +114,7 @@ class Block:
 
 
 class EncodedBlock(Block, ABC):
-    """One whose features are all held in the matrix that an encoder gives."""
+    """A block whose features are columns of the encoder's matrix, unlike a learnt block's."""
 
     @classmethod
     @abstractmethod

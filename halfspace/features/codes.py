@@ -16,7 +16,7 @@ from halfspace.features.encoder import Encoder
 from halfspace.features.extras import Extras
 from halfspace.tables.values.cells import EXACT_INTEGERS
 
-_FEWEST_VALUES = 12  # Curves have a knot at each of so few.
+_FEWEST_VALUES = 12  # With fewer, curves already have a knot at each value.
 _MOST_FLAGS = 500
 _RECURRENCES = 4
 _MOST_ROWS = 50_000

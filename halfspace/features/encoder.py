@@ -127,7 +127,7 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
 
     @cached_property
     def worded(self) -> list[UsedColumn]:
-        """The columns of text and of tags."""
+        """The columns of free text and of tags."""
         return [each for each in self.columns if each.kind in ("text", "tags")]
 
     @cached_property
@@ -136,7 +136,7 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
 
     @cached_property
     def wide(self) -> PlainFeatures:
-        """Their features follow the plain ones, and are the last that a learnt basis weighs."""
+        """The features of wide blocks, such as text. They follow the plain or the learnt ones."""
         return self._of_columns(wide=True)
 
     def block(self, kind: type[_Kind]) -> _Kind | None:
@@ -150,13 +150,13 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
 
     @cached_property
     def derived(self) -> list[DerivedBlock]:
-        """Their features come last."""
+        """The derived blocks, such as products. Their features come last."""
         blocks = (kind.load(self) for kind in block_types() if issubclass(kind, DerivedBlock))
         return [*filter(None, blocks)]
 
     @cached_property
     def basis(self) -> Basis | None:
-        """What a discriminant applies to the encoded rows, if it is learnt."""
+        """The learnt basis, if any. The discriminant applies it to the encoded rows."""
         blocks = [*filter(None, (kind.load(self) for kind in learnt_types().values()))]
         return Basis(blocks, self.plain, self.columns) if blocks else None
 
@@ -181,7 +181,7 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
 
     @cached_property
     def row_values(self) -> int:
-        """What one row adds to the feature matrix, but for its text."""
+        """How many values one row stores in the feature matrix, not counting its text."""
         if not self.sparse:
             return max(1, self._encoded_width)
         groups = len(self.plain.extent.levels)
@@ -234,7 +234,7 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
             return None
 
         # Most of a large matrix's cost is the first touch of its memory, which threads can share.
-        parts = [encode(spans[0])]  # It reads what the chunks share.
+        parts = [encode(spans[0])]  # First and alone: it fills the caches that the chunks share.
         parts += (ordered_map if len(spans) >= _THREADED_CHUNKS else map)(encode, spans[1:])
         return Encoded(vstack(parts, format="csr") if self.sparse else matrix, cells.notes, cells)
 
@@ -266,14 +266,14 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
 
     def onnx(self, graph: Graph) -> str:
         if self.wide.blocks:
-            return self.wide.onnx(graph)  # It refuses.
+            return self.wide.onnx(graph)  # Raises: text has no ONNX form.
         plain = self.plain.onnx(graph)
         if self.basis:
             return self.basis.onnx(graph, plain)
         return graph("Concat", plain, *(b.onnx(graph, plain) for b in self.derived), axis=1)
 
     def to_data_units(self, weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
-        """The weights and bias that give the same scores from unscaled values, if there are any."""
+        """Undo the standardisation. With derived or learnt features, nothing is changed."""
         centre, scale = self._units()
         weights = weights / scale
         return weights, bias - weights @ centre

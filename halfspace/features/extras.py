@@ -25,7 +25,7 @@ class Extras(ColumnBlock):
 
     @classmethod
     def size(cls, selection: Selection) -> Extent:
-        """They are few, and the basis's own allowance covers them."""
+        """Counted as none: they are few, and the estimate for the basis covers them."""
         return Extent()
 
     @classmethod

@@ -42,7 +42,7 @@ class Moments(NamedTuple):
         return cls(count if weights is None else weights.sum(), *np.hstack(found))
 
     def merged(self, other: "Moments") -> "Moments":
-        """By the update of Chan, Golub and LeVeque, which no large mean can spoil."""
+        """The pairwise update of Chan, Golub and LeVeque, which is stable for large means."""
         counts, gaps = self.counts + other.counts, other.means - self.means
         shares = other.counts / np.maximum(counts, _TINY)
         return Moments(
@@ -56,7 +56,7 @@ class Moments(NamedTuple):
 
 
 def _of_block(block: Floats, weights: Floats | None) -> list[Floats]:
-    """From [columns, rows], which is overwritten."""
+    """The arrays of `Moments`, from a [columns, rows] block, which is overwritten."""
 
     def summed(values: Any) -> Any:
         return values.sum(axis=1) if weights is None else values @ weights

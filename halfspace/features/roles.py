@@ -52,14 +52,14 @@ def names_person(name: str) -> bool:
 
 
 def is_event_date(column: ColumnProfile) -> bool:
-    """A date that new rows will have later values of, which a date of birth is not."""
+    """Whether it dates an event, so that new rows will be later. A date of birth does not."""
     return (
         column.type == "date" and not column.problem and not _BIRTH.search(name_words(column.name))
     )
 
 
 def moves_on(column: ColumnProfile, low: float, high: float) -> bool:
-    """Whether it is an event's date, or by its name and range such a date written as a number."""
+    """Whether new rows will have ever later values: an event's date, or a numeric timestamp."""
     name = name_words(column.name)
     if column.type == "number" and _WHEN.search(name) and not _BIRTH.search(name):
         return any(first <= low and high <= last for first, last in _CLOCKS)

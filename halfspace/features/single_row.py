@@ -16,7 +16,7 @@ from halfspace.features.used_columns import UNSEEN, UsedColumn
 
 
 class RowCells(JsonCells):
-    """They are laid out by column only if they are asked for."""
+    """The cells of one row, laid out by column only when they are first read."""
 
     rows = range(1)
 
@@ -65,6 +65,6 @@ class SingleRow:
 
 
 def _unremarkable(column: UsedColumn) -> tuple[float, float]:
-    """The JSON numbers that are taken as they are. A date takes none."""
+    """The range of JSON numbers that need no check or note. For a date it is empty."""
     low, high = column.usual if column.kind == "number" else (1.0, 0.0)
     return (max(low, 1.0) if column.takes_percentages else low), high

@@ -14,7 +14,7 @@ from halfspace.features.selection import Selection
 from halfspace.features.used_columns import UsedColumn
 from halfspace.tables.values.tags import split_tags
 
-_FEWEST_ROWS = 5  # What fewer have tells little, and may be a remark that is private.
+_FEWEST_ROWS = 5  # A rarer tag tells little, and may be a private remark.
 
 
 class Tags(ByColumn):

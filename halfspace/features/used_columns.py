@@ -63,7 +63,7 @@ class UsedColumn(Record, frozen=True, dict=True, forbid_unknown_fields=True):
 
     @property
     def width(self) -> int:
-        """Its plain features."""
+        """The number of its plain features."""
         return 1 if self.is_numeric else len(self.levels)
 
     @cached_property
@@ -150,7 +150,7 @@ class UsedColumn(Record, frozen=True, dict=True, forbid_unknown_fields=True):
         return self.unit == "%" and bool(self.range) and self.fill > 10
 
     def range_note(self, value: float) -> str | None:
-        """`value` is not missing."""
+        """A note if the value is suspect: far out of range, or a fraction among percentages."""
         if self.takes_percentages and 0 < value < 1:
             return (
                 f"{self.subject} it is in percent, so {value:g} is read as {value:g}%. "

@@ -54,7 +54,7 @@ class Outcomes(NamedTuple):
 def encoded_chunks(
     encoder: Encoder, table: Table, noted: set[str]
 ) -> Iterator[tuple[slice, Encoded]]:
-    """One note on a column will do, though each chunk's quotes other cells. `noted` keeps track."""
+    """Encode a table a chunk at a time. A column gets one note in all: `noted` keeps track."""
     subjects = [each.subject for each in encoder.columns]
     texts = table.find([each.name for each in encoder.worded])
     size = sum(each.text_bytes for each in texts) * _VALUES_PER_BYTE // max(1, table.rows)
@@ -140,7 +140,7 @@ def _names(source: Source, encoder: Encoder, context: ReadContext, storage: Stor
 
 
 def _orders(encoder: Encoder) -> dict[int, list[str]]:
-    """What the columns of a file with no header must be, by their number."""
+    """For each width that a file with no header may have, the names of its columns."""
     whole = list(encoder.file_columns)
     unlabelled = [name for name in whole if name != encoder.label]
     return {len(each): each for each in (whole, unlabelled, [e.name for e in encoder.inputs])}

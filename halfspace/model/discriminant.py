@@ -108,7 +108,7 @@ class Discriminant:
 
 
 def blended(parts: Sequence[tuple[float, Discriminant]]) -> Discriminant:
-    """The sum of some discriminants, each times a factor. Their bases come from one learning."""
+    """A weighted sum of discriminants. A block that several of them have must be the same one."""
     blocks, weights = dict[str, LearntBlock](), dict[str, Floats]()
     for factor, part in parts:
         basis = cast(Basis, part.basis)
@@ -138,7 +138,7 @@ def flag(probabilities: Floats, positive: int, threshold: float) -> NDArray[np.i
 
 
 def inputs_in_use(encoder: Encoder, discriminant: Discriminant) -> set[str]:
-    """Those that some weight other than 0 depends on."""
+    """The names of the inputs that have a weight other than 0."""
     is_live, basis = np.count_nonzero(discriminant.weights, axis=0) > 0, discriminant.basis
     if basis:
         pairs = zip(basis.blocks, basis.split(is_live[None].astype(float)).values(), strict=True)

@@ -93,7 +93,7 @@ class Reference(Record, frozen=True, forbid_unknown_fields=True):
     typical: list[list[Annotated[float, Meta(ge=-1e300, le=1e300)]]] = []  # noqa: RUF012
 
     def fits(self, columns: Sequence[UsedColumn], classes: int) -> bool:
-        """It may come from anyone."""
+        """Whether it suits these columns and classes. It may come from an untrusted file."""
         names = [each.name for each in self.columns]
         fits = names in ([], [each.name for each in columns]) and self.commonest < classes
         pairs = zip(self.columns, columns, strict=False)
@@ -107,7 +107,7 @@ class Reference(Record, frozen=True, forbid_unknown_fields=True):
 
 @dataclass
 class Counts:
-    """Of some rows, which may stand for others."""
+    """The weighted counts of some rows in each bin."""
 
     bins: Floats  # [columns and then the score, BINS]
     squares: float = 0.0  # the sum of the counted rows' squared weights
@@ -165,7 +165,7 @@ def values_of(cells: Cells, encoder: Encoder) -> list[Floats | Indices]:
 
 
 def _lengths(texts: Sequence[str], column: UsedColumn, encoder: Encoder) -> Floats:
-    """With UNSEEN for a list that has an unknown tag, and for a text of unknown terms."""
+    """Each text's length, or UNSEEN if it has an unknown tag or mostly unknown terms."""
     lengths = np.array([len(text.strip()) or np.nan for text in texts], float)
     if column.kind == "tags":
         known = {*column.levels}
@@ -190,7 +190,7 @@ def count(
 
 
 def compare(reference: Reference, counts: Counts) -> Drift:
-    # So many independent rows would give shares as exact as these.
+    # Scale the counts to Kish's effective sample size.
     bins = counts.bins * (counts.rows / counts.squares if counts.squares else 0.0)
     chance, columns = _FALSE_ALARMS / len(bins), []
     for binning, own in zip(reference.columns, bins, strict=False):
@@ -203,7 +203,7 @@ def compare(reference: Reference, counts: Counts) -> Drift:
 
 
 def _nearest(binning: Binning, counts: Floats, chance: float) -> tuple[float, bool]:
-    """The test against whichever of training's counts these are most like."""
+    """The PSI and its verdict, against the nearest of the reference's sets of counts."""
     tests = []
     for known in map(np.array, binning.counts):
         own = counts
@@ -222,7 +222,7 @@ def _shares(counts: Floats) -> Shares:
 
 
 def _test(ours: Floats, theirs: Floats, chance: float) -> tuple[float, bool]:
-    """The index, and whether it is both large and unlikely. By chance it is (1/n + 1/m) χ²."""
+    """The PSI, and whether it is both large and significant. By chance it is (1/n + 1/m) χ²."""
     used = ours + theirs > 1e-9
     if not ours.any() or (bins := int(used.sum())) < 2:
         return 0.0, False

@@ -178,7 +178,7 @@ def _averaged(model: Model, grids: list[list[Any]], binnings: list[Binning]) -> 
 def _drawn(
     column: UsedColumn, binning: Binning, grid: list[Any], count: int, rng: np.random.Generator
 ) -> list[Any]:
-    """Values as common as in training. With no reference, all are the typical one."""
+    """Draw values from the training distribution. If none was kept, repeat the typical value."""
     if not binning.counts or not (column.range or binning.levels):
         return [grid[0]] * count
     counts = np.array(binning.counts[0][ORDINARY + (column.kind == "category") :]) + 1e-9

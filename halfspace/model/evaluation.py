@@ -89,7 +89,7 @@ def evaluate(model: Model, dataset: Dataset) -> Evaluation:
 
 
 def score(model: Model, dataset: Dataset, label: str, weight: str | None) -> Scored:
-    """Where the rows are very many, any model of as many classes gets the same sample."""
+    """Predict every row. Any sample kept is the same for all models with as many classes."""
     encoder, reference, classes = model.encoder, model.reference, len(model.classes)
     share, rng = min(1.0, _MOST_SCORES / (dataset.rows * classes)), np.random.default_rng(0)
     counts = drift.Counts.none(reference) if reference else None
@@ -121,7 +121,7 @@ def score(model: Model, dataset: Dataset, label: str, weight: str | None) -> Sco
 
 
 def _with_labels(model: Model, dataset: Dataset) -> Dataset:
-    """With a profile that counts its labels, or a refusal of those that the model cannot have."""
+    """The dataset with its labels counted in its profile. Refuses labels that are no class."""
     label, classes, counts = model.encoder.label, model.classes, Counter[str]()
     numbers = {each.name for each in model.encoder.columns if each.kind == "number"}
     for column in dataset.profile.columns:

@@ -1,4 +1,4 @@
-"""The self-contained JSON form of a model. What is read may come from anyone."""
+"""The self-contained JSON form of a model. What is read is not trusted."""
 
 import math
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self

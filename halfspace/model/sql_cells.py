@@ -91,7 +91,10 @@ def _quantity(used: UsedColumn, cell: Term, text: Term, brief: bool) -> Term:
 
 
 def _is_text(cell: Term) -> Term:
-    """The others make a number of '01' beside a number, and SQLite sorts numbers before text."""
+    """Whether the cell is text, which no function tells in all three databases.
+
+    DuckDB and PostgreSQL cast '01' to the type of a number beside it. SQLite sorts numbers first.
+    """
     return term(
         "(CAST(COALESCE(NULLIF({0}, {0}), '01') AS TEXT) = '01' "
         "AND (COALESCE({0}, {0}) < '-0') = (CAST({0} AS TEXT) < '-0'))",
@@ -109,7 +112,7 @@ def _is_plain(text: Term) -> Term:
 
 
 def _digits(text: Term, start: int | Term, count: int | Term) -> Term:
-    """0 where there are none."""
+    """The number that a substring spells, or 0 if it is empty."""
     return term(_NUMBER, term("'0' || SUBSTR({}, {}, {})", text, start, count))
 
 

@@ -37,7 +37,7 @@ _NEUTRAL = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1}
 
 
 class _Graph:
-    """As ONNX's, but a node is a row of terms."""
+    """Takes the calls that build an ONNX graph. Each node is a row of SQL terms."""
 
     def __init__(self, columns: Sequence[UsedColumn]) -> None:
         self._columns = {each.name: each for each in columns}

@@ -23,7 +23,7 @@ MOST_WORDS = 5  # for a row
 def deciding_words(
     model: "Model", X: Matrix, texts: Mapping[str, Sequence[str]], chosen: Indices
 ) -> list[list[Word]]:
-    """For each row, those that count most towards its chosen class."""
+    """For each row, the words and tags that count most towards its chosen class."""
     found = [Counter[tuple[str, str]]() for _ in chosen]
     for name, vocabulary, weights in model.vocabularies:
         row = 0
@@ -46,7 +46,7 @@ def deciding_words(
 
 
 def tag_contributions(model: "Model", X: Matrix) -> Iterator[tuple[UsedColumn, Floats, Floats]]:
-    """Each list of tags, with its flags, [rows, tags], and theirs, [rows, functions, tags]."""
+    """Each column of tags, its flags [rows, tags], and their scores [rows, functions, tags]."""
     encoder, weights, basis = model.encoder, model.discriminant.weights, model.discriminant.basis
     columns = [each for each in encoder.worded if each.kind == "tags"]
     by_signal = basis.by_signal(X, weights) if basis and columns else np.empty(0)

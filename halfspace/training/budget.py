@@ -15,7 +15,7 @@ def can_learn(task: Task, splits: int) -> bool:
 
 
 def most_rows(task: Task, splits: int | None) -> int:
-    """For each of so many splits, whose matrices are held together. None is for the final fit."""
+    """The most rows in each of `splits` matrices held at once or, with None, in the final fit."""
     plan = task.plan.with_basis(("curves", "radial"))
     shape = plan.shape(1)
     rows = min(SEARCH_ROWS, _MOST_SCORES // shape.functions)

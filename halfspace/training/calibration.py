@@ -11,7 +11,7 @@ from halfspace.training.weights import loss_weights
 
 _REACH = math.log(1e3)  # The temperature stays within this factor of 1, as a logarithm.
 _PRIOR, _MOST_STEPS = 0.5, 12
-_MOST_CELLS = 40_000  # One number needs no more.
+_MOST_CELLS = 40_000  # Enough to fit one temperature.
 
 
 class Calibration(NamedTuple):
@@ -36,10 +36,11 @@ def fit_calibration(
     row_weights: Floats | None,
     class_totals: Floats,
 ) -> Calibration:
-    """A temperature alone would move a rare class's rate, so each class gets a shift as well.
+    """Temperature scaling with a bias for each class, without which a rare class's rate would move.
 
-    `class_totals` are those of the training rows. Where these rows' classes are in other shares,
-    the difference is no fault of the model's, so a shift is cut to what it is with or without it.
+    `class_totals` are those of the training rows. The scored rows may have other class shares,
+    which is no fault of the model's. So each shift is the median of three: as it was fitted,
+    corrected for those shares, and 0.
     """
     if len(y) == 0:
         return Calibration()
@@ -53,7 +54,7 @@ def fit_calibration(
 
 
 def _fit_affine(logits: Floats, y: Indices, weights: Floats) -> tuple[float, Floats]:
-    """The T and shift that minimise the log loss. T answers to Platt's targets, as below."""
+    """The T and shift that minimise the log loss. The targets are as in `fit_temperature`."""
     classes, centre = logits.shape[1], weights @ logits / len(y)
     # By class, [classes, rows], since numpy is slow along a short last axis.
     spread, counts = np.ascontiguousarray((logits - centre).T), np.bincount(y, minlength=classes)
@@ -80,7 +81,7 @@ def _fit_affine(logits: Floats, y: Indices, weights: Floats) -> tuple[float, Flo
         hessian[-1, -1] += np.vdot(weighted * spread, spread)
         gradient = slopes @ weights - wanted + _PRIOR * (point - start)
         step = np.linalg.solve(hessian, gradient)
-        if point[-1] - step[-1] < point[-1] / 10:  # Scores that tell nothing must not turn round.
+        if point[-1] - step[-1] < point[-1] / 10:  # 1/T must stay positive, even for noise.
             step[-1] = 0.9 * point[-1]
             step[:-1] = np.linalg.solve(
                 hessian[:-1, :-1], gradient[:-1] - hessian[:-1, -1] * step[-1]

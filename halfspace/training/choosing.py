@@ -29,8 +29,8 @@ _MOST_REPEATED_ROWS = 200_000
 class Chooser:
     """Compares the trials of one validator, given simplest first.
 
-    Whatever is tuned on the scored rows, a temperature or the choice of a candidate, is tuned for
-    each fifth of them on the other four, so that no metric comes from the rows that did the tuning.
+    What is tuned on the scored rows, a temperature or the choice of a candidate, is cross-fitted:
+    each of five folds is predicted with what the other four chose, so the metrics are not biased.
     """
 
     def __init__(self, validator: Validator, trials: Sequence[Trial]) -> None:
@@ -78,7 +78,7 @@ class Chooser:
         return [standing(trial) for trial in self.ranked()]
 
     def answers(self) -> Predictions:
-        """How choosing among the trials does on rows that had no say in it."""
+        """The cross-fitted predictions for all the scored rows."""
         y, (folds, chosen) = self._y, self._typical_choice()
         logits, weights = chosen[0].logits, self.validator.weights
         answers = Predictions(y, np.empty_like(y), np.empty_like(logits), weights)
@@ -96,15 +96,15 @@ class Chooser:
         return msgspec.structs.replace(found, group=scheme.group, time=scheme.time)
 
     def _typical_choice(self) -> tuple[Indices, list[Trial]]:
-        """A cut of the rows into fifths, and the trial that the other four choose for each.
+        """Each row's fold, and for each fold the trial that the other folds choose.
 
-        Among close candidates the outcome swings with the cut, so this is the median of many.
+        Among close candidates the outcome depends on the folds, so this is the median of repeats.
         """
         trials = self._succeeded
         if len(trials) == 1:
             return self._folds(0), [trials[0]] * _FOLDS
         credits, outcomes = [self._weights * self._credit(trial) for trial in trials], []
-        just_one = self._by_rank or self._periods is not None  # Periods have only one cut.
+        just_one = self._by_rank or self._periods is not None  # Periods are fixed.
         repeats = 1 if just_one else np.clip(_MOST_REPEATED_ROWS // len(self._y), 1, _MOST_REPEATS)
         for repeat in range(repeats):
             folds = self._folds(repeat)
@@ -139,7 +139,7 @@ class Chooser:
         return self._margins[best, simpler]
 
     def _find_margin(self, best: int, simpler: int) -> float:
-        """How far one may trail the other. It is most for plain columns, which read easiest."""
+        """How far the simpler trial may trail and still win. Plain columns are allowed the most."""
         if self._by_rank:
             return _RANK_MARGIN
         one, other = self._succeeded[best], self._succeeded[simpler]

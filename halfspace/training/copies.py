@@ -24,7 +24,7 @@ def find_copies(
 ) -> Indices | None:
     """A group for each row, shared by its copies in the named columns. None if there are few.
 
-    With `doubtful`, a table that has copies has all its equal rows counted as such.
+    With `doubtful`, once a table is found to have copies, rows that may agree by chance count too.
     """
     hashes = _row_hashes(table, names, rows)
     if hashes is None:

@@ -17,7 +17,7 @@ _NEAR = 0.2  # of the share that was asked for
 
 
 def settle(asked: DecisionSpec, task: Task, answers: Predictions | None) -> Decision:
-    """Its figures are still to be measured. Only a threshold or costs can do without `answers`."""
+    """The decision, without its figures. Only a threshold or costs can do without `answers`."""
     plan, weights = task.plan, task.class_weights
     assert plan.positive is not None
     tilt = 1.0 if weights is None else float(weights[plan.positive] / weights[1 - plan.positive])
@@ -75,7 +75,7 @@ def _threshold(asked: DecisionSpec, ranking: Ranking, scale: float, tilt: float)
 
 
 def _cheapest(costs: Costs, ranking: Ranking, cuts: Floats, scale: float, bayes: float) -> float:
-    """Bayes's rule, unless another threshold is clearly cheaper. The very cheapest is luck."""
+    """The Bayes threshold, unless the cheapest one on these rows is significantly cheaper."""
     both = np.array([bayes, cuts[_costs(costs, ranking, cuts).argmin()]])
     rows, hits = (abs(each[0] - each[1]) for each in ranking.flagged(both))
     variance = hits * costs.false_negative**2 + max(rows - hits, 0) * costs.false_positive**2
@@ -84,7 +84,7 @@ def _cheapest(costs: Costs, ranking: Ranking, cuts: Floats, scale: float, bayes:
 
 
 def _bayes(costs: Costs, tilt: float) -> float:
-    """Class weights have multiplied the model's odds by `tilt`."""
+    """The threshold of least expected cost, where class weights multiplied the odds by `tilt`."""
     return tilt * costs.false_positive / (tilt * costs.false_positive + costs.false_negative)
 
 

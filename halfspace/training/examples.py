@@ -75,7 +75,7 @@ class Stream:
             yield WeightedRows(examples.table, examples.row_subset, examples.weights)
 
     def labelled(self, names: list[str]) -> Iterator[Examples]:
-        """With the columns of these names."""
+        """Each part's labelled rows, with the columns of these names."""
         return (Examples.of(table, self.plan) for table in self._with(names).tables())
 
     def _with(self, names: list[str]) -> Dataset:

@@ -50,7 +50,7 @@ class Trained:
     scores: Any = None  # of the training rows, for a rough final fit
 
     def recounted(self, y: Indices, calibration: Calibration) -> "Trained":
-        """With the errors that it makes once blended and shifted."""
+        """With its training errors counted again, after blending and calibration."""
         if self.scores is None:
             return self
         chosen = calibration.apply(self.discriminant.logits(self.scores)).argmax(axis=1)
@@ -63,7 +63,11 @@ class Trained:
 
 
 class Trainer:
-    """An encoding learnt from some training rows, for all candidates that are `like` one."""
+    """Encodes some training rows once, and fits candidates that share the encoding of `like`.
+
+    `positions` are those of a split's training rows, and `splits_held` is how many splits' matrices
+    may be in memory together. Both are None for the final fit.
+    """
 
     def __init__(
         self,
@@ -91,7 +95,7 @@ class Trainer:
             examples, self._shift = examples.take(kept), np.zeros(len(plan.classes))
             self._shift[examples.y] = np.log(stands_for)
         self.examples, self.X = examples, examples.encode(self.encoder).X
-        self.rows = task.rows if self._stream else len(examples.y)  # that a fit is to
+        self.rows = task.rows if self._stream else len(examples.y)  # that each fit sees
         # Numbers that are not scaled need all their digits.
         is_single = like.rough and not (like.basis or self._stream) and plan.features.standardize
         X = in_single_precision(self.X) if is_single else self.X
@@ -165,7 +169,7 @@ class Trainer:
         return self.X[positions], self.examples.take(positions)
 
     def keep_sample(self, result: Fit) -> Sample:
-        """With every row that a trace may name."""
+        """The rows that the model keeps for its plots. With a trace, that is all of them."""
         X, y = self.X, self.examples.y
         rows = (
             np.arange(len(y))
@@ -200,14 +204,14 @@ class Trainer:
     def _problem_of(self, candidate: Candidate) -> Problem:
         problem = self.design.problem(candidate) if candidate.basis else self._problem
         if problem.shape.weighted and not SOLVERS[candidate.spec.name].class_weights:
-            problem = replace(problem, row_weights=None)  # It allows no errors to weigh.
+            problem = replace(problem, row_weights=None)  # A hard margin has no errors to weigh.
         if self._stream:
             expand = partial(self.design.features, candidate) if candidate.basis else None
             problem = streamed(self._task, self._stream, self.encoder, problem, expand)
         return problem
 
     def _blend(self, candidate: Candidate) -> Trained:
-        """It is told of by the last fit, but for the time."""
+        """Fit each part and sum them. The report is the last part's, with the time of all."""
         factors = [factor for factor, _ in candidate.parts]
         parts = []
         for number, (_, part) in enumerate(candidate.parts, 1):
@@ -240,7 +244,7 @@ class Trainer:
         return replace(history, weights=converted(history.weights), trace=trace)
 
     def _origins(self, positions: Indices) -> Indices:
-        """Their places in the dataset."""
+        """The places in the dataset of these training rows."""
         return self.examples.table.origin_of(self.examples.rows[positions])
 
     def _certificate(self, proof: results.Certificate | None) -> Certificate | None:
@@ -282,7 +286,7 @@ class Trainer:
         return Trained(candidate, result, found)
 
     def _scores(self, candidate: Candidate, result: Fit, found: Discriminant) -> Floats:
-        """Of the training rows."""
+        """The scores of the training rows."""
         if not candidate.basis:
             return found.scores(self.X)
         return self.design.scores(candidate, replace(result, bias=found.bias))

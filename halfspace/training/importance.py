@@ -40,7 +40,7 @@ class HeldOut(NamedTuple):
 
 
 def hold_out(trainer: Trainer, scored: Matrix, examples: Examples, count: int) -> HeldOut:
-    """From one of `count` splits' feature matrices."""
+    """Sample the training and scored rows of one split, out of `count` that are used."""
     encoder, seen, plan = trainer.encoder, trainer.X, trainer.plan
     inputs, width = len(encoder.used), encoder.plain.width
     size = min(_MOST_ROWS, _MOST_SCORES // (inputs * len(plan.classes)))

@@ -125,7 +125,7 @@ def _gram(part: Problem, amounts: Floats, tick: Tick) -> Floats:
 
 
 def _derivatives(part: Problem, weights: Floats, tick: Tick) -> tuple[Floats, Floats]:
-    """Of each row's loss, by its score."""
+    """The first and second derivatives of each row's loss by its score."""
     signs = 2.0 * part.y - 1
     misses = expit(-signs * part.scores(weights[None], tick)[:, 0])
     factors = misses if part.row_weights is None else misses * part.row_weights
@@ -180,7 +180,7 @@ def _spreads(encoder: Encoder, problem: Problem) -> Floats:
 
 
 def _are_bounded(contrasts: Sparse, wald: _Wald, errors: Floats) -> NDArray[np.bool_]:
-    """Collinear columns leave a contrast undefined, and separated classes leave it infinite."""
+    """Which contrasts have an interval. Collinear columns or separated classes prevent one."""
     scaled = contrasts.toarray() * wald.scale
     stray = np.linalg.norm(scaled @ wald.null, axis=1) > 1e-4 * np.linalg.norm(scaled, axis=1)
     return np.asarray(~stray & (errors < _UNBOUNDED))

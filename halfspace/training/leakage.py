@@ -60,7 +60,7 @@ def run_note(task: Task) -> str | None:
 
 
 def _leaking_columns(task: Task) -> dict[str, str]:
-    """How each column that does so tells the label."""
+    """The columns that alone give the label away, each with a phrase that says how."""
     names, classes = [each.name for each in task.plan.used], task.plan.classes
     size = int(np.clip(_MOST_CELLS // len(names), _FEWEST_ROWS, _MOST_ROWS))
     # Shuffled, since files are often sorted by class.

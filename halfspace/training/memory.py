@@ -30,7 +30,7 @@ def needed_columns(plan: Plan, profile: Profile) -> list[str]:
 
 
 def sized_plan(spec: TrainingSpec, plan: Plan) -> Plan:
-    """With the most features that a completed spec may fit to all its rows."""
+    """The plan with the widest basis that a completed spec may fit to all its rows."""
     if spec.named_solvers and spec.features.basis == "auto" and plan.may_learn:
         return plan.with_basis(BASES)
     # `auto` learns a basis from as many rows as fit in memory.
@@ -38,7 +38,7 @@ def sized_plan(spec: TrainingSpec, plan: Plan) -> Plan:
 
 
 def needed_bytes(spec: TrainingSpec, plan: Plan, rows: int) -> int:
-    """For a completed spec that holds so many of the plan's rows, and streams them if not all."""
+    """The memory that a completed spec needs to hold `rows` rows, and to stream any others."""
     sized, share = sized_plan(spec, plan), rows / plan.rows
     shape = sized.shape(sized.degree)
     nonzeros = shape.nonzeros and round(shape.nonzeros * share)
@@ -85,7 +85,7 @@ def least_bytes(spec: TrainingSpec, plan: Plan) -> int:
 
 
 def most_scored_rows(plan: Plan, held: int, limits: Limits) -> int:
-    """Of a validation dataset."""
+    """How many rows of a validation dataset a job may hold."""
     size = plan.size(plan.degree)
     matrix = 12 * size.nonzeros if size.nonzeros else 8 * size.features * plan.rows
     row_bytes = (_table_bytes(plan) + matrix) / plan.rows + 64 * len(plan.classes)

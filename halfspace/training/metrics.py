@@ -58,7 +58,7 @@ class Sorted:
         return self.after[np.searchsorted(self.values, thresholds, side)]
 
     def mean(self, figures: Floats) -> float:
-        """Of a figure for each value."""
+        """The weighted mean of `figures`, which has an entry for each value."""
         return float(figures @ self.weights / self.total)
 
 
@@ -90,7 +90,7 @@ class Ranking:
 
 
 def rankings(answers: Predictions, positive: int | None) -> Iterator[Ranking]:
-    """Of the positive class, or of each class against the rest. None with only one class."""
+    """The positive class's ranking, or each class's against the rest. Empty for one class."""
     present = np.flatnonzero(np.bincount(answers.y))
     if len(present) < 2:
         return iter(())
@@ -152,7 +152,7 @@ def of_labels(classes: Sequence[Label], commonest: int, confusion: NDArray[Any])
 
 
 def standard_error(values: Floats, groups: Indices | None, weights: Floats | None = None) -> float:
-    """Of their mean. The rows of a group count as one observation, and so does a weighted row."""
+    """The standard error of the mean, clustered by group. A weighted row is one observation."""
     deviations = values - np.average(values, weights=weights)
     deviations *= 1.0 if weights is None else weights / weights.mean()
     sums = deviations if groups is None else np.bincount(groups, deviations)

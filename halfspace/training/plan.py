@@ -64,7 +64,7 @@ class Plan(Selection):
 
     @property
     def rough_row_bytes(self) -> int:
-        """Of the matrix of a learnt basis. A sparse one is made from two copies of its parts."""
+        """The bytes in a row of a learnt basis's float32 matrix. A sparse one takes two copies."""
         shape = self.shape(1)
         return 24 * shape.nonzeros // self.rows if shape.nonzeros else 4 * shape.features
 
@@ -96,7 +96,7 @@ class Plan(Selection):
         )
 
     def with_counts(self, class_counts: Sequence[int]) -> Self:
-        """For a sample of its rows."""
+        """The plan for a sample that has so many rows of each class."""
         rows, by_row = sum(class_counts), self.profile.nonzeros_by_row
         by_row = tuple((length, -(-count * rows // self.profile.rows)) for length, count in by_row)
         profile = msgspec.structs.replace(self.profile, nonzeros_by_row=by_row)

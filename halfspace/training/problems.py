@@ -29,7 +29,7 @@ def as_problem(task: Task, X: Matrix, examples: Examples) -> Problem:
 
 
 def _class_counts(task: Task, rows: int) -> Floats:
-    """So many rows, shared among the solver's classes as the weights are."""
+    """Each class's share of the total weight, times `rows`, in the solver's order of classes."""
     totals = task.class_totals[:: -1 if task.plan.positive == 0 else 1]
     return np.asarray(totals * (rows / totals.sum()))
 
@@ -44,7 +44,7 @@ def plain_signs(task: Task, encoder: Encoder) -> Floats | None:
 
 
 def in_single_precision(X: Sparse) -> Sparse:
-    """scipy's `astype` would first sort each row."""
+    """X as float32. scipy's `astype` would first sort each row."""
     return csr_array((X.data.astype(np.float32), X.indices.copy(), X.indptr), X.shape)
 
 

@@ -20,7 +20,7 @@ _ROWS_PER_WEIGHT = 10  # With fewer, the training rows' scores are bolder than o
 
 
 def make_reference(task: Task, model: Model, answers: Predictions | None) -> Reference:
-    """`answers` are validation's."""
+    """`answers` are the predictions that validation made, if there was any."""
     return Reference(
         columns=_columns(task, model),
         score=_score(task, model, answers),
@@ -65,7 +65,7 @@ def _columns(task: Task, model: Model) -> list[Binning]:
 def _bins(binning: Binning, column: UsedColumn, values: Floats | Indices) -> Indices:
     bins = binning.of_cells(column, values)
     if column.kind == "category":
-        # As Good and Turing have it, levels seen once stand for those that are still to come.
+        # The Good-Turing estimate: levels seen once stand for those that are not yet seen.
         levels = np.asarray(values, np.intp)
         bins[(levels >= 0) & (np.bincount(levels + 2)[levels + 2] == 1)] = UNSEEN
     return bins
@@ -91,7 +91,7 @@ def _score(task: Task, model: Model, answers: Predictions | None) -> Binning:
 
 
 def _samples(task: Task, count: int, size: int, weights: Floats | None) -> list[Indices]:
-    """Under the weights and, if the job gave any, without them too."""
+    """A sample drawn by the rows' weights and, if the job gave any, one that ignores them."""
     kinds = [weights, None] if task.plan.weight and weights is not None else [weights]
     return [np.arange(count)[some_rows(count, size, each)] for each in kinds]
 
@@ -108,7 +108,7 @@ def _by_level(levels: Indices) -> Binning:
 
 
 def _counts(bins: Indices, rows: Indices) -> list[float]:
-    """They add up to the number of distinct rows. The rest are repeats that a weight has made."""
+    """The count in each bin, scaled to the distinct rows, since weights draw some repeatedly."""
     share = len(np.unique(rows)) / len(rows)
     counts: list[float] = (np.bincount(bins, minlength=BINS) * share).round(3).tolist()
     return counts

@@ -55,7 +55,7 @@ class Scheme:
 
 
 def first_scheme(task: Task) -> Scheme:
-    """The one that the spec asks for, with any groups that the table shows."""
+    """The scheme that the spec asks for, with any groups that the table shows."""
     method, training, seed = task.spec.method, task.training, task.spec.seed
     assert method
     if task.second:
@@ -91,7 +91,7 @@ def in_time_order(task: Task, scheme: Scheme, column: str) -> Scheme:
 
 
 def date_to_check(task: Task) -> str | None:
-    """The date by which later rows are scored unasked: the one that the file follows most."""
+    """The date column for an automatic split by time: the one that the file is most sorted by."""
     method, plan = task.spec.method, task.plan
     if not method or method.time is not None or task.second or plan.rows < _FEWEST_DATED_ROWS:
         return None

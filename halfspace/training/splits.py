@@ -108,7 +108,7 @@ def balanced_sample(y: Indices, size: int) -> tuple[Indices, Floats]:
 
 
 def balanced_chances(counts: Indices, size: int) -> Floats:
-    """By class, of a row's being in such a sample."""
+    """For each class, the chance that one of its rows is in a balanced sample of `size`."""
     rising = np.sort(counts)  # What the small classes cannot fill goes to the others.
     quota = np.max((size - rising.cumsum() + rising) / np.arange(len(rising), 0, -1))
     return np.asarray(np.minimum(quota / np.maximum(counts, 1), 1.0))

@@ -43,13 +43,13 @@ class Task:
 
     @cached_property
     def penalty_scale(self) -> float:
-        """What `auto` multiplies its penalties by, so that the size of the weights has no say."""
+        """What `auto` multiplies its penalties by, so that scaling all weights changes nothing."""
         scale = 1.0 if self.frequency_weights else weight_scale(self.training.weights)
         return float(2.0 ** round(math.log2(scale)))
 
     @property
     def rows(self) -> int:
-        """All that there are to train on."""
+        """The number of training rows, streamed ones included."""
         return (self.stream or self).plan.rows
 
     def fit_encoder(self, plan: Plan) -> Encoder:
@@ -108,7 +108,7 @@ def _without_zero_weights(plan: Plan, parts: Iterable[Examples]) -> tuple[Plan, 
 
 
 def _are_frequencies(plan: Plan, examples: Examples) -> bool:
-    """Whether each row counts the cases that have some inputs and a label, as GROUP BY gives.
+    """Whether the weights are frequencies: each row counts identical cases, as from GROUP BY.
 
     To hold out such a row whole would take away every case like it, and leave the opposite ones.
     """

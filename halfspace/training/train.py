@@ -115,7 +115,7 @@ def _carried_over(validator: Validator, trial: Trial, rows: int) -> Calibration:
 
 
 def _model(task: Task, trainer: Trainer, trained: Trained) -> Model:
-    """All that needs the feature matrix. Its temperature and importance are still to be set."""
+    """The parts of a model that need the feature matrix. Calibration and importance come later."""
     notes = list(task.notes)
     if (used := trainer.rows) < task.rows:
         notes.append(

@@ -90,7 +90,7 @@ class Trial:
 
 @dataclass
 class _EncodedSplit:
-    """One split, encoded for the candidates that are like one."""
+    """One split's matrices, shared by the candidates that have the same encoding."""
 
     trainer: Trainer
     score: Callable[[Discriminant], Floats]
@@ -116,7 +116,7 @@ class Validator:
         self._rough_trials: dict[Candidate, Trial] = {}
 
     def run(self, candidates: Sequence[Candidate]) -> list[Trial]:
-        """Like candidates share each split's encoding. Only one split's matrix is held."""
+        """Validate each candidate. They share encodings, and one split is held at a time."""
         trials = [self._empty(candidate) for candidate in candidates]
         for number in range(len(self._spans)):
             for _, alike in groupby(trials, lambda trial: bool(trial.candidate.basis)):
@@ -125,7 +125,7 @@ class Validator:
         return trials
 
     def run_one(self, candidate: Candidate) -> Trial:
-        """Rough candidates come one at a time, so their encodings are kept until `release`."""
+        """Validate a candidate. A rough one's encodings are kept for the next, until `release`."""
         # Where it is no sample, the encodings of several splits may be too large to keep.
         is_large = (len(self._spans) - 1) * self.task.plan.rows > SEARCH_ROWS
         if not candidate.rough or (is_large and not candidate.sampled):
@@ -171,7 +171,7 @@ class Validator:
             self.progress.fit_done()
 
     def _blend(self, candidate: Candidate) -> Trial:
-        """The parts' scores are all that it needs."""
+        """A blend's trial is the weighted sum of its parts' trials, and needs no fit."""
         trial, factors = self._empty(candidate), [factor for factor, _ in candidate.parts]
         parts = [self.run_one(part) for _, part in candidate.parts]
         trial.error = next((part.error for part in parts if part.error), None)

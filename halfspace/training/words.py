@@ -18,14 +18,14 @@ from halfspace.tables.values.cells import cell_text
 from halfspace.training import splits
 from halfspace.training.examples import Examples
 
-_FEWEST_TEXTS = 5  # What fewer have may be someone's name or address.
+_FEWEST_TEXTS = 5  # A rarer word may be someone's name or address.
 _MOST_ROWS, _MOST_CHARACTERS = 20_000, 600_000
 _PRIVATE = r"\d{4}|\S{41}"  # as the numbers of orders, cards and phones are
 _LISTED = 10  # for each class
 
 
 def with_common_words(encoder: Encoder, examples: Examples) -> Encoder:
-    """With the words and pairs that several different texts have, commonest first."""
+    """Add to each vocabulary the words and pairs that several texts have, commonest first."""
     if not (block := encoder.block(Text)):
         return encoder
     some = splits.balanced_sample(examples.y, _MOST_ROWS)[0]

@@ -58,7 +58,7 @@ class Penalty:
         return sides
 
     def gradient(self, weights: Floats) -> Floats:
-        """Of the smooth part."""
+        """The gradient of the L2 term alone."""
         gradient = self.l2 * weights
         gradient[:, 0] = 0.0
         return gradient

@@ -101,7 +101,7 @@ def pseudoinverse(problem: Problem, ridge: float, tick: Tick) -> Solve:
     block_rows = min(BLOCK_ROWS * min(4, 1 + width // 64), max(256, problem.shape.rows // 4 + 1))
 
     def total(work: Callable[[Iterable[tuple[Matrix, Floats | None]]], Floats]) -> Any:
-        """Of what `work` makes of blocks with their rows' weights."""
+        """The sum of `work` over all runs of blocks, each block with its rows' weights."""
 
         def weighted(amounts: Floats | None, blocks: Iterator[tuple[slice, Matrix]]) -> Floats:
             return work(

@@ -70,7 +70,7 @@ def approximate_inverse(criterion: Criterion, here: Evaluation, effort: int) -> 
 def partial_hessian(
     criterion: Criterion, here: Evaluation, functions: Integers, features: Integers, size: float
 ) -> Floats:
-    """For some of the unknowns, from about `size` rows. A bias's feature is 0."""
+    """The Hessian of some of the unknowns, from about `size` rows. A bias's feature is 0."""
     shape, count = criterion.problem.shape, len(features)
     columns, places = np.unique(features, return_inverse=True)
     owns = [np.flatnonzero(functions == function) for function in range(shape.functions)]
@@ -233,7 +233,7 @@ def _summed(
 
 
 def _add_sampled_gram(total: Floats, criterion: Criterion, amounts: Floats, effort: _Effort) -> int:
-    """Returns the number of rows that it used."""
+    """Add the Gram matrix of a sample of rows to `total`. Returns the size of the sample."""
     if criterion.problem.shape.rows * len(total) ** 2 < _FEW_PRODUCTS:
         total += gram.gram([(criterion.problem.take(slice(None)), amounts)], len(total))
         return len(amounts)

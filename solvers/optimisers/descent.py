@@ -19,7 +19,7 @@ from solvers.spec import SolverSpec
 _CALL_WORK = 50_000_000
 _FEW_PASSES = 20
 
-# For each of some points, from their iterations and their least margins.
+# From some points' iterations and least margins, whether the run may stop at each.
 MayEnd = Callable[[Integers, Floats], NDArray[np.bool_]]
 
 

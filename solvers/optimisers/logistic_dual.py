@@ -36,7 +36,7 @@ def suits_logistic_dual(criterion: Criterion) -> bool:
 
 
 def logistic_dual(criterion: Criterion, tol: float, limit: int, seed: int) -> Iterator[Iterate]:
-    """Measuring J takes half a pass, so it is done only now and then, and at `tol` or `limit`.
+    """Yields only every few passes, and at `tol` or `limit`, since measuring J takes half a pass.
 
     The free bias is the multiplier of Σ (e_own − q) = 0, found by the method of multipliers.
     """
@@ -88,7 +88,7 @@ def logistic_dual(criterion: Criterion, tol: float, limit: int, seed: int) -> It
 
 
 def _at_zero(criterion: Criterion) -> Iterate:
-    """Every class is as likely, and the first is chosen."""
+    """The iterate at zero weights, where every class is as likely and the first is chosen."""
     terms, shape = criterion.terms, criterion.problem.shape
     mass = shape.rows if criterion.factors is None else float(criterion.factors.sum())
     errors = int(np.count_nonzero(terms.y))

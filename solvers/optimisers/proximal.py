@@ -51,7 +51,7 @@ def proximal_newton(criterion: Criterion, start: Floats) -> Iterator[Iterate]:
 
 
 def _working_set(criterion: Criterion, here: Evaluation) -> tuple[WorkingSet, bool]:
-    """Also whether it has every weight that is not at its best value, the others held."""
+    """The working set, and whether it has every weight that violates the optimality conditions."""
     weights, gradient, penalty = here.at.weights, here.gradient, criterion.penalty
     signs, in_use = penalty.sides(weights), weights != 0
     urges = np.where(signs * gradient > 0, 0.0, np.abs(gradient) - penalty.l1)

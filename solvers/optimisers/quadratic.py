@@ -41,7 +41,7 @@ def _unknowns(criterion: Criterion, here: Evaluation, working: WorkingSet) -> "U
 
 
 class ByMatrix:
-    """Exactly, from the working set's Hessian. That is kept, with BFGS updates, while it serves."""
+    """Solves exactly, from the working set's Hessian, which is reused with BFGS updates."""
 
     def __init__(self, criterion: Criterion) -> None:
         self._criterion, self._effort = criterion, 1
@@ -75,7 +75,7 @@ class ByMatrix:
                 self._hessian += (pair.T * [1, -1]) @ pair
 
     def _is_quick(self, here: Evaluation) -> bool:
-        """Near the end, where the curvature has settled, and while each step gains much."""
+        """Whether the run converges fast enough, near its end, for the Hessian to be reused."""
         if self._criterion.loss.kinked or len(self._falls) < 2:
             return False
         earlier, last = self._falls[-2:]
@@ -83,14 +83,14 @@ class ByMatrix:
 
 
 def _inverse_corner(corner: Floats) -> Floats:
-    """Of the biases' Hessian. J may be flat along a shift of them all."""
+    """The pseudoinverse of the biases' Hessian. J may be flat along a shift of them all."""
     if len(corner) == 1:
         return 1 / (corner + 1e-300)
     return np.asarray(np.linalg.pinv(corner, 1e-10, hermitian=True), float)
 
 
 def _solve(hessian: Floats, own: "Unknowns", features: Integers, plenty: float) -> float:
-    """With the biases eliminated, which centres the columns."""
+    """Minimise in place, with the biases eliminated. Returns the factor that `minimum` gives."""
     from solvers.criteria.proximal_kernels import Unknowns
 
     biases, rest = np.flatnonzero(features == 0), np.flatnonzero(features)
@@ -115,7 +115,7 @@ def _block(matrix: Floats, places: Integers) -> Floats:
 
 
 def _solve_lasso(hessian: Floats, own: "Unknowns", plenty: float) -> float:
-    """Descent finds which weights are 0 and, unless it gains plenty, a solve finds the others."""
+    """Coordinate descent finds the zeros. Unless it gains `plenty`, Cholesky finds the rest."""
     from solvers.criteria.proximal_kernels import descend_on_matrix
 
     values, slopes, l1, signs = own
@@ -147,7 +147,7 @@ def _solve_lasso(hessian: Floats, own: "Unknowns", plenty: float) -> float:
 
 
 class ByColumns:
-    """Roughly, by coordinate descent that reads the columns, where the working set is large."""
+    """Solves roughly, by coordinate descent on the columns. For large working sets."""
 
     def __init__(self, criterion: Criterion) -> None:
         self._criterion, self._rng = criterion, np.random.default_rng(0)

@@ -22,7 +22,8 @@ from halfspace.features.text.vocabulary import Vocabulary
 from halfspace.features.used_columns import UsedColumn
 
 _MOST_TERMS, _MOST_WEIGHTS, _FEWEST_TERMS = 500_000, 3_000_000, 10_000  # over all columns
-# Of a column. With more, words recur enough to need fewer pieces, and a sample shows the terms.
+# For one column. Past the first size, fewer character n-grams are used, since words recur enough.
+# Past the second, the vocabulary is learnt from a sample.
 _MOST_BYTES_FOR_EVERY_PIECE, _MOST_BYTES_COUNTED = 8_000_000, 16_000_000
 _TERMS_PER_BYTE = {True: 3.5, False: 1.3}  # with every piece, and without
 _USUAL_CELL_BYTES = 200
@@ -92,7 +93,7 @@ def _sizes(selection: Selection) -> dict[str, int]:
 
 
 def _most_terms(selection: Selection) -> int:
-    """For each column."""
+    """The largest vocabulary that one column may have."""
     (label,) = (column for column in selection.profile.columns if column.name == selection.label)
     most = np.clip(_MOST_WEIGHTS // (label.distinct or 2), _FEWEST_TERMS, _MOST_TERMS)
     return int(most) // len(selection.names("text"))

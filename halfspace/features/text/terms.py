@@ -1,9 +1,9 @@
 """The one tokeniser: from texts to tokens, and from those to the hashes of their terms.
 
 A token is a run of letters and digits, or one ideograph, mark of punctuation or symbol, in NFKC and
-without case. The terms are the tokens, their pairs, and pieces of three to five characters, which
-serve misspellings, inflections and scripts without spaces. A term's *slot* is its hash in 24 bits:
-too few to tell the term from, so that a model need not spell out what is rare.
+without case. The terms are the tokens, their pairs, and character n-grams (*pieces*) of three to
+five, which serve misspellings, inflections and scripts without spaces. A term's *slot* is its hash
+in 24 bits. That is too few to recover the term from, so a model does not reveal rare words.
 """
 
 import unicodedata
@@ -29,7 +29,7 @@ _NO_SPANS = np.empty((0, 2), np.int32)
 
 
 class Terms(NamedTuple):
-    """Of a batch of texts."""
+    """The tokens and hashed terms of a batch of texts."""
 
     codes: NDArray[np.uint32]  # its tokens, each after a space
     slots: NDArray[np.uint32]
@@ -46,7 +46,7 @@ class Terms(NamedTuple):
 
     @property
     def texts(self) -> NDArray[np.intp]:
-        """The one that each slot is from."""
+        """For each slot, the index of its text."""
         return np.repeat(np.arange(len(self.ends) - 1), np.diff(self.ends))
 
 
@@ -72,7 +72,7 @@ def is_ideograph(token: str) -> bool:
 
 
 def is_word(token: str) -> bool:
-    """Or a number or a symbol: anything but punctuation."""
+    """Whether it is anything but punctuation. Numbers and symbols count."""
     return not unicodedata.category(token[0]).startswith("P")
 
 
@@ -88,7 +88,7 @@ def _batches(texts: Sequence[str]) -> Iterator[Sequence[str]]:
 
 @cache
 def _kinds() -> NDArray[np.uint8]:
-    """For the basic plane. Beyond it, each character is a token."""
+    """The kind of each character of Unicode's basic plane. Any other is a token by itself."""
     by_category = dict.fromkeys("LMN", LETTER) | dict.fromkeys("ZC", BREAK)
     categories = map(unicodedata.category, map(chr, range(1 << 16)))
     kinds = np.array([by_category.get(each[0], ALONE) for each in categories], np.uint8)

@@ -18,7 +18,7 @@ from scipy.sparse import csr_array
 from halfspace.arrays import Floats, Indices, Sparse
 from halfspace.features.text.terms import PIECE_BIT, SLOT_BITS, Terms, find_terms
 
-# Of a text's words, and of its pieces. At this size, an l2 of 1 suits the logistic loss.
+# The L2 norm that a text's words are scaled to, and its pieces too. An l2 of 1 then suits logistic.
 _LENGTH = math.sqrt(8)
 _PRIOR_ROWS, _FLOOR, _POWER = 4, 0.2, 0.4
 _LEAST_FACTOR, _MOST_FACTOR = 1e-3, 1e3
@@ -41,7 +41,7 @@ class Vocabulary:
 
     @classmethod
     def learn(cls, texts: Sequence[str], y: Indices, most: int, every_piece: bool) -> Self:
-        """The `most` commonest terms."""
+        """Keep the `most` commonest terms, each with its factor."""
         keys, start = [np.empty(0, np.int64)], 0
         for terms in find_terms(texts, every_piece):
             own = y[start : (start := start + len(terms.ends) - 1)]
@@ -65,7 +65,7 @@ class Vocabulary:
         return len(self.slots) // 4
 
     def is_valid(self) -> bool:
-        """The fields may come from anyone."""
+        """Check the fields, which may come from an untrusted file."""
         if (len(self.slots), len(self.factors)) != (4 * self.width, 2 * self.width + 2):
             return False
         slots, factors = np.frombuffer(self.slots, "<u4"), np.frombuffer(self.factors, "<f2")
@@ -125,7 +125,7 @@ class Vocabulary:
         return names
 
     def _places(self, slots: NDArray[np.uint32]) -> Indices:
-        """Each one's feature, or -1."""
+        """The index of each slot's feature, or -1 if it is unknown."""
         places = np.searchsorted(known := self._arrays[0], slots)
         return np.where(known[places] == slots, places, -1)
 
@@ -160,7 +160,7 @@ def _firsts(ordered: Indices) -> Indices:
 
 
 def _divergences(classes: Indices, counts: Indices, firsts: Indices, rows: Indices) -> Floats:
-    """Kullback and Leibler's for each term, from the classes that have it and their counts."""
+    """Each term's Kullback-Leibler divergence, from the classes that have it and their counts."""
     if not len(rows):
         return np.empty(0)
     usual = (np.bincount(classes, counts) / counts.sum())[classes]
