@@ -89,6 +89,15 @@ class Selection:
         return self.profile.nonzeros is not None
 
     @property
+    def sparse_width(self) -> int | None:
+        """For a wide LIBSVM file, the width of its one sparse input."""
+        return self.used[0].width
+
+    @property
+    def used_names(self) -> list[str]:
+        return [each.name for each in self.used]
+
+    @property
     def tags(self) -> dict[str, int]:
         """At most how many each used list of tags has."""
         names = {*self.names("tags")}

@@ -39,5 +39,5 @@ def matrix_size(selection: Selection) -> Size:
     exact = not levels or selection.rows == selection.profile.rows > max(levels)
     if terms or selection.tags:
         exact = False
-    is_sparse = is_sparse or terms > 0 or bool(selection.used[0].width)
+    is_sparse = is_sparse or terms > 0 or bool(selection.sparse_width)
     return Size(features, nonzeros + in_terms if is_sparse else None, exact, terms, in_terms)

@@ -60,19 +60,18 @@ class Stream:
 
     def parts(self, size: int, shuffle: np.random.Generator | None = None) -> Iterator[Examples]:
         """Of up to `size` rows each, with only the columns that a model uses."""
-        for table in self._with([each.name for each in self.plan.used]).tables(shuffle):
+        for table in self._with(self.plan.used_names).tables(shuffle):
             examples = Examples.of(table, self.plan)
             for start in range(0, len(examples.y), size):
                 yield examples.take(slice(start, start + size))
 
     def columns(self, names: list[str]) -> Iterator[WeightedRows]:
         if self.plan.rows == self.dataset.rows and not self.plan.weight:
-            yield from (
-                WeightedRows(table, None, None) for table in self.dataset.only(names).tables()
-            )
-            return
-        for examples in self.labelled(names):
-            yield WeightedRows(examples.table, examples.row_subset, examples.weights)
+            for table in self.dataset.only(names).tables():
+                yield WeightedRows(table, None, None)
+        else:
+            for examples in self.labelled(names):
+                yield WeightedRows(examples.table, examples.row_subset, examples.weights)
 
     def labelled(self, names: list[str]) -> Iterator[Examples]:
         """Each part's labelled rows, with the columns of these names."""

@@ -70,7 +70,7 @@ def _copies(task: Task, examples: Examples, doubtful: bool) -> Indices | None:
     """As `find_copies`, or else the rows that differ only in a column such as a timestamp."""
     if task.frequency_weights:
         return None
-    table, rows, names = examples.table, examples.rows, [each.name for each in task.plan.used]
+    table, rows, names = examples.table, examples.rows, task.plan.used_names
     copies = find_copies(table, names, rows, doubtful)
     if copies is not None or not (fewer := without_unique_columns(table, names, rows)):
         return copies
@@ -83,7 +83,7 @@ def _copies(task: Task, examples: Examples, doubtful: bool) -> Indices | None:
 
 def _repeating_identifier(task: Task, examples: Examples) -> str | None:
     """An id column that is no input. People's come first, then that with the fewest values."""
-    used, profile = {each.name for each in task.plan.used}, examples.table.profile
+    used, profile = {*task.plan.used_names}, examples.table.profile
     found = [
         (not names_person(column.name), column.distinct, column.name)
         for column in profile.columns

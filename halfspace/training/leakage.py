@@ -61,7 +61,7 @@ def run_note(task: Task) -> str | None:
 
 def _leaking_columns(task: Task) -> dict[str, str]:
     """The columns that alone give the label away, each with a phrase that says how."""
-    names, classes = [each.name for each in task.plan.used], task.plan.classes
+    names, classes = task.plan.used_names, task.plan.classes
     size = int(np.clip(_MOST_CELLS // len(names), _FEWEST_ROWS, _MOST_ROWS))
     # Shuffled, since files are often sorted by class.
     rows = np.random.default_rng(0).permutation(splits.balanced_sample(task.training.y, size)[0])
@@ -85,7 +85,7 @@ def _values(task: Task, positions: Indices) -> Floats:
     if table.block is not None:
         return np.asarray(table.block[rows][:, [int(e.name) for e in task.plan.used]].toarray())
     values = np.empty((len(task.plan.used), len(rows)))
-    columns = table.find([each.name for each in task.plan.used])
+    columns = table.find(task.plan.used_names)
     for place, (each, column) in enumerate(zip(task.plan.used, columns, strict=True)):
         if each.type == "category":
             codes, texts = column.categories

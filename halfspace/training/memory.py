@@ -25,7 +25,7 @@ def needed_columns(plan: Plan, profile: Profile) -> list[str]:
         if is_event_date(column) or is_repeating_identifier(column, profile.rows)
     )
     roles = plan.label, plan.weight, plan.group, plan.time
-    names = *roles, *(each.name for each in plan.used), *splitting
+    names = *roles, *plan.used_names, *splitting
     return [*dict.fromkeys(filter(None, names))]
 
 

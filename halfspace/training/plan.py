@@ -64,7 +64,7 @@ class Plan(Selection):
 
     @property
     def rough_row_bytes(self) -> int:
-        """The bytes in a row of a learnt basis's float32 matrix. A sparse one takes two copies."""
+        """Bytes per row of a learnt basis's float32 matrix, with the copies a sparse one needs."""
         shape = self.shape(1)
         return 24 * shape.nonzeros // self.rows if shape.nonzeros else 4 * shape.features
 
@@ -85,8 +85,8 @@ class Plan(Selection):
     def obstacle_to_basis(self) -> str | None:
         if self.degree > 1:
             return "It goes with degree 1 only. Leave out features.degree or features.basis."
-        numbers = self.used[0].width or len(self.names("number", "date"))
-        if numbers > MOST_NUMBERS or self.used[0].width:
+        numbers = self.sparse_width or len(self.names("number", "date"))
+        if numbers > MOST_NUMBERS or self.sparse_width:
             return f"It takes up to {MOST_NUMBERS} numeric columns, and there are {numbers:,}."
         return None
 
@@ -153,10 +153,10 @@ def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
         weight=weight.name if weight else None,
         notes=_notes(selection, target, counts, exact),
     )
-    if plan.degree > 1 and plan.used[0].width:
+    if plan.degree > 1 and plan.sparse_width:
         raise HalfspaceError(
             "bad_degree",
-            f"The products of {plan.used[0].width:,} sparse features are too many to train on. "
+            f"The products of {plan.sparse_width:,} sparse features are too many to train on. "
             "Set features.degree to 1.",
         )
     if len(plan.names("text")) == len(plan.used):  # A basis would have nothing to build on.
@@ -204,7 +204,7 @@ def _notes(
     notes = label_notes(target.name, target.counts or {}, counts, target.missing, other, exact)
     in_use = {each.name for each in selection.used if each.type not in ("text", "tags")}
     notes += [column.note for column in profile.columns if column.note and column.name in in_use]
-    notes += profile.absence_notes({each.name for each in selection.used}, None)
+    notes += profile.absence_notes({*selection.used_names}, None)
     if lone := [value for value, count in counts.items() if count == 1 and profile.rows > 20]:
         notes.append(f"Only one row has the label {listing(lone)}. Check that it is no slip.")
     return tuple(notes)

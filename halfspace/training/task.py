@@ -70,9 +70,8 @@ def make_task(dataset: Dataset, spec: TrainingSpec, second: Dataset | None, limi
             training = _as_cases(training)
             plan = plan.with_counts(np.bincount(training.y).tolist())
     else:
-        plan, totals = _without_zero_weights(
-            plan, Stream(dataset, plan).labelled([]) if plan.weight else ()
-        )
+        parts = Stream(dataset, plan).labelled([]) if plan.weight else ()
+        plan, totals = _without_zero_weights(plan, parts)
         stream, frequency_weights = Stream(dataset, plan), False
         training = stream.even_sample(held, spec.seed)
         plan = plan.with_counts(np.bincount(training.y, minlength=len(plan.classes)).tolist())
@@ -115,9 +114,7 @@ def _are_frequencies(plan: Plan, examples: Examples) -> bool:
     weights, rows = examples.weights, examples.rows
     if weights is None or len(rows) > _MOST_COUNTED_ROWS or (weights % 1).any():
         return False
-    return (
-        repeated_share(examples.table, [each.name for each in plan.used], rows) >= _LEAST_REPEATED
-    )
+    return repeated_share(examples.table, plan.used_names, rows) >= _LEAST_REPEATED
 
 
 def _as_cases(examples: Examples) -> Examples:
@@ -131,7 +128,7 @@ def _as_cases(examples: Examples) -> Examples:
 
 
 def _validation_examples(second: Dataset, plan: Plan, most: int) -> tuple[Examples, list[str]]:
-    notes = second.profile.absence_notes({each.name for each in plan.used}, plan.weight)
+    notes = second.profile.absence_notes({*plan.used_names}, plan.weight)
     second = second.only(needed_columns(plan, second.profile), plan.indexed)
     if second.rows <= most:
         table = second.load()
