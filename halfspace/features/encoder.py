@@ -29,9 +29,9 @@ from halfspace.features.block import (
     block_types,
     require,
 )
-from halfspace.features.json_cells import RowReader, SparseRowReader
 from halfspace.features.learnt.basis import Basis, learnt_types
 from halfspace.features.plain import PlainFeatures
+from halfspace.features.row_readers import RowReader, SparseRowReader
 from halfspace.features.selection import Ignored, Input
 from halfspace.features.single_row import SingleRow
 from halfspace.features.size import matrix_size

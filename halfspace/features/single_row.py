@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from halfspace.arrays import Floats
-from halfspace.features.json_cells import JsonCells, RowReader
+from halfspace.features.json_cells import JsonCells
+from halfspace.features.row_readers import RowReader
 from halfspace.features.used_columns import UNSEEN, UsedColumn
 
 
