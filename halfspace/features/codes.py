@@ -11,12 +11,12 @@ import numpy as np
 from msgspec import Meta
 
 from halfspace.arrays import Floats, Indices, Matrix, some_rows
-from halfspace.features.block import Cells, Graph, TrainingRows, require
+from halfspace.features.block import Cells, Graph, TrainingRows, flags_as_numbers, require
 from halfspace.features.encoder import Encoder
 from halfspace.features.extras import Extras
 from halfspace.tables.values.cells import EXACT_INTEGERS
 
-_FEWEST_VALUES = 12  # Curves have a knot at each of so few.
+_FEWEST_VALUES = 12  # With fewer, curves already have a knot at each value.
 _MOST_FLAGS = 500
 _RECURRENCES = 4
 _MOST_ROWS = 50_000
@@ -34,7 +34,8 @@ class Codes(Extras):
     @classmethod
     def fit(cls, encoder: Encoder, data: TrainingRows) -> Self | None:
         distinct = {column.name: column.distinct or 0 for column in data.selection.profile.columns}
-        some, found = some_rows(len(data.y), _MOST_ROWS), dict[str, list[int]]()
+        found: dict[str, list[int]] = {}
+        some = some_rows(len(data.y), _MOST_ROWS)
         rows = some if data.rows is None else data.rows[some]
         for used in cls.eligible(encoder, data):
             count, room = distinct[used.name], _MOST_FLAGS - sum(map(len, found.values()))
@@ -60,7 +61,7 @@ class Codes(Extras):
     def onnx(self, graph: Graph) -> str:
         owners, values = self._flags
         numbers = graph("Gather", graph("Concat", *self.inputs, axis=1), owners, axis=1)
-        return self.as_numbers(graph, graph("Equal", numbers, values))
+        return flags_as_numbers(graph, graph("Equal", numbers, values))
 
     @cached_property
     def _flags(self) -> tuple[Indices, Floats]:

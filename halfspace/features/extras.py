@@ -4,7 +4,7 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Self
 
-from halfspace.features.block import ONNX_DOUBLE, ColumnBlock, Extent, Graph, TrainingRows, require
+from halfspace.features.block import ColumnBlock, Extent, TrainingRows, require
 from halfspace.features.encoder import Encoder
 from halfspace.features.selection import Selection
 from halfspace.features.used_columns import UsedColumn
@@ -25,16 +25,17 @@ class Extras(ColumnBlock):
 
     @classmethod
     def size(cls, selection: Selection) -> Extent:
-        """They are few, and the basis's own allowance covers them."""
+        """Counted as none: they are few, and the estimate for the basis covers them."""
         return Extent()
 
     @classmethod
     def load(cls, encoder: Encoder) -> Self | None:
         if (block := super().load(encoder)) is not None:
             known = {each.name: each for each in encoder.columns if each.is_numeric}
-            counts = {len(block.inputs), len({*block.inputs} & {*known}), len(block.suffixes())}
+            count = len(block.inputs)
+            fits = 0 < count == len({*block.inputs} & {*known}) == len(block.suffixes())
             fault = f"{cls.key()} must list numeric inputs, once each"
-            require(block.inputs and len(counts) == 1 and encoder.indexes is None, fault)
+            require(fits and encoder.indexes is None, fault)
             block._columns = [known[name] for name in block.inputs]
         return block
 
@@ -47,7 +48,3 @@ class Extras(ColumnBlock):
     def names(self) -> list[str]:
         pairs = zip(self.inputs, self.suffixes(), strict=True)
         return [name + suffix for name, suffixes in pairs for suffix in suffixes]
-
-    @staticmethod
-    def as_numbers(graph: Graph, flags: str) -> str:
-        return graph("Cast", flags, to=ONNX_DOUBLE)

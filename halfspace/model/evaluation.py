@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import structs
 
 from halfspace.arrays import Floats
-from halfspace.errors import HalfspaceError, counted, listing, quote
+from halfspace.errors import HalfspaceError
 from halfspace.model import drift
 from halfspace.model.batch import Outcomes, encoded_chunks, read_batch
 from halfspace.model.model import Model
@@ -19,6 +19,7 @@ from halfspace.tables.parts import Storage
 from halfspace.tables.profile import ColumnProfile
 from halfspace.tables.source import Opener, ReadContext
 from halfspace.tables.values.cells import is_missing_number
+from halfspace.training.classes import unknown_labels
 from halfspace.training.labels import labelled_rows, match_labels, spelt_apart
 from halfspace.training.metrics import Predictions, measure, of_labels
 from halfspace.training.weights import read_weights
@@ -67,9 +68,8 @@ def evaluate(model: Model, dataset: Dataset) -> Evaluation:
         raise HalfspaceError("no_rows", "No row has both a label and a weight above 0.")
     commonest = reference.commonest if reference else int(confusion.sum(axis=1).argmax())
     figures = structs.asdict(measure("dataset", classes, positive, commonest, answers, None))
-    figures |= of_labels(classes, commonest, confusion) | {
-        "log_loss": loss / float(confusion.sum())
-    }
+    figures |= of_labels(classes, commonest, confusion)
+    figures["log_loss"] = loss / float(confusion.sum())
     if share < 1:
         figures["log_loss_error"] *= math.sqrt(share)
         figures["groups"] = None
@@ -89,12 +89,12 @@ def evaluate(model: Model, dataset: Dataset) -> Evaluation:
 
 
 def score(model: Model, dataset: Dataset, label: str, weight: str | None) -> Scored:
-    """Where the rows are very many, any model of as many classes gets the same sample."""
+    """Predict every row. Any sample kept is the same for all models with as many classes."""
     encoder, reference, classes = model.encoder, model.reference, len(model.classes)
     share, rng = min(1.0, _MOST_SCORES / (dataset.rows * classes)), np.random.default_rng(0)
     counts = drift.Counts.none(reference) if reference else None
     confusion, loss, kept, notes = np.zeros((classes, classes)), 0.0, [], list[str]()
-    told: set[str] = set()
+    noted: set[str] = set()
     needed = [label, *encoder.used, *filter(None, [weight])]
     for table in dataset.only(needed, bool(encoder.indexes)).tables():
         labelled, y = labelled_rows(table, label, model.classes), np.full(table.rows, -1)
@@ -103,7 +103,7 @@ def score(model: Model, dataset: Dataset, label: str, weight: str | None) -> Sco
         if (given := read_weights(table, weight, labelled.rows)) is not None:
             weights[labelled.rows] = given
         notes += labelled.notes
-        for rows, (X, more, cells) in encoded_chunks(encoder, table, told):
+        for rows, (X, more, cells) in encoded_chunks(encoder, table, noted):
             scores = model.scores(X, int(table.origin[rows.start]))
             chances = model.discriminant.probabilities(scores)
             if reference and counts:
@@ -121,7 +121,7 @@ def score(model: Model, dataset: Dataset, label: str, weight: str | None) -> Sco
 
 
 def _with_labels(model: Model, dataset: Dataset) -> Dataset:
-    """With a profile that counts its labels, or a refusal of those that the model cannot have."""
+    """The dataset with its labels counted in its profile. Refuses labels that are no class."""
     label, classes, counts = model.encoder.label, model.classes, Counter[str]()
     numbers = {each.name for each in model.encoder.columns if each.kind == "number"}
     for column in dataset.profile.columns:
@@ -133,16 +133,9 @@ def _with_labels(model: Model, dataset: Dataset) -> Dataset:
         if len(counts) > 10 * len(classes) + 1000:
             break
     matches = match_labels(counts, classes, spelt_apart(classes))
-    unknown = [text for text in counts if text not in matches and not is_missing_number(text)]
+    unknown = {t: n for t, n in counts.items() if t not in matches and not is_missing_number(t)}
     if not matches or (unknown and (not model.reference or model.reference.every_class)):
-        rows = counted(sum(counts[text] for text in unknown), "row")
-        found = f"has {listing(unknown)} in {rows}" if unknown else "is empty"
-        detail = (
-            f"The label {quote(label)} {found}, and the model's classes are {listing(classes)}."
-        )
-        raise HalfspaceError(
-            "unknown_class", f"{detail} Spell them alike, or leave those rows out."
-        )
+        raise unknown_labels(label, unknown, classes, "leave those rows out")
     known = {text: counts[text] for text in (*matches, *unknown)}
     columns = (ColumnProfile(read.name, "category", counts=known),)
     profile = structs.replace(dataset.profile, rows=dataset.rows, columns=columns)

@@ -23,7 +23,7 @@ MOST_WORDS = 5  # for a row
 def deciding_words(
     model: "Model", X: Matrix, texts: Mapping[str, Sequence[str]], chosen: Indices
 ) -> list[list[Word]]:
-    """For each row, those that count most towards its chosen class."""
+    """For each row, the words and tags that count most towards its chosen class."""
     found = [Counter[tuple[str, str]]() for _ in chosen]
     for name, vocabulary, weights in model.vocabularies:
         row = 0
@@ -38,16 +38,15 @@ def deciding_words(
                 row += 1
     for column, flags, each in tag_contributions(model, X):
         rows, tags = flags.nonzero()
-        scores = towards(model.discriminant, each[rows, :, tags])[
-            np.arange(len(rows)), chosen[rows]
-        ]
+        by_class = towards(model.discriminant, each[rows, :, tags])
+        scores = by_class[np.arange(len(rows)), chosen[rows]]
         for row, tag, score in zip(rows.tolist(), tags.tolist(), scores.tolist(), strict=True):
             found[row][column.name, column.levels[tag]] = score
     return [[Word(*key, n) for key, n in own.most_common(MOST_WORDS) if n > 0] for own in found]
 
 
 def tag_contributions(model: "Model", X: Matrix) -> Iterator[tuple[UsedColumn, Floats, Floats]]:
-    """Each list of tags, with its flags, [rows, tags], and theirs, [rows, functions, tags]."""
+    """Each column of tags, its flags [rows, tags], and their scores [rows, functions, tags]."""
     encoder, weights, basis = model.encoder, model.discriminant.weights, model.discriminant.basis
     columns = [each for each in encoder.worded if each.kind == "tags"]
     by_signal = basis.by_signal(X, weights) if basis and columns else np.empty(0)

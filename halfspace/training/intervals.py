@@ -17,7 +17,7 @@ from halfspace.arrays import Floats, Indices, Matrix, Sparse, some_rows
 from halfspace.errors import quote
 from halfspace.features.encoder import Encoder
 from halfspace.model.report import Intervals
-from halfspace.training.schemes import related_rows
+from halfspace.training.groups import error_clusters
 from halfspace.training.task import Task
 from solvers.errors import SolverError
 from solvers.fit import fit
@@ -55,24 +55,24 @@ def find_intervals(
         return Intervals(
             f"There are no intervals for as many as {shape.features:,} features{rows}."
         )
-    groups, source = related_rows(task)
+    groups, source = error_clusters(task)
     if groups is not None and (shape.streamed or groups.max() < _FEWEST_GROUPS - 1):
         why = "the rows were streamed" if shape.streamed else "those are too few"
         return Intervals(f"There are no intervals, since rows belong together in groups and {why}.")
     inner = centred(problem := replace(problem, signs=None)).problem
     contrasts, references = _contrasts(encoder, problem)
-    weights = translated(np.column_stack([found.bias, found.weights]), inner.origin)[0]
+    weights = translated(found.augmented, inner.origin)[0]
     wald = _at(inner, weights, tick)
     if (np.abs(contrasts @ wald.step) > _NEAR * _errors(contrasts, wald.inverse)).any():
         try:
             free = fit(SolverSpec("logistic", l2=0.0), problem, watch=lambda *_: tick())
         except SolverError as error:
             return Intervals(f"There are no intervals, since a fit with no penalty failed: {error}")
-        weights = translated(np.column_stack([free.bias, free.weights]), inner.origin)[0]
+        weights = translated(free.augmented, inner.origin)[0]
         wald = _at(inner, weights, tick)
     errors, reach, method = _errors(contrasts, wald.inverse), np.array([ndtri(0.975)]), ""
     is_bounded = _are_bounded(contrasts, wald, errors * _spreads(encoder, problem))
-    is_weighted = task.class_weights is not None or (shape.weighted and not task.is_tally)
+    is_weighted = task.class_weights is not None or (shape.weighted and not task.frequency_weights)
     if groups is not None or is_weighted:
         sandwich = wald.inverse @ _meat(inner, weights, groups, tick) @ wald.inverse
         robust = _errors(contrasts, sandwich)
@@ -125,7 +125,7 @@ def _gram(part: Problem, amounts: Floats, tick: Tick) -> Floats:
 
 
 def _derivatives(part: Problem, weights: Floats, tick: Tick) -> tuple[Floats, Floats]:
-    """Of each row's loss, by its score."""
+    """The first and second derivatives of each row's loss by its score."""
     signs = 2.0 * part.y - 1
     misses = expit(-signs * part.scores(weights[None], tick)[:, 0])
     factors = misses if part.row_weights is None else misses * part.row_weights
@@ -180,7 +180,7 @@ def _spreads(encoder: Encoder, problem: Problem) -> Floats:
 
 
 def _are_bounded(contrasts: Sparse, wald: _Wald, errors: Floats) -> NDArray[np.bool_]:
-    """Collinear columns leave a contrast undefined, and separated classes leave it infinite."""
+    """Which contrasts have an interval. Collinear columns or separated classes prevent one."""
     scaled = contrasts.toarray() * wald.scale
     stray = np.linalg.norm(scaled @ wald.null, axis=1) > 1e-4 * np.linalg.norm(scaled, axis=1)
     return np.asarray(~stray & (errors < _UNBOUNDED))

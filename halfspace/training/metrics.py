@@ -58,7 +58,7 @@ class Sorted:
         return self.after[np.searchsorted(self.values, thresholds, side)]
 
     def mean(self, figures: Floats) -> float:
-        """Of a figure for each value."""
+        """The weighted mean of `figures`, which has an entry for each value."""
         return float(figures @ self.weights / self.total)
 
 
@@ -90,9 +90,11 @@ class Ranking:
 
 
 def rankings(answers: Predictions, positive: int | None) -> Iterator[Ranking]:
-    """Of the positive class, or of each class against the rest. None with only one class."""
+    """The positive class's ranking, or each class's against the rest. Empty for one class."""
     present = np.flatnonzero(np.bincount(answers.y))
-    ranked = () if len(present) < 2 else present.tolist() if positive is None else [positive]
+    if len(present) < 2:
+        return iter(())
+    ranked = present.tolist() if positive is None else [positive]
     return (Ranking.of(answers, own) for own in ranked)
 
 
@@ -150,7 +152,7 @@ def of_labels(classes: Sequence[Label], commonest: int, confusion: NDArray[Any])
 
 
 def standard_error(values: Floats, groups: Indices | None, weights: Floats | None = None) -> float:
-    """Of their mean. The rows of a group count as one observation, and so does a weighted row."""
+    """The standard error of the mean, clustered by group. A weighted row is one observation."""
     deviations = values - np.average(values, weights=weights)
     deviations *= 1.0 if weights is None else weights / weights.mean()
     sums = deviations if groups is None else np.bincount(groups, deviations)
@@ -205,15 +207,12 @@ def _bands(ranking: Ranking) -> list[Band]:
     """Tenths of the rows, with the top one halved. Equal probabilities share a band."""
     every = ranking.all
     edges = np.unique([every.values[0], *_flagging(ranking, 1 - np.array(_BAND_EDGES))])
-    starts, hits = (
-        np.searchsorted(every.values, edges),
-        -np.diff(ranking.flagged(edges)[1], append=0),
-    )
-    sizes, sums = (
-        np.add.reduceat(v, starts) for v in (every.weights, every.weights * every.values)
-    )
-    told = zip(sizes, sums, hits, strict=True)
-    return [Band(_count(n), float(p / n), float(k / n)) for n, p, k in told]
+    starts = np.searchsorted(every.values, edges)
+    hits = -np.diff(ranking.flagged(edges)[1], append=0)
+    sizes = np.add.reduceat(every.weights, starts)
+    sums = np.add.reduceat(every.weights * every.values, starts)
+    bands = zip(sizes, sums, hits, strict=True)
+    return [Band(_count(n), float(p / n), float(k / n)) for n, p, k in bands]
 
 
 def _count(rows: Any) -> Count:

@@ -115,7 +115,7 @@ def _carried_over(validator: Validator, trial: Trial, rows: int) -> Calibration:
 
 
 def _model(task: Task, trainer: Trainer, trained: Trained) -> Model:
-    """All that needs the feature matrix. Its temperature and importance are still to be set."""
+    """The parts of a model that need the feature matrix. Calibration and importance come later."""
     notes = list(task.notes)
     if (used := trainer.rows) < task.rows:
         notes.append(
@@ -144,7 +144,7 @@ def _validated(model: Model, chooser: Chooser, winner: Trial, calibration: Calib
         labels = flag(answers.probabilities, positive, decision.threshold)
         validation = chooser.report(decided := answers._replace(predicted=labels))
         notes += shortfall(decision := decision.measured(validation, positive))
-        if task.plan.weight and not (task.is_tally or task.stream):
+        if task.plan.weight and not (task.frequency_weights or task.stream):
             notes += share_of_rows(decision, decided, positive)
     else:
         validation = chooser.report(answers)

@@ -32,11 +32,11 @@ def suits_logistic_dual(criterion: Criterion) -> bool:
     wide = shape.features > shape.rows and hessian_form(shape, shared=False) == "diagonal"
     applies = criterion.loss.multiclass == "softmax" and criterion.penalty.l2 > 0
     held = bool(shape.nonzeros) and not shape.streamed
-    return applies and held and (shape.single or (wide and shape.classes > 2))
+    return applies and held and (shape.float32 or (wide and shape.classes > 2))
 
 
 def logistic_dual(criterion: Criterion, tol: float, limit: int, seed: int) -> Iterator[Iterate]:
-    """Measuring J takes half a pass, so it is done only now and then, and at `tol` or `limit`.
+    """Yields only every few passes, and at `tol` or `limit`, since measuring J takes half a pass.
 
     The free bias is the multiplier of Σ (e_own − q) = 0, found by the method of multipliers.
     """
@@ -88,7 +88,7 @@ def logistic_dual(criterion: Criterion, tol: float, limit: int, seed: int) -> It
 
 
 def _at_zero(criterion: Criterion) -> Iterate:
-    """Every class is as likely, and the first is chosen."""
+    """The iterate at zero weights, where every class is as likely and the first is chosen."""
     terms, shape = criterion.terms, criterion.problem.shape
     mass = shape.rows if criterion.factors is None else float(criterion.factors.sum())
     errors = int(np.count_nonzero(terms.y))
