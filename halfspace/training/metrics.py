@@ -208,7 +208,7 @@ def _bands(ranking: Ranking) -> list[Band]:
     every = ranking.all
     edges = np.unique([every.values[0], *_flagging(ranking, 1 - np.array(_BAND_EDGES))])
     starts = np.searchsorted(every.values, edges)
-    hits = -np.diff(ranking.flagged(edges)[1], append=0)
+    hits = np.abs(np.diff(ranking.flagged(edges)[1], append=0))
     sizes = np.add.reduceat(every.weights, starts)
     sums = np.add.reduceat(every.weights * every.values, starts)
     bands = zip(sizes, sums, hits, strict=True)

@@ -82,7 +82,7 @@ def _guard(
     if present and comparable and (losses := _worse_log_loss(validation, present, answers)):
         worse = f"{losses[0]:.4g} against the present model's {losses[1]:.4g}"
         return False, f"{reason}, but its log_loss is clearly worse: {worse}."
-    return passed, f"{reason}."
+    return passed, f"{reason}. Its auc, {validation.auc:.3f}, is clearly better than chance."
 
 
 def _worse_log_loss(
