@@ -15,7 +15,10 @@ from halfspace.tables.source import ReadContext, no_rows
 from halfspace.tables.values.spelling import Spellings
 
 # What file managers and office programs leave behind.
-_LITTER = re.compile(r"(?:^|/)(?:__MACOSX/|\.[^./]|~\$|Thumbs\.db$|desktop\.ini$)", re.IGNORECASE)
+_LITTER = re.compile(
+    r"(?:^|/)(?:__MACOSX/|\._|\.DS_Store$|~\$|Thumbs\.db$|desktop\.ini$)", re.IGNORECASE
+)
+_HIDDEN = re.compile(r"(?:^|/)\.[^./]")
 _NO_TABLE = re.compile(
     r"(?:^|/)(?:read.?me|licen[cs]e|copying|citation|index)(?:\.txt)?$"
     r"|\.(?:md|rst|names|info|pdf|docx?|rtf|html?|xml|ya?ml|png|jpe?g|gif|svg|py|r|ipynb)$",
@@ -76,26 +79,35 @@ def tar_member(
 
 def _choose(names: Sequence[str], context: ReadContext, notes: list[str]) -> int:
     """The place of the file that the options name, or else of the only one that may be a table."""
-    files = {name: place for place, name in enumerate(names) if not _LITTER.search(name)}
-    if not files:
+    files = {name: place for place, name in enumerate(names)}
+    kept = [name for name in files if not _LITTER.search(name)]
+    visible = [name for name in kept if not _HIDDEN.search(name)]
+    if files and (wanted := context.options.member) is not None:
+        return files[_named(wanted, [*files], visible)]
+    if not kept:
         raise no_rows(" The archive is empty.")
-    if (wanted := context.options.member) is not None:
-        return files[_named(wanted, [*files])]
-    tables = [name for name in files if not _NO_TABLE.search(name)] or [*files]
+    # Hidden files are a last resort, and those in hidden folders come before such as .gitignore.
+    undotted = [name for name in kept if not PurePosixPath(name).name.startswith(".")]
+    tables = _may_be_tables(visible) or _may_be_tables(undotted) or visible or kept
     if len(tables) > 1:
         detail = f"The archive holds {listing(tables)}. Name the one to read with ?member=."
         raise HalfspaceError("several_tables", detail)
-    if others := [name for name in files if name != tables[0]]:
+    if others := [name for name in visible if name != tables[0]]:
         notes.append(f"Read {quote(tables[0])} from the archive, and not {listing(others, 3)}.")
     return files[tables[0]]
 
 
-def _named(wanted: str, names: list[str]) -> str:
+def _may_be_tables(names: list[str]) -> list[str]:
+    return [name for name in names if not _NO_TABLE.search(name)]
+
+
+def _named(wanted: str, names: list[str], visible: list[str]) -> str:
     """By its path, or without its folders where only one file is so named."""
     if (place := Spellings(names).find(wanted)) is not None:
         return names[place]
     found = [name for name in names if PurePosixPath(name).name == wanted]
+    found = [name for name in visible if PurePosixPath(name).name == wanted] or found
     if len(found) != 1:
-        detail = f"The archive has no file {quote(wanted)}. {suggestion(wanted, found or names)}"
-        raise HalfspaceError("unknown_member", detail)
+        hint = suggestion(wanted, found or visible or names)
+        raise HalfspaceError("unknown_member", f"The archive has no file {quote(wanted)}. {hint}")
     return found[0]

@@ -17,6 +17,7 @@ from zipfile import BadZipFile
 from halfspace.errors import HalfspaceError
 from halfspace.tables.formats.archives import is_document, tar_member, zip_member
 from halfspace.tables.formats.decoding import read_start
+from halfspace.tables.formats.xz import XzReader
 from halfspace.tables.source import ReadContext
 
 if sys.version_info >= (3, 14):
@@ -47,14 +48,20 @@ class Unpacked(NamedTuple):
 def _stream(codec: Any, path: Path, *_: object) -> Iterator[tuple[Any, None]]:
     with path.open("rb") as file, codec.open(file) as stream:
         yield stream, None
-        if file.read(1):  # bz2 and lzma stop in silence at a later stream that is damaged.
+        if file.read(1):  # bz2 stops in silence at a later stream that is damaged.
             raise EOFError
+
+
+@contextmanager
+def _xz_stream(path: Path, *_: object) -> Iterator[tuple[XzReader, None]]:
+    with path.open("rb") as file:
+        yield XzReader(file), None
 
 
 _PACKINGS = (
     Packing("gzip", rb"\x1f\x8b", partial(_stream, gzip)),
     Packing("bzip2", rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)", partial(_stream, bz2)),
-    Packing("xz", rb"\xfd7zXZ\0", partial(_stream, lzma)),
+    Packing("xz", rb"\xfd7zXZ\0", _xz_stream),
     # The second is a skippable frame, with which pzstd starts a file.
     Packing("zstd", rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", partial(_stream, zstd)),
     Packing("zip", rb"PK\x03\x04|PK\x05\x06", zip_member),

@@ -104,3 +104,20 @@ def test_a_zip_file_that_cannot_be_read_says_why():
     ):
         with refused(code, phrase):
             read(data)
+
+
+@pytest.mark.parametrize("pack", [zipped, tarred])
+def test_a_hidden_table_is_read_if_it_is_named_or_the_only_one(pack):
+    others = {".cache/._t.csv": b"\0", "README.md": b"Hello", ".gitignore": b"*"}
+    assert read(pack({".cache/t.csv": TEXT} | others)).rows == 300
+    assert read(pack({".t.csv": TEXT, ".DS_Store": b"\0"})).rows == 300
+    both = pack({".cache/t.csv": TEXT, "d/t.csv": b"x\n1\n"})
+    assert [read(both, member=name).rows for name in (None, "t.csv", ".cache/t.csv")] == [1, 1, 300]
+
+
+@pytest.mark.parametrize("nulls", [4, 512, 200_000])
+def test_null_padding_after_an_xz_stream_is_passed_over(nulls):
+    first, second = (lzma.compress(part) + bytes(nulls) for part in (TEXT[:100], TEXT[100:]))
+    assert cells(read(first + second)) == cells(read(TEXT))
+    with refused("unreadable_file"):
+        read(first + second[1:])
