@@ -1,7 +1,7 @@
 """Weka's ARFF, with dense or sparse rows."""
 
 import re
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -12,9 +12,19 @@ from halfspace.errors import HalfspaceError, counted, quote
 from halfspace.tables.columns import EXACT_WORDS, WORDS, Notation
 from halfspace.tables.formats.arff_dates import DateFormat
 from halfspace.tables.formats.arff_header import EPOCH, Attribute, read_header
-from halfspace.tables.formats.arff_tokens import comma_cells, tokens, unquote, without_comment
+from halfspace.tables.formats.arff_tokens import (
+    comma_cells,
+    comment_cuts_value,
+    tab_cells,
+    tokens,
+    unquote,
+    without_comment,
+)
 from halfspace.tables.source import ReadContext, Source, text_columns
 
+Splitter = Callable[[str], list[str]]
+
+_ROWS_JUDGED = 100
 _WEIGHT = re.compile(r"[,\s}]\{\s*[\d.]+\s*\}$")
 _NOTATIONS = {"numeric": Notation(decimal="."), "nominal": EXACT_WORDS, "string": EXACT_WORDS}
 # Only with none of these are rows plain CSV in single quotes.
@@ -32,14 +42,15 @@ def recognises(start: bytes) -> bool:
 
 def read(path: Path, context: ReadContext) -> Source:
     with path.open(encoding="utf-8") as stream:
-        attributes, start = read_header(_lines(stream), context.limits)
+        attributes, start = read_header(lines := _lines(stream), context.limits)
+        split = _splitter([line for _, line in islice(lines, _ROWS_JUDGED)], len(attributes))
     formats = {
         n: DateFormat.parse(a.date_format) for n, a in enumerate(attributes) if a.date_format
     }
 
     def batches(_: Set[int]) -> Iterator[list[pl.Series]]:
         rows = 0
-        for columns in _batches(path, start, attributes, context):
+        for columns in _batches(path, start, attributes, split, source.note, context):
             for place, attribute in enumerate(attributes):
                 if form := formats.get(place):
                     columns[place] = _dates(columns[place], form, attribute.name, rows)
@@ -63,10 +74,16 @@ def read(path: Path, context: ReadContext) -> Source:
 
 
 def _batches(
-    path: Path, start: int, attributes: list[Attribute], context: ReadContext
+    path: Path,
+    start: int,
+    attributes: list[Attribute],
+    split: Splitter,
+    note: Callable[[str], None],
+    context: ReadContext,
 ) -> Iterator[list[pl.Series]]:
     """The cells after line `start`, with "" for missing."""
     zeros, width = [each.zero for each in attributes], len(attributes)
+    cut_note = None
     with path.open(encoding="utf-8") as stream:
         before, rows = sum(1 for _ in islice(stream, start)), 0
         while block := stream.read(BLOCK_CHARACTERS) + stream.readline():
@@ -74,9 +91,12 @@ def _batches(
                 rows += len(columns[0])
                 yield columns
             else:
-                lines = [*_lines(block.split("\n"), before)]
+                written = block.split("\n")
+                if "%" in block and not cut_note and (cut_note := _cut_note(written, before)):
+                    note(cut_note)
+                lines = [*_lines(written, before)]
                 context.check_size(_BYTES_PER_CELL * (rows := rows + len(lines)) * width)
-                parsed = (_row(number, line, zeros) for number, line in lines)
+                parsed = (_row(number, line, zeros, split) for number, line in lines)
                 while batch := list(islice(parsed, _BATCH_CELLS // (width + 1) + 1)):
                     yield text_columns(batch)
             before += block.count("\n")
@@ -126,22 +146,48 @@ def _lines(lines: Iterable[str], before: int = 0) -> Iterator[tuple[int, str]]:
     return (each for each in enumerate(map(without_comment, lines), before + 1) if each[1])
 
 
-def _row(number: int, line: str, zeros: list[str]) -> list[str]:
+def _cut_note(lines: list[str], before: int) -> str | None:
+    for number, line in enumerate(lines, before + 1):
+        if comment_cuts_value(line):
+            return (
+                f"In line {number:,} and any like it, % starts a comment right after a value, so "
+                f"{quote(line.strip())} is read only up to the %. Quote any value that holds one."
+            )
+    return None
+
+
+def _splitter(lines: list[str], width: int) -> Splitter:
+    """The strictest way to split that fits half of the dense rows.
+
+    It is one for the whole file. Row by row, a short `3,New York,a` would pass for four values.
+    """
+    dense = [line for line in lines if not line.startswith("{")]
+    for split in (comma_cells, tab_cells, tokens):
+        fitting = sum(len(_values(line, width, split)) == width for line in dense)
+        if 2 * fitting >= len(dense) > 0:
+            return split
+    return comma_cells if not dense or "," in dense[0] else tokens
+
+
+def _values(line: str, width: int, split: Splitter) -> list[str]:
+    """Where there are too many, a run of separators counts as one."""
+    values = split(line.removesuffix(","))
+    return values if len(values) <= width else [each for each in values if each.strip()]
+
+
+def _row(number: int, line: str, zeros: list[str], split: Splitter) -> list[str]:
     if line.endswith("}") and _WEIGHT.search(line):
         detail = f"Line {number:,} ends in a row weight. Remove the weights, and use class_weight."
         raise HalfspaceError("ragged_row", detail)
     if line.startswith("{"):
         return _sparse_row(number, line[1:].removesuffix("}"), zeros)
-    row = comma_cells(line.removesuffix(","))
-    if len(row) != len(zeros):
-        row = tokens(line)
-    if len(row) != len(zeros) and line.count("\t") == len(zeros) - 1 > 0:
-        row = line.split("\t")
+    row = _values(line, len(zeros), split)
     if len(row) != len(zeros):
         raise HalfspaceError(
             "ragged_row",
             f"Line {number:,} has {counted(len(row), 'value')} for "
-            f"{counted(len(zeros), 'attribute')}. Quote any value with a space, a comma or %.",
+            f"{counted(len(zeros), 'attribute')}. Separate the values as in the other rows, "
+            "and quote any with a space, a comma or %.",
         )
     return [*map(unquote if "'" in line or '"' in line or "?" in line else str.strip, row)]
 

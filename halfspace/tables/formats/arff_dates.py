@@ -12,6 +12,7 @@ _NUMBERS = {
 }
 _ZONE = r"(?P<zone>[A-Za-z]*[+-]\d\d(?::?\d\d)?|[A-Za-z]+)"
 _WORDS = {"E": "[A-Za-z]+", "a": "(?P<half>[AaPp][Mm])", "z": _ZONE, "Z": _ZONE, "X": _ZONE}
+_DATE_FIELDS = frozenset({"year", "month", "name", "day"})
 _MONTH_NAME = "(?P<name>[A-Za-z]{3})[A-Za-z]*"
 _MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
 
@@ -42,10 +43,6 @@ class DateFormat(NamedTuple):
         names = re.findall(r"\(\?P<(\w+)>", regex)
         return cls(pattern, regex, frozenset(names)) if 0 < len(names) == len({*names}) else None
 
-    @property
-    def has_date(self) -> bool:
-        return not self.fields.isdisjoint(("year", "month", "name", "day"))
-
     def rewrite(self, cells: pl.Series) -> pl.Series:
         """In a form that reads only one way; null where a cell does not fit the format.
 
@@ -57,7 +54,7 @@ class DateFormat(NamedTuple):
             return pl.col(name).str.zfill(2) if name in self.fields else pl.lit(default)
 
         def suffix(name: str, text: pl.Expr) -> list[pl.Expr]:
-            return [text] * (name in self.fields)
+            return [text] if name in self.fields else []
 
         year, month, day = field("year", "1970"), field("month", "01"), field("day", "01")
         names = {f"{number:02}": name for number, name in enumerate(_MONTHS, 1)}
@@ -72,6 +69,10 @@ class DateFormat(NamedTuple):
             *suffix("half", " " + pl.col("half")),
             *suffix("zone", " " + pl.col("zone")),
         )
-        has_time = not self.fields <= {"year", "month", "name", "day"}
-        whole = pl.concat_str([date] * self.has_date + [time] * has_time, separator=" ")
+        if self.fields <= _DATE_FIELDS:
+            whole = date
+        elif self.fields.isdisjoint(_DATE_FIELDS):
+            whole = time
+        else:
+            whole = pl.concat_str(date, time, separator=" ")
         return found.select(whole).to_series()

@@ -5,6 +5,7 @@ import re
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _TOKEN = re.compile(rf"{QUOTED}|[^\s,]++")
 _CELL = re.compile(rf"(?:^|,)\s*+((?:\d++\s++)?(?:{QUOTED})(?=\s*+(?:,|$))|[^,]*+)")
+_TAB_CELL = re.compile(rf"(?:^|\t) *+((?:{QUOTED})(?= *+(?:\t|$))|[^\t]*+)")
 _BEFORE_COMMENT = re.compile(rf"(?:(?<![^\s,{{])(?:{QUOTED})|[^%])*+")
 _ESCAPE = re.compile(r"\\([0-3][0-7]{2}|u[0-9A-F]{4}|.)")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
@@ -15,6 +16,12 @@ def without_comment(line: str) -> str:
     return (match[0] if match else line).strip()
 
 
+def comment_cuts_value(line: str) -> bool:
+    """Whether the `%` that starts a comment directly follows an unquoted value, as in 50%."""
+    match = _BEFORE_COMMENT.match(line) if "%" in line else None
+    return match is not None and match[0] != line and match[0][-1:] not in " \t,'\"}"
+
+
 def tokens(text: str) -> list[str]:
     """With their quotes."""
     return _TOKEN.findall(text)
@@ -23,6 +30,10 @@ def tokens(text: str) -> list[str]:
 def comma_cells(text: str) -> list[str]:
     """As programs write them that leave a value with a space unquoted, or a missing one empty."""
     return _CELL.findall(text) if "'" in text or '"' in text else text.split(",")
+
+
+def tab_cells(text: str) -> list[str]:
+    return _TAB_CELL.findall(text)
 
 
 def unquote(token: str) -> str:

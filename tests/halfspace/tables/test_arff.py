@@ -22,7 +22,35 @@ def arff(kind, *rows, label="{a,b}"):
     ],
 )
 def test_values_are_split_as_weka_splits_them(row):
-    assert cells(read(arff("string", row, "z,b"))) == {"x": ["5% off", "z"], "y": ["a", "b"]}
+    assert cells(read(arff("string", row, "{0 z, 1 b}"))) == {"x": ["5% off", "z"], "y": ["a", "b"]}
+
+
+def four_attributes(*rows):
+    header = "".join(f"@attribute {name} string\n" for name in "nsty")
+    return "\n".join([f"{header}@data", *rows, ""]).encode()
+
+
+@pytest.mark.parametrize("mark", [",", ", ", "\t"])
+@pytest.mark.parametrize("short", ["3|New York|a", "3 New York a"])
+def test_a_short_row_is_not_split_again_at_its_spaces(mark, short):
+    rows = [row.replace("|", mark) for row in ("1|u|v|a", "2|Los Angeles|v|b", short)]
+    assert cells(read(four_attributes(*rows[:2])))["s"] == ["u", "Los Angeles"]
+    with refused("ragged_row", "Line 8"):
+        read(four_attributes(*rows))
+
+
+@pytest.mark.parametrize("row", ["1 u  'v w' a", "1 u\t'v w',a", "1\t\tu\t'v w'\ta"])
+def test_white_space_separates_values_where_the_files_rows_use_it(row):
+    assert cells(read(four_attributes(row, row)))["t"] == ["v w"] * 2
+
+
+def test_a_comment_that_cuts_a_value_short_gets_a_note():
+    table = read(four_attributes("1,u,v,a", "2,u,v,save 50% now", "3,u,v,9%"))
+    assert cells(table)["y"] == ["a", "save 50", "9"]
+    assert notes(table.profile).count("starts a comment") == 1
+    assert "line 7" in notes(table.profile)
+    plain = four_attributes("% all", "1,u,v,a % why", "2,'5%',v,'b'% why", "3,u,v,'6%'")
+    assert "comment" not in notes(read(plain).profile)
 
 
 def test_escapes_are_wekas():
