@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from halfspace.arrays import Floats, Indices
 from halfspace.errors import HalfspaceError, quote
 from halfspace.tables.values.cells import (
+    ERRORS_AMONG_WORDS,
     MISSING_ANYWHERE,
     SPARE_ZERO,
-    SPREADSHEET_ERRORS,
     are_missing_numbers,
     cell_text,
     clean_all,
@@ -92,8 +92,10 @@ class Notation:
             missing = are_missing_numbers(texts)
         elif self.exact:
             return texts
+        elif self.errors_missing:
+            missing = texts.is_in([*MISSING_ANYWHERE, *ERRORS_AMONG_WORDS])
         else:
-            missing = texts.is_in([*MISSING_ANYWHERE, *SPREADSHEET_ERRORS * self.errors_missing])
+            missing = texts.is_in([*MISSING_ANYWHERE])
         if self.kind == "number" and not self.unit:
             numbers = self.read_all(texts)
             spelt = pl.Series(map(cell_text, numbers.tolist()), dtype=pl.String)

@@ -13,21 +13,19 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from halfspace.errors import HalfspaceError, counted, quote
 from halfspace.overlap import read_ahead
 from halfspace.tables.formats import tsv_quotes
 from halfspace.tables.formats.csv_dialect import WHITESPACE
-from halfspace.tables.formats.csv_line_numbers import RowLines, Skipped
+from halfspace.tables.formats.csv_irregular import IrregularRows
+from halfspace.tables.formats.csv_line_numbers import RowLines
 from halfspace.tables.formats.csv_lines import Lines, read_line
 from halfspace.tables.formats.decoding import count_bytes
-from halfspace.tables.inference.layout import Layout, is_blank, is_comment
-from halfspace.tables.inference.repeats import MOST_TITLES, is_title
+from halfspace.tables.inference.layout import Layout
+from halfspace.tables.inference.repeats import is_title
 from halfspace.tables.source import text_columns
-from halfspace.tables.values.cells import cell_text, read_quantity
+from halfspace.tables.values.cells import cell_text
 
 BLOCK_BYTES = 8 << 20
-_IRREGULAR_CELLS = 1 << 18
-_MOST_PADDING = 32
 
 
 def _is_empty(cells: pl.Series) -> pl.Series:
@@ -66,11 +64,12 @@ class CsvBody:
 
     def batches(self, verbatim: Set[int]) -> Iterator[list[pl.Series]]:
         (offset, number), self._row_lines = self.start, RowLines()
-        skipped, blocks = Skipped(), read_ahead(self._blocks(offset))
+        irregular = IrregularRows(self.delimiter, self.names, self.layout.heading, self.scoring)
+        blocks = read_ahead(self._blocks(offset))
         while (block := next(blocks, None)) is not None:
             # Blank and short lines must not each swell into a whole row of nulls.
             is_full = block.lines * len(self.names) < len(block.data)
-            could_be_regular = is_full and not (skipped.remark or skipped.after_header)
+            could_be_regular = is_full and not irregular.awaits_next_row
             frame = self._regular(block, verbatim) if could_be_regular else None
             if frame is not None and not _may_end_in_title(frame):
                 is_line_a_row = frame.height == block.lines
@@ -82,13 +81,13 @@ class CsvBody:
                 stream.seek(block.end)
                 lines = Lines(stream, number, block.data[1:])
                 while lines.pending:
-                    found = self._irregular(lines, skipped)
+                    found = irregular.batch(lines)
                     self._row_lines.add_all([*found])
                     yield text_columns([*found.values()])
                 number = lines.number
                 if stream.tell() != block.end:  # Its last row ran on past it.
                     blocks = read_ahead(self._blocks(stream.tell()))
-        self.layout.notes.extend([n for n in skipped.notes() if n not in self.layout.notes])
+        self.layout.notes.extend([n for n in irregular.finish() if n not in self.layout.notes])
 
     def _blocks(self, offset: int) -> Iterator[_Block]:
         size = self.path.stat().st_size
@@ -114,9 +113,7 @@ class CsvBody:
         is_unquoted = has_tabs and not tsv_quotes.is_well_quoted(block)
         if is_unquoted:
             has_quotes = False
-            # A quoted cell with line breaks may be indented by tabs, or run on past the block.
-            last = block[block.rfind(b"\n", 0, -1) :].decode().lstrip("\n")
-            if b"\n\t" in block or tsv_quotes.opens_quote(last):
+            if tsv_quotes.has_spanning_quote(block):
                 return None
         elif has_quotes and self._has_indented_quote(block):
             return None
@@ -124,7 +121,8 @@ class CsvBody:
         frame = self._parse(block, floats, has_quotes) if floats else None
         if frame is None:
             frame = self._parse(block, set(), has_quotes)
-            if frame is None or self.layout.heading.suspects(frame):
+            heading = self.layout.heading
+            if frame is None or (heading.may_be_in(block) and heading.suspects(frame)):
                 return None
             self.fractional = set()
         if is_unquoted:
@@ -171,57 +169,3 @@ class CsvBody:
                 quote_char='"' if has_quotes else None,  # Quicker when it need not look.
             )
         return None
-
-    def _irregular(self, lines: Lines, skipped: Skipped) -> dict[int, list[str]]:
-        """Some rows, by the lines on which they start."""
-        width, heading = len(self.names), self.layout.heading
-        # Rows may stop short of unnamed columns at the end, which a trailing separator makes.
-        named = max((place + 1 for place, name in enumerate(self.names) if name), default=width)
-        needed = max(named, width - _MOST_PADDING)
-        rows: dict[int, list[str]] = {}
-        blanks = titles = 0  # The last rows are titles if the header comes next.
-        for line, row in lines.rows(self.delimiter, width):
-            if is_blank(row) and not (self.scoring and len(row) == width):
-                blanks += 1
-            elif heading.is_header(row) or (skipped.after_header and heading.is_subheader(row)):
-                taken = [rows.popitem()[0] for _ in range(titles if titles <= MOST_TITLES else 0)]
-                for title in reversed(taken):
-                    skipped.add("title", title)
-                skipped.add_header(line)
-                blanks = titles = 0
-            elif len(row) >= needed and is_blank(row[width:]):
-                if skipped.remark:
-                    raise self._ragged(*skipped.remark)
-                rows[line] = row if len(row) == width else (row + [""] * width)[:width]
-                titles = titles + 1 if is_title(row) and self._is_remark(row[0]) else 0
-                skipped.after_header = False
-                if lines.number > line and self.delimiter == "\t" and "\t" in "".join(row):
-                    skipped.joined = skipped.joined or (line, lines.number)
-                if blanks:
-                    skipped.add("blank line", line - blanks, blanks)
-                    blanks = 0
-            elif is_comment(row):
-                skipped.add("comment line", line)
-            elif len(row) == 1 and self._is_remark(row[0]):
-                skipped.remark = skipped.remark or (line, row)
-                skipped.add("closing line", line)
-            else:
-                raise self._ragged(line, row)
-            is_full = len(rows) * width >= _IRREGULAR_CELLS and not blanks
-            if (is_full or not lines.pending) and not 0 < titles <= MOST_TITLES:
-                break
-        return rows
-
-    def _is_remark(self, cell: str) -> bool:
-        """Whether a lone cell is a footer, such as `Source: survey`, and no row cut short."""
-        is_phrase = " " in cell.strip() or not cell.strip().isalnum()
-        return read_quantity(cell, None) is None and (is_phrase or not self.scoring)
-
-    def _ragged(self, line: int, row: list[str]) -> HalfspaceError:
-        return HalfspaceError(
-            "ragged_row",
-            f"Line {line:,} has {counted(len(row), 'cell')} where the table has "
-            f"{len(self.names):,}: {quote(self.delimiter.join(row))}. Give each row and the header "
-            f"the same number, and quote cells that hold {quote(self.delimiter)}. If that is not "
-            "the delimiter, name it with ?delimiter=.",
-        )

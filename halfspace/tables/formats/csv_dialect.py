@@ -27,7 +27,7 @@ _NAMED = {
 }
 # On a tie the comma loses, since it also occurs within numbers and sentences.
 _CANDIDATES = ("\t", ";", "|", ",")
-_QUOTED = re.compile(r'("(?:[^"]|"")*+")(?: +(?=[,;|\t]|$))?')
+_QUOTED = re.compile(r'("(?:[^"]|"")*+(?:"|\Z))(?: +(?=[,;|\t]|$))?')
 
 # The default of 128 kB would refuse a long free-text cell.
 csv.field_size_limit(1 << 26)
@@ -50,18 +50,21 @@ def _reader(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
 
 
 def _tabbed_rows(lines: Iterable[str], ahead: Ahead, width: int | None) -> Iterator[list[str]]:
-    starts_row = True
+    """Where the table's `width` is not known yet, that of the row before stands for it."""
+    starts_row, expected = True, width
 
     def escaped() -> Iterator[str]:
         nonlocal starts_row
         for line in lines:
             is_judged, starts_row = starts_row and '"' in line, False
-            if is_judged and (not opens_quote(line) or is_stray(line, ahead(), width)):
+            if is_judged and (not opens_quote(line) or is_stray(line, ahead(), expected)):
                 line = with_quotes_escaped(line)
             yield line
 
     for row in _reader(_unpadded(escaped()), "\t"):
-        starts_row, width = True, len(row) if len(row) > 1 else width
+        starts_row = True
+        if width is None and len(row) > 1:
+            expected = len(row)
         yield row
 
 
@@ -85,26 +88,31 @@ def named_delimiter(name: str) -> str:
 
 
 def find_delimiter(lines: list[str], context: ReadContext) -> str:
-    """The delimiter that gives the most rows the same number of cells."""
+    """The delimiter that gives the largest share of the rows the same number of cells.
+
+    A count would favour a wrong delimiter, which makes several rows of a cell with line breaks.
+    """
     expected, first = context.expected, clean(lines[0]).strip('"')
     is_level = expected and not first[:1].isdigit() and expected.is_value(first)
     if expected and (is_level or loose(first) in expected.names):
         return "\t"  # One column, whose cells may well hold commas and spaces.
     text = "".join(lines)
-    best, most, best_width = ",", 0, 1
+    best, most, best_width = ",", 0.0, 1
     for delimiter in _CANDIDATES:
         if delimiter in text:
             rows = _sample(lines, delimiter)
             width, agreeing = usual_width([row for row in rows if len(row) > 1])
-            if agreeing > most and (2 * agreeing >= len(rows) or len(rows[-1]) == width):
-                best, most, best_width = delimiter, agreeing, width
+            share = agreeing / max(len(rows), 1)
+            if share > most and (share >= 0.5 or len(rows[-1]) == width):
+                best, most, best_width = delimiter, share, width
     if " " in text or "\t" in text:
         rows = _sample(lines, WHITESPACE)
         width, agreeing = usual_width(rows)
-        is_tabbed = best == "\t" and agreeing >= most and len(lines) > 1
+        share = agreeing / max(len(rows), 1)
+        is_tabbed = best == "\t" and share >= most and len(lines) > 1
         if is_tabbed and all(map(_has_spaced_numbers, _sample(lines, best)[-3:])):
             return WHITESPACE
-        if width > 1 and agreeing > most and _is_spaced_table(rows, agreeing):
+        if width > 1 and share > most and _is_spaced_table(rows, agreeing):
             # Tabs that line cells up are doubled here and there; tabs that delimit are not.
             return WHITESPACE if best != "\t" or width == best_width else best
     return best

@@ -10,6 +10,7 @@ from halfspace.errors import HalfspaceError
 from halfspace.tables.formats.csv_dialect import split_rows
 
 LONGEST_LINE = 16 << 20
+_AHEAD_BYTES = 1 << 13
 CURL_ADVICE = "curl -d strips line breaks: send the file with --data-binary @FILE or -F file=@FILE."
 
 
@@ -44,12 +45,12 @@ class Lines:
         while True:
             place = self.stream.tell()
             self.stream.seek(offset)
-            line = read_line(self.stream)
+            data = self.stream.read(_AHEAD_BYTES) + read_line(self.stream)
             self.stream.seek(place)
-            if not line:
+            if not data:
                 return
-            offset += len(line)
-            yield line.decode()
+            offset += len(data)
+            yield from io.StringIO(data.decode(), newline=None)
 
     def rows(self, delimiter: str, width: int | None = None) -> Iterator[tuple[int, list[str]]]:
         """Each row, with the number of the line on which it starts."""

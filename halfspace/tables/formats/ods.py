@@ -7,6 +7,7 @@ cells before their number can be checked.
 import re
 import zipfile
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from pathlib import Path
 from xml.parsers import expat
 
@@ -33,7 +34,14 @@ _START = re.compile(
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 _CELLS = ("table:table-cell", "table:covered-table-cell")
 _BREAKS = {"text:p": "\n", "text:line-break": "\n", "text:tab": "\t", "text:s": " "}
-_NOT_CONTENT = ("office:annotation", "draw:", "table:shapes", "table:dde-links")
+_NOT_CONTENT = (
+    "office:annotation",
+    "draw:",
+    "table:shapes",
+    "table:dde-links",
+    "style:master-page",
+)
+_TRUTH_FORMULAS = {"of:=TRUE()": "true", "of:=FALSE()": "false"}
 _CHUNK = 1 << 20
 _BYTES_PER_ELEMENT = 48  # It stands for the time that each takes.
 _MOST_SPACES = 100
@@ -45,10 +53,7 @@ def recognises(start: bytes) -> bool:
 
 
 def read(path: Path, context: ReadContext) -> Source:
-    content, parser = _Content(context), expat.ParserCreate()
-    parser.buffer_text = True
-    parser.StartElementHandler, parser.EndElementHandler = content.start, content.end
-    parser.CharacterDataHandler = content.text
+    content = _Content(context)
     with zipfile.ZipFile(path) as archive:
         for entry in archive.infolist():
             check_entry(entry)
@@ -58,15 +63,25 @@ def read(path: Path, context: ReadContext) -> Source:
             raise password_protected("workbook")
         if b"opendocument.spreadsheet" not in manifest:
             raise not_read("an OpenDocument file other than a spreadsheet")
-        context.check_size(archive.getinfo("content.xml").file_size)
-        with archive.open("content.xml") as part:
-            while chunk := part.read(_CHUNK):
-                parser.Parse(chunk)
-                context.check_size(_BYTES_PER_ELEMENT * content.elements)
-        parser.Parse(b"", True)
+        if "styles.xml" in archive.namelist():
+            _parse(archive, "styles.xml", content, context)
+        _parse(archive, "content.xml", content, context)
     tables = content.tables
     sheet, notes = choose_sheet([*tables], lambda name: tables[name].sheet(), context.options.sheet)
     return sheet_source(sheet, "ods", [*notes, *tables[sheet.name].notes], context)
+
+
+def _parse(archive: zipfile.ZipFile, name: str, content: "_Content", context: ReadContext) -> None:
+    parser = expat.ParserCreate()
+    parser.buffer_text = True
+    parser.StartElementHandler, parser.EndElementHandler = content.start, content.end
+    parser.CharacterDataHandler = content.text
+    context.check_size(archive.getinfo(name).file_size)
+    with archive.open(name) as part:
+        while chunk := part.read(_CHUNK):
+            parser.Parse(chunk)
+            context.check_size(_BYTES_PER_ELEMENT * content.elements)
+    parser.Parse(b"", True)
 
 
 @dataclass
@@ -83,7 +98,7 @@ class _Table:
 
 
 class _Content:
-    """Collects the sheets of content.xml. Empty cells and rows count only once a value follows."""
+    """Collects the styles and sheets. Empty cells and rows count only once a value follows."""
 
     def __init__(self, context: ReadContext) -> None:
         self.tables: dict[str, _Table] = {}
@@ -141,7 +156,7 @@ class _Content:
     def _end_row(self) -> None:
         table, row, repeats = self._table, self._row, self._row_repeats
         if not row:
-            self._empty_rows += repeats * bool(table.rows)
+            self._empty_rows += repeats if table.rows else 0
             return
         table.width = max(table.width, len(row))
         self._text_bytes += repeats * sum(map(len, row))
@@ -160,17 +175,26 @@ class _Content:
             return shown_text(float(cell["office:value"]), "percent") or ""
         if kind == "time":
             style = cell.get("table:style-name"), len(self._row) + self._empty_cells
-            return _time(cell["office:time-value"], self._styles.is_duration(*style))
+            is_duration = self._styles.is_duration(*style)
+            return _time(cell["office:time-value"], is_duration, self._styles.day_zero)
+        if kind == "float" and "table:formula" in cell:
+            # LibreOffice saves the truth values of an xlsx file as formulas that give 1 or 0.
+            if text in ("TRUE", "FALSE"):
+                return text.lower()
+            if cell["table:formula"] in _TRUTH_FORMULAS and not text.isdigit():  # such as WAHR
+                return _TRUTH_FORMULAS[cell["table:formula"]]
         if "table:formula" in cell and not (kind or text):
             self._table.notes[uncalculated_note("with no stored value, read as missing")] = None
         name = "office:value" if kind in ("float", "currency") else f"office:{kind}-value"
         return cell.get(name) or text
 
 
-def _time(text: str, is_duration: bool) -> str:
-    """From ISO 8601, as in PT17H30M00S."""
+def _time(text: str, is_duration: bool, day_zero: datetime) -> str:
+    """From ISO 8601, as in PT17H30M00S. A date shown as a time is its hours since `day_zero`."""
     if (match := _DURATION.fullmatch(text)) is None:
         return text
     days, hours, minutes, seconds = (float(each or 0) for each in match.groups()[1:])
     days = (days + hours / 24 + minutes / 1440 + seconds / 86_400) * (-1 if match[1] else 1)
-    return (not is_duration and shown_text(days, "time")) or shown_text(days, "duration") or ""
+    if is_duration or not 0 <= days < (datetime.max - day_zero).days:
+        return shown_text(days, "duration") or ""
+    return shown_text(days, "time") or str(day_zero + timedelta(seconds=round(days * 86_400, 3)))

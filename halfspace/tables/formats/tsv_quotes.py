@@ -1,24 +1,30 @@
 """Tab-separated text is often written with no quoting, so a cell may start with a quote.
 
-Excel and pandas do quote it. Each row is judged by itself, so that the same row is read alike in
-any file: a quote encloses a cell unless that is impossible, or would swallow whole rows.
+The invariant: a row is read as quoted whenever that parses strictly and gives the table's width.
+So whatever the csv module, pandas or Excel wrote is read back exactly. Only where it does not, and
+the lines are whole rows as they stand, are the quotes text. Where both readings are possible, a
+note names the lines.
 """
 
 import csv
 import re
-from collections.abc import Iterable
-from itertools import chain, islice
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from halfspace.tables.values.cells import is_missing_number, is_plain_number
-
 _ENCLOSED = r' *"((?:[^"]|"")*)" *'
 _ENCLOSED_CELL = re.compile(_ENCLOSED.replace(")*)", ")*+)"))
-_PADDING = re.compile(r'(?<=") +(?=\t|$)')
-_LINES_JUDGED = 1000
+_PADDING = re.compile(r'(?<=") +(?=[\t\r\n]|$)')
+# A quote that starts a cell, passes a tab or a line break, and ends a cell or outruns the block.
+_SPANNING = re.compile(
+    rb'"(?<=[\t\n ]")(?:[^"\t\n]++|"")*+[\t\n](?:[^"]++|"")*+(?:" *+(?:[\t\r\n]|\Z)|\Z)'
+)
+# Lines that each close a quote and open another would take quadratic time.
+_MOST_CLOSING_LINES = 1000
 
 
 def opens_quote(line: str) -> bool:
@@ -28,37 +34,31 @@ def opens_quote(line: str) -> bool:
 
 
 def is_stray(line: str, following: Iterable[str], width: int | None) -> bool:
-    """Whether the quote that a line opens is text. `width` is that of the row before."""
-    spanned: list[str] = []
+    """Whether the quote that a line opens is text. `width` is None before the first row."""
+    later = Counter[int]()  # the other lines that the quote spans, by their numbers of cells
 
-    def span() -> Iterable[str]:
-        for each in chain([line], islice(following, _LINES_JUDGED)):
-            spanned.append(each)
+    def span() -> Iterator[str]:
+        yield _PADDING.sub("", line)
+        closing = 0
+        for each in following:
+            if each.strip():
+                later[each.count("\t") + 1] += 1
+            closing += '"' in each.replace('""', "")
+            if closing > _MOST_CLOSING_LINES:
+                return
             yield _PADDING.sub("", each)
 
-    try:
+    plain = line.count("\t") + 1
+    with suppress(csv.Error):
         quoted = len(next(csv.reader(span(), delimiter="\t", skipinitialspace=True, strict=True)))
-    except csv.Error:
-        quoted = None
-    plain, later = line.count("\t") + 1, [each for each in spanned[1:] if each.strip()]
-    if not later:
-        return quoted is None or quoted != plain == width
-    if quoted is not None and (plain not in (quoted, width) or _is_one_cell(line, later)):
-        return False
-    return plain > 1 and 2 * sum(each.count("\t") + 1 == plain for each in later) > len(later)
+        if quoted == width or plain != width:
+            return False
+    return not later or (plain > 1 and 2 * later[plain] > later.total())
 
 
-def _is_one_cell(first: str, later: list[str]) -> bool:
-    """Whether lines that could be rows, or one row with a quoted cell, show signs of the latter."""
-    columns = zip(first.split("\t"), later[-1].split("\t"), strict=False)
-    pairs = [
-        [is_plain_number(c.strip()) for c in two if not is_missing_number(c)] for two in columns
-    ]
-    if [True, True] in pairs:  # Rows have their numbers in the same columns.
-        return False
-    is_indented = not first.startswith("\t") and all(line.startswith("\t") for line in later)
-    is_unlike = len(later) == 1 and ([True, False] in pairs or [False, True] in pairs)
-    return is_indented or is_unlike or any('""' in line for line in (first, *later))
+def could_be_rows(row: list[str]) -> bool:
+    """Whether several lines of a quoted row would each be a whole row if its quotes were text."""
+    return sum(line.count("\t") + 1 == len(row) for line in "\t".join(row).split("\n")) > 1
 
 
 def with_quotes_escaped(line: str) -> str:
@@ -82,6 +82,11 @@ def is_well_quoted(block: bytes) -> bool:
 
 def _is_among(codes: NDArray[np.uint8], allowed: bytes) -> bool:
     return not codes.tobytes().translate(None, allowed)
+
+
+def has_spanning_quote(block: bytes) -> bool:
+    """Whether quotes may enclose a tab or a line break, so that not every one ends a cell."""
+    return _SPANNING.search(block) is not None
 
 
 def may_swallow_rows(frame: pl.DataFrame) -> bool:

@@ -77,15 +77,13 @@ def sheet_source(sheet: Sheet, form: str, notes: list[str], context: ReadContext
     filled = body.filter(pl.any_horizontal(pl.all().str.strip_chars() != ""))
     if filled.height < body.height:
         notes.append(f"Skipped {counted(body.height - filled.height, 'blank row')}.")
-    frame = without_repeats(filled, layout.heading)
-    if frame.height < filled.height:
-        notes.append(f"Skipped {counted(filled.height - frame.height, 'repeated header row')}.")
+    frame, repeat_notes = without_repeats(filled, layout.heading)
     return Source(
         layout.header or [""] * frame.width,
         lambda _: (
             some.get_columns() for some in frame.iter_slices(_BATCH_CELLS // frame.width + 1)
         ),
         {"format": form, "header": layout.header is not None, "sheet": sheet.name},
-        notes + layout.notes,
+        notes + repeat_notes + layout.notes,
         human_layout=True,
     )

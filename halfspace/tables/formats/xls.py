@@ -54,7 +54,9 @@ def read(path: Path, context: ReadContext) -> Source:
         return Sheet(name, not sheet.visibility, len(rows), width, lambda: text_frame(rows, width))
 
     sheet, notes = choose_sheet(book.sheet_names(), load, context.options.sheet)
-    return sheet_source(sheet, "xls", notes + [ERRORS_NOTE] * (sheet.name in has_errors), context)
+    if sheet.name in has_errors:
+        notes.append(ERRORS_NOTE)
+    return sheet_source(sheet, "xls", notes, context)
 
 
 def _open(data: bytes) -> Any:

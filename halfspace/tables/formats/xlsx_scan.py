@@ -62,7 +62,7 @@ def inspect(path: Path, context: ReadContext) -> list[str]:
                     places = _matches(text, _SHARED_CELL).str.extract(r"(\d+)$").cast(pl.Int64)
                     repeated += int(lengths.take(places.to_numpy(), mode="clip").sum())
                 check_extent(rows, columns, repeated, context)
-    notes = [ERRORS_NOTE] * ("error" in found)
+    notes = [ERRORS_NOTE] if "error" in found else []
     if "empty" in found:
         notes.append(uncalculated_note("with no stored value, read as missing"))
     elif "zero" in found and "other" not in found:  # As XlsxWriter leaves them.

@@ -46,7 +46,8 @@ def without_closing_rows(
             break
         end, first = end - 1, cell
         shorter = [None if each is None else each.head(-1) for each in held.pop()]
-        held.extend([shorter] * bool(batch_rows(shorter)))
+        if batch_rows(shorter):
+            held.append(shorter)
     if end < rows:
         skipped = counted(rows - end, "closing row")
         source.note(f"Skipped {skipped} of totals or remarks: {quote(first)}.")

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -17,7 +17,8 @@ from halfspace.tables.values.spelling import loose
 SAMPLE_ROWS = 100
 _MOST_TITLE_ROWS = 30
 _COLUMNS_JUDGED = 40
-_ANSWER_KINDS = ("Response", "Open-Ended Response")
+_OPEN_ANSWER = "Open-Ended Response"
+_ANSWER_KINDS = ("Response", _OPEN_ANSWER)
 _IMPORT_ID = ('{"ImportId":', "{'ImportId':")
 _RULE = re.compile(r"[-=+: ]{3,}")
 
@@ -64,7 +65,7 @@ def find_layout(sample: Sequence[Sequence[str]], context: ReadContext) -> Layout
     if first:
         title = quote(" ".join(rows[0]).strip())
         notes.append(f"Skipped {counted(first, 'line')} above the table, starting with {title}.")
-    while has_header and top.is_second_header(start):
+    while has_header and top.is_second_header(start, first):
         shown = quote(", ".join(rows[start]))
         notes.append(f"Skipped a row under the header, which holds no data: {shown}.")
         start += 1
@@ -175,34 +176,37 @@ class _Top:
             return bool(row_key(header))
         return len({*row_key(header)} - {""}) > 1 and _other_rows(header, self.rows[index:])[1]
 
-    def _is_survey_header(self, index: int) -> bool:
-        """SurveyMonkey's kinds of answer, or Qualtrics' questions and then its import ids."""
+    def _is_survey_header(self, index: int, header: int) -> bool:
+        """Qualtrics' questions and then its import ids, or SurveyMonkey's kinds of answer."""
         row = self.rows[index]
         if any(next(filter(None, each)).startswith(_IMPORT_ID) for each in self.rows[index:][:2]):
             return True
-        if self._typed_cells(row)[1]:
+        kinds = sum(cell in _ANSWER_KINDS for cell in row)
+        if not kinds or self._typed_cells(row)[1]:
             return False
-        if any(row[p] in _ANSWER_KINDS for p in self._unique_words(row, self.columns)):
-            return not row[0] or _filled(row) < len(row)
-        # Else it must have words of its own in most of the columns that have a few choices.
-        choices = [
-            place
-            for place, cells in self.columns.items()
-            if place not in self.typed and place < len(row) and row[place]
-            if 2 < len({*cells} - {""}) <= len(cells) // 4
-        ]
-        own = len(self._unique_words(row, choices))
-        return bool(self.typed) and own > max(1, len(choices) // 2)
+        # One "Response" may be data. A question with several choices names only its first column.
+        under_names = zip(self.rows[header][1:], row[1:], strict=False)
+        has_choices = any(cell and not name for name, cell in under_names)
+        return kinds > 1 or _OPEN_ANSWER in row or has_choices
 
-    def _unique_words(self, row: list[str], places: Iterable[int]) -> list[int]:
-        return [p for p in places if p < len(row) and self.columns[p].count(row[p]) == 1]
+    def _recurs_below(self, index: int, header: int) -> bool:
+        """Whether any of a row's cells comes again in its column, other than under the header."""
+        key, depth = row_key(self.rows[header]), index - header
+        return any(
+            any(own and own == cell for own, cell in zip(self.rows[index], row, strict=False))
+            and row_key(self.rows[later - depth]) != key
+            for later, row in enumerate(self.rows[index + 1 :], index + 1)
+        )
 
-    def is_second_header(self, index: int) -> bool:
+    def is_second_header(self, index: int, header: int) -> bool:
+        """It takes strong evidence: to lose a row of data is worse than to keep a header."""
         if index >= len(self.rows) - 1:
             return False
         if all(_RULE.fullmatch(cell) for cell in self.rows[index] if cell):
             return True
-        if self._is_survey_header(index):
+        if self._recurs_below(index, header):
+            return False
+        if self._is_survey_header(index, header):
             return True
         if not self._is_wordy(self.rows[index]):
             return False

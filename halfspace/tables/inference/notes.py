@@ -58,7 +58,7 @@ def column_note(column: StoredColumn, tally: Tally, profile: ColumnProfile) -> s
         return profile.problem[1]
     if notation.kind == "date":
         first = "day" if notation.order == "dmy" else "month"
-        told = [f"holds dates with the {first} first"] * bool(notation.order)
+        told = [f"holds dates with the {first} first"] if notation.order else []
         if (start := notation.first_year) != POSIX_FIRST_YEAR:
             told.append(f"has two-digit years, which are read as {start} to {start + 99}")
         return f"{subject} {', and '.join(told)}." if told else None
@@ -67,7 +67,7 @@ def column_note(column: StoredColumn, tally: Tally, profile: ColumnProfile) -> s
     numbers = [level.strip() for level in sample if read_quantity(level, None)]
     if notation.kind != "number":
         zones = [zone for level in sample if (zone := unknown_zone(level))]
-        if len(sample) < 2 * len(zones) + 2 * sum(map(is_date, sample[: 200 * bool(zones)])):
+        if len(sample) < 2 * len(zones) + 2 * sum(map(is_date, sample[:200] if zones else [])):
             return (
                 f"{subject} looks like dates, but the time zone {quote(zones[0])} is not "
                 "understood. Write its offset instead, as in 2024-01-31 09:00 +05:30."

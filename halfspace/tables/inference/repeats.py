@@ -7,6 +7,7 @@ from functools import cached_property
 
 import polars as pl
 
+from halfspace.tables.inference.skipped import Skipped
 from halfspace.tables.values.cells import is_missing_number, read_quantity
 from halfspace.tables.values.dates import is_date
 
@@ -14,7 +15,7 @@ from halfspace.tables.values.dates import is_date
 _IGNORED = '[\\s\ufeff"]'
 _IGNORED_CHARACTERS = re.compile(_IGNORED)
 _NAME_JUDGED = 30
-MOST_TITLES = 5
+_MOST_TITLES = 5  # More lone texts in a row are data.
 
 
 def row_key(row: Sequence[str]) -> tuple[str, ...]:
@@ -53,6 +54,17 @@ class Heading:
         names = sorted(enumerate(self._keys[0]), key=lambda item: -len(item[1]))[:2]
         return [(place, len(name), _name_pattern(name)) for place, name in names if name]
 
+    @cached_property
+    def _characters(self) -> set[bytes]:
+        text = _IGNORED_CHARACTERS.sub("", "".join(self.rows[0]))
+        return {each.lower().encode() for each in text if each.isascii()}
+
+    def may_be_in(self, data: bytes) -> bool:
+        """Far quicker than `suspects`: most blocks of rows lack one of the header's characters."""
+        if not self.rows:
+            return False
+        return all(each in data or each.upper() in data for each in sorted(self._characters))
+
     def is_header(self, row: Sequence[str]) -> bool:
         if not self.rows:
             return False
@@ -74,17 +86,49 @@ class Heading:
         return [] if rows is None else rows.to_list()
 
 
-def without_repeats(frame: pl.DataFrame, heading: Heading) -> pl.DataFrame:
-    """A sheet's rows without each repeat of the header, and the titles that lead up to it."""
-    if not (suspects := heading.suspects(frame)):
-        return frame
-    rows, repeats = frame.fill_null("").rows(), set[int]()
-    for number in (each for each in suspects if heading.is_header(rows[each])):
-        start, end = number, number + 1
-        while start > max(number - MOST_TITLES - 1, 0) and is_title(rows[start - 1]):
-            start -= 1
-        start = number if number - start > MOST_TITLES else start  # So many are data.
-        while end < len(rows) and heading.is_subheader(rows[end]):
-            end += 1
-        repeats.update(range(start, end))
-    return frame.filter(~pl.int_range(pl.len()).is_in([*repeats]))
+class RepeatFilter:
+    """Collects rows by their numbers, without each repeat of the heading and its titles."""
+
+    def __init__(self, heading: Heading, skipped: Skipped) -> None:
+        self._heading, self._skipped = heading, skipped
+        self.rows: dict[int, Sequence[str]] = {}
+        self.after_header = False  # whether the last row was part of the heading
+        self._titles = 0  # how many of the last rows are titles if the header comes next
+
+    @property
+    def may_end_in_titles(self) -> bool:
+        return 0 < self._titles <= _MOST_TITLES
+
+    def skip_if_repeat(self, number: int, row: Sequence[str]) -> bool:
+        is_subheader = self.after_header and self._heading.is_subheader(row)
+        if not (is_subheader or self._heading.is_header(row)):
+            return False
+        if self.may_end_in_titles:
+            for _ in range(self._titles):
+                self._skipped.add("title", self.rows.popitem()[0])
+        self._skipped.add("repeated header", number)
+        self._titles, self.after_header = 0, True
+        return True
+
+    def keep(self, number: int, row: Sequence[str], may_be_title: bool) -> None:
+        self.rows[number] = row
+        self._titles = self._titles + 1 if may_be_title else 0
+        self.after_header = False
+
+    def take(self) -> dict[int, Sequence[str]]:
+        """The rows that were kept since the last call."""
+        rows, self.rows = self.rows, {}
+        if self.may_end_in_titles:
+            self._titles = 0
+        return rows
+
+
+def without_repeats(frame: pl.DataFrame, heading: Heading) -> tuple[pl.DataFrame, list[str]]:
+    """A sheet's rows as `RepeatFilter` leaves them, and notes on the others."""
+    if not heading.suspects(frame):
+        return frame, []
+    repeats = RepeatFilter(heading, skipped := Skipped())
+    for number, row in enumerate(frame.fill_null("").iter_rows()):
+        if not repeats.skip_if_repeat(number, row):
+            repeats.keep(number, row, is_title(row))
+    return frame[[*repeats.take()]], skipped.notes(has_lines=False)

@@ -25,6 +25,8 @@ SPREADSHEET_ERRORS = (
     *("#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOM?", "#NOMBRE!", "#NUL!"),
     *("#N/D", "#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#¡NUM!", "#¿NOMBRE?"),
 )
+# The others, such as #NV, may be words.
+ERRORS_AMONG_WORDS = frozenset(text for text in SPREADSHEET_ERRORS if text.endswith(("!", "?")))
 BOOLEANS = frozenset({"true", "false"})
 BLANK_WORDS = frozenset(
     {"", "?", "na", "n/a", "#n/a", "<na>", "null", "none", "nan", "-nan", "nat", "\\n"}

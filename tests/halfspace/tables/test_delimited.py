@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import random
 
 import pytest
 
@@ -256,7 +257,7 @@ def tabbed(texts, place):
     [
         ['"Great" she said'],
         ['"never closed', "fine", "fine"],
-        ['"opened here', "fine", 'closed here"', "fine"],
+        ['"opened here', "fine", 'a "quote" here', "fine"],
         ['"so" and "so"', '5" disk', '"', "fine", '""x'],
     ],
 )
@@ -273,8 +274,45 @@ def test_tabbed_text_that_is_quoted_keeps_its_tabs_and_line_breaks(place, block_
     monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
     texts = ["two\nlines", '"Great" she said', "a\tb", "a\n\nb\tc", "if x:\n\t\tstop", "a\nb\tc\td"]
     csv.writer(text := io.StringIO(), delimiter="\t").writerows(tabbed(texts, place))
-    assert cells(table := read(text.getvalue().encode()))["t"] == texts
-    assert "are read as one row" in notes(table.profile)
+    assert cells(read(text.getvalue().encode()))["t"] == texts
+
+
+@pytest.mark.parametrize("block_bytes", [blocks.BLOCK_BYTES, 9])
+@pytest.mark.parametrize("other", ["fine", '"Great" she said'])
+def test_tabbed_lines_that_could_be_one_row_or_several_are_one_with_a_note(
+    other, block_bytes, monkeypatch
+):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
+    table = read(f't\ty / {other}\ta / "first\tline / second line"\tb / last\ta')
+    assert cells(table) == {"t": [other, "first\tline\nsecond line", "last"], "y": [*"aba"]}
+    assert "Lines 3 to 4 are read as one row" in notes(table.profile)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_tabbed_text_that_the_csv_module_wrote_is_read_back_exactly(seed, monkeypatch):
+    rng = random.Random(seed)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", rng.choice([9, 60, 1 << 20]))
+    pieces = ["\t", "\t", "\n", "\n", '"', '" ', "w", "7"]
+
+    def text():
+        return f"w{''.join(rng.choices(pieces, k=rng.randrange(6)))}w"
+
+    columns = {f"name{n}": [text() for _ in range(12)] for n in range(rng.randint(2, 4))}
+    quoting = rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+    writer = csv.writer(written := io.StringIO(), delimiter="\t", quoting=quoting)
+    writer.writerows([columns, *zip(*columns.values(), strict=True)])
+    assert cells(read(written.getvalue().encode(), header=True)) == columns
+
+
+def test_a_quoted_cell_may_hold_a_long_tabbed_table(monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 4000)
+    assert read(('t\ty\nw\ta\n"' + "u\tv\n" * 3000 + 'end"\tb\n').encode()).rows == 2
+
+
+@pytest.mark.parametrize("text", ["a;b\nc;d\ne;f", "a b\nc d\n1 2", 'say " ,\nso'])
+def test_the_lines_of_a_quoted_cell_do_not_decide_how_rows_are_split(text):
+    csv.writer(written := io.StringIO()).writerows([("x", "t"), (1, text), (2, text)])
+    assert cells(read(written.getvalue().encode())) == {"x": [1, 2], "t": [text, text]}
 
 
 def test_quoted_tabbed_text_that_is_cut_short_is_refused():

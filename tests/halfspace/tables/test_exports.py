@@ -62,7 +62,7 @@ ANSWERS = " / 11,Yes,Tea,p / 12,No,Milk,q / 13,No,Tea,p / 14,Yes,Milk,q" * 4
     [
         ",Response,Open-Ended Response,Response",
         ',Do you smoke?,Which?,Buy? / "{""ImportId"":""n""}",{},{},"{""ImportId"":""QID3""}"',
-        ",At home,At work,Last week",
+        ",Response,Response,Response",
     ],
 )
 def test_a_surveys_second_header_is_skipped_in_training_and_in_prediction(second):
@@ -72,9 +72,42 @@ def test_a_surveys_second_header_is_skipped_in_training_and_in_prediction(second
     assert fitted.file(content) == fitted.X.tolist()
 
 
-@pytest.mark.parametrize("first", [",Yes,Tea,p", ",Yes,Juice,p", "10,Maybe,Juice,Response"])
+@pytest.mark.parametrize(
+    "first",
+    [
+        ",Yes,Tea,p",
+        ",Yes,Juice,p",
+        "10,Maybe,Juice,Response",
+        ",Maybe,Juice,p",
+        "NA,Maybe,Juice,r",
+        ",Response,,r",
+        ",Response,Response,p",
+    ],
+)
 def test_an_unusual_first_answer_is_no_second_header(first):
-    assert read(f"n,smokes,drink,y / {first}{ANSWERS}").rows == 17
+    content = f"n,smokes,drink,y / {first}{ANSWERS}"
+    assert read(content).rows == 17
+    assert len(fit(f"n,smokes,drink,y{ANSWERS}").file(content)) == 17
+
+
+def test_a_question_with_several_choices_shows_a_surveys_second_header():
+    assert read(f"n,smokes,,y / ,Daily,Which drink,Response{ANSWERS}").rows == 16
+
+
+def test_a_surveys_second_header_is_skipped_in_exports_that_were_joined():
+    export = f"n,smokes,drink,y / ,Response,Response,Response{ANSWERS}"
+    assert read(f"{export} / {export}").rows == 32
+
+
+def test_words_that_recur_among_numbers_are_no_row_of_units():
+    assert read("a,b,y / low,low,r" + " / 1,2,p / 3,4,q" * 5 + " / low,5,p").rows == 12
+
+
+@pytest.mark.parametrize("word", ["#NV", "#N/D", "#GETTING_DATA"])
+def test_an_error_that_could_be_a_word_is_missing_only_among_numbers(word):
+    table = read("x,y" + f" / 1,{word} / {word},#CA / 3,#TX / 4,#N/A" * 3)
+    assert set(plan_for(table).classes) == {word, "#CA", "#TX"}
+    assert cells(table)["x"][:3] == [1, None, 3]
 
 
 @pytest.mark.parametrize("error", ["#DIV/0!", "#VALUE!", "#NAME?", "#WERT!", "#¡REF!"])

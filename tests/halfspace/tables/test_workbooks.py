@@ -1,4 +1,5 @@
 import io
+import zipfile
 
 import pytest
 import xlsxwriter
@@ -61,6 +62,36 @@ def test_an_open_workbooks_types_carry_over():
     assert "error cells" in notes(table.profile)
 
 
+def test_an_open_workbooks_formats_are_found_where_libreoffice_puts_them():
+    shared = (
+        '<number:time-style style:name="long" number:truncate-on-overflow="false"><number:hours/>'
+        '</number:time-style><number:time-style style:name="clock"><number:hours/>'
+        '</number:time-style><number:time-style style:name="lap"><number:minutes/>'
+        '</number:time-style><number:text-style style:name="sections">'
+        '<style:map style:apply-style-name="long"/></number:text-style>'
+        '<style:style style:name="Elapsed" style:data-style-name="long"/>'
+    )
+    formats = ["long", "lap", "sections", "clock"]
+    own = "".join(f'<style:style style:name="{n}" style:data-style-name="{n}"/>' for n in formats)
+    own += '<style:style style:name="heir" style:parent-style-name="Elapsed"/>'
+    time = b'office:value-type="time" office:time-value="PT%dH00M00S" table:style-name="%b"'
+    row = [time % (36, style) for style in (b"long", b"lap", b"sections", b"heir", b"clock")]
+    row.append(time % (45_000 * 24 + 12, b"clock"))
+    truth = b'table:formula="of:=%b()" office:value-type="float" office:value="%d"'
+    row += [truth % (b"TRUE", 1), truth % (b"FALSE", 0)]
+    buffer = io.BytesIO(open_workbook(own, s=[[*"abcdefgh"], row]))
+    with zipfile.ZipFile(buffer, "a") as archive:
+        archive.writestr("styles.xml", f"<office:styles>{shared}</office:styles>")
+    found = [*read(buffer.getvalue(), header=True).preview()[0].values()]
+    assert found == [*[129_600] * 4, "12:00:00", "2023-03-15 12:00:00", "true", "false"]
+
+
+def test_a_date_shown_as_a_time_counts_from_the_workbooks_own_day_zero():
+    time = b'office:value-type="time" office:time-value="PT8790H00M00S"'
+    data = open_workbook('<table:null-date table:date-value="1904-01-01"/>', s=[["at"], [time]])
+    assert cells(read(data)) == {"at": ["1905-01-01 06:00:00"]}
+
+
 def test_a_time_is_the_same_level_in_a_workbook_and_in_text():
     book = new_workbook([["at"], [(0.375, "h:mm")]])
     assert fit("at,y / 9:00,a / 18:00,b").file(book) == [[0, 1]]
@@ -71,7 +102,7 @@ def test_every_workbook_has_the_same_rules_for_sheets_and_layout(write):
     rows = [[*"xny"], [1, 4, "a"], [2, 5, "b"], ["Second region"], [" x", "n", "Y "], [3, 6, "a"]]
     data = write(cover=[["Hello"]], data=rows)
     assert cells(table := read(data)) == {"x": [1, 2, 3], "n": [4, 5, 6], "y": ["a", "b", "a"]}
-    assert "2 repeated header rows" in notes(table.profile)
+    assert "Skipped 1 title. Skipped 1 repeated header." in notes(table.profile)
     assert cells(read(data, sheet="cover", header=False)) == {"c1": ["Hello"]}
 
 
