@@ -10,7 +10,7 @@ serve: .venv/.serve $(if $(HALFSPACE_REDIS_URL)$(findstring --redis-url,$(ARGS))
 test: .venv/.dev .venv-tools/.ready redis
 	$(BIN)/python -m compileall -q halfspace service solvers store worker
 	$(BIN)/python -m halfspace.compiled
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 check-install: .venv/.dev redis
 	PYTHON=$(PYTHON) scripts/check-install $(ARGS)

@@ -10,7 +10,7 @@ from redis.retry import Retry
 
 from store.errors import StoreError
 from store.keys import FORMAT, PREFIX
-from store.transport import connection_options
+from store.transport import connection_options, found_primary
 
 # allow-oom: at maxmemory Redis would refuse even a delete. `store.quota` guards the writes.
 _PRELUDE = f"""#!lua flags=allow-oom,no-cluster
@@ -70,12 +70,14 @@ class Connection:
     def run(self, source: str, *arguments: str | bytes | float) -> Any:
         """Run Lua atomically; its `refuse(code, detail)` becomes a StoreError."""
         try:
-            return self._script(source)(args=arguments)
+            reply = self._script(source)(args=arguments)
         except redis.ResponseError as error:
             if not str(error).startswith("REFUSED "):
                 raise
             _, code, detail = str(error).split(" ", 2)
             raise StoreError(code, detail) from None
+        found_primary()
+        return reply
 
     def check_format(self) -> None:
         """Also fails on a replica, which refuses any script that may write."""

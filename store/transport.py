@@ -14,15 +14,17 @@ from store.errors import Demoted, StoreError
 class _FollowsPrimary(redis.connection.AbstractConnection):
     """After a failover the address leads to a new primary, and open connections to a replica.
 
-    A replica still answers reads, so once it refuses one write, all connections are made afresh.
+    A replica still answers reads. So from the first write that one refuses until one that a
+    primary takes, no connection is used twice.
     """
 
+    is_demoted = False
     failovers = 0
     _opened_after = 0
 
     def connect(self) -> None:
         """The pool calls this each time that it lends the connection."""
-        if self._opened_after != _FollowsPrimary.failovers:
+        if _FollowsPrimary.is_demoted or self._opened_after != _FollowsPrimary.failovers:
             self._opened_after = _FollowsPrimary.failovers
             self.disconnect()  # type: ignore[no-untyped-call]
         super().connect()  # type: ignore[no-untyped-call]
@@ -31,7 +33,7 @@ class _FollowsPrimary(redis.connection.AbstractConnection):
         try:
             return super().read_response(*arguments, **options)
         except (ReadOnlyError, MasterDownError) as error:
-            _FollowsPrimary.failovers += 1
+            _FollowsPrimary.is_demoted = True
             self.disconnect()  # type: ignore[no-untyped-call]
             raise Demoted(str(error)) from None
         except redis.ResponseError as error:
@@ -39,6 +41,13 @@ class _FollowsPrimary(redis.connection.AbstractConnection):
                 raise
             self.disconnect()  # type: ignore[no-untyped-call]
             raise redis.ConnectionError(str(error)) from None
+
+
+def found_primary() -> None:
+    """A write has just succeeded."""
+    if _FollowsPrimary.is_demoted:
+        _FollowsPrimary.failovers += 1
+        _FollowsPrimary.is_demoted = False
 
 
 @cache

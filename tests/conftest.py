@@ -4,6 +4,11 @@ from tests.harness import IRIS, Redis, Service, eventually
 from tests.tables import customers, of_objects
 
 
+def pytest_collection_modifyitems(items):
+    """The library's short tests go last, so that no long one is left to run alone."""
+    items.sort(key=lambda item: item.nodeid.startswith(("tests/halfspace/", "tests/solvers/")))
+
+
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
     """Shared by the tests that leave the service as they found it."""

@@ -63,7 +63,9 @@ def listens(port):
 
 def running(process):
     with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        # Its first thread is a zombie while the others, which hold its files open, are still ending.
+        has_ended = process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
+        return process.is_running() and not has_ended
     return False
 
 
@@ -114,12 +116,10 @@ class Process:
         return self
 
     def __exit__(self, *_):
-        if self.popen.poll() is None:
-            self.send(signal.SIGCONT)
-            self.popen.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                self.popen.wait(10)
+        """A clean stop takes two seconds, and has tests of its own."""
+        family = self.family() if self.popen.poll() is None else []
         self.kill()
+        eventually(lambda: not any(map(running, family)), pause=0.01)
 
 
 class Client(httpx.Client):

@@ -105,7 +105,8 @@ def test_options_mean_the_same(fields):
     ],
     ids=range(6),
 )
-def test_descent_takes_the_same_steps(solver, classes):
+def test_descent_takes_the_same_steps(solver, classes, monkeypatch):
+    monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", 100_000)
     held, streamed = both(as_dataset(customers(classes)), solver=solver | {"max_iter": 3})
     np.testing.assert_allclose(streamed.history.criterion, held.history.criterion, rtol=1e-9)
     np.testing.assert_allclose(streamed.history.weights, held.history.weights, rtol=1e-6, atol=1e-9)
