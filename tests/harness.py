@@ -63,7 +63,7 @@ def listens(port):
 
 def running(process):
     with suppress(psutil.NoSuchProcess):
-        # Its first thread is a zombie while the others, which hold its files open, are still ending.
+        # Its first thread is a zombie while the others, which hold its files open, still end.
         has_ended = process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
         return process.is_running() and not has_ended
     return False

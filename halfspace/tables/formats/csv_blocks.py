@@ -148,13 +148,14 @@ class CsvBody:
 
     def _has_indented_quote(self, block: bytes) -> bool:
         """polars takes a quote after a space for part of the cell."""
-        starts = self.delimiter.encode(), b"\n", b" "
-        if not (b' "' in block and any(start + b' "' in block for start in starts)):
+        codes, starts = np.frombuffer(block, np.uint8), self.delimiter.encode() + b"\n"
+        quotes = np.flatnonzero(codes == ord('"'))
+        spaced = quotes[codes[quotes - 1] == ord(" ")]
+        if not np.isin(codes[spaced - 2], [*starts, ord(" ")]).any():
             return False
         # Prose has them within quoted cells, where every other quote opens a cell or is doubled.
-        codes = np.frombuffer(block, np.uint8)
-        before = codes[np.flatnonzero(codes == ord('"'))[::2] - 1]
-        return self.delimiter == WHITESPACE or not np.isin(before, [*starts[0], *b'\n"']).all()
+        before = codes[quotes[::2] - 1]
+        return self.delimiter == WHITESPACE or not np.isin(before, [*starts, ord('"')]).all()
 
     def _parse(self, block: bytes, floats: Set[int], has_quotes: bool) -> pl.DataFrame | None:
         types = pl.String(), pl.Float64()

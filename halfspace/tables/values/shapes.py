@@ -63,7 +63,8 @@ def _groups(keys: NDArray[Any]) -> list[Indices]:
     """The positions of equal keys."""
     if (keys == keys[0]).all():
         return [np.arange(len(keys))]
-    distinct = pl.Series(keys).unique().sort().to_numpy()
+    ordered = np.sort(keys)
+    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
     # The narrowest type gets numpy's radix sort.
     keys = np.searchsorted(distinct, keys).astype(np.min_scalar_type(len(distinct)))
     order = np.argsort(keys, kind="stable")
