@@ -12,6 +12,7 @@ from halfspace.arrays import Floats
 from halfspace.errors import HalfspaceError
 from halfspace.model import drift
 from halfspace.model.batch import Outcomes, encoded_chunks, read_batch
+from halfspace.model.drift import Drift
 from halfspace.model.model import Model
 from halfspace.model.report import Decision, Validation
 from halfspace.tables.dataset import Dataset
@@ -37,7 +38,7 @@ NO_REFERENCE = (
 class Evaluation(Validation, frozen=True, kw_only=True):
     model: Annotated[str, about("Its id.")]
     decision: Annotated[Decision | None, about("The model's, with its figures on these rows.")]
-    drift: Annotated[drift.Drift | None, about("Null for a model that has no reference.")]
+    drift: Annotated[Drift | None, about("Null for a model that has no reference.")]
     notes: list[str]
 
 
