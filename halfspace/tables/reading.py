@@ -8,7 +8,7 @@ from msgspec import structs
 
 from halfspace.errors import counted
 from halfspace.limits import Limits
-from halfspace.tables.columns import Notation
+from halfspace.tables.columns import WORDS, Notation
 from halfspace.tables.dataset import Dataset, StoredColumn
 from halfspace.tables.formats.detection import refusing_damage
 from halfspace.tables.inference.cleanup import Collected, column_names, empty_places, read_columns
@@ -68,7 +68,8 @@ def _profile(
         tally = collected.tallies.get(column.place)
         if may_doubt and tally and not context.options.decimal and doubtful_numbers(tally):
             profile = structs.replace(profile, mark_is_guessed=True)
-        if tally and (note := column_note(column, tally, profile)):
+        is_declared = source.declared.get(column.place) == WORDS  # So there is nothing to doubt.
+        if tally and (note := profile.note if is_declared else column_note(column, tally, profile)):
             notes.append(note)
         profiles.append(profile)
     if len(notes) > _MOST_COLUMN_NOTES:

@@ -12,7 +12,7 @@ import socket
 import sys
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any
@@ -82,9 +82,15 @@ def _serve(main: Main, requests: socket.socket, other_end: socket.socket) -> Non
     other_end.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # No zombies.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     children: dict[Connection, psutil.Process] = {}
     limits: dict[Connection, int] = {}
+
+    def end(*_: object) -> None:
+        """Not by SystemExit, which is ignored if the signal comes during a finaliser."""
+        _kill(children.values())
+        os._exit(0)
+
+    signal.signal(signal.SIGTERM, end)
     try:
         while True:
             for ready in wait([requests, *children], _CHECK_SECONDS if limits else None):
@@ -107,9 +113,13 @@ def _serve(main: Main, requests: socket.socket, other_end: socket.socket) -> Non
                         del limits[guard]
                         guard.send(None)
     finally:
-        for child in children.values():
-            with suppress(psutil.NoSuchProcess):
-                child.kill()
+        _kill(children.values())
+
+
+def _kill(children: Iterable[psutil.Process]) -> None:
+    for child in children:
+        with suppress(psutil.NoSuchProcess):
+            child.kill()
 
 
 def _obey(

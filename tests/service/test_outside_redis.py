@@ -149,7 +149,7 @@ def test_a_failover_loses_no_fit_and_leaves_no_connection_behind(tmp_path, socke
         dataset = api.upload(XOR)
         first = api.train(dataset, name="xor")
         assert api.predict("xor", [[0, 1]])["model"] == first["id"]
-        job = api.submit(dataset, name="xor", **slow(1))
+        job = api.submit(dataset, name="xor", **slow(3))
         api.await_training(job)
         eventually(lambda: new.client.hget(key("job", job), "status") == b"running")
 
