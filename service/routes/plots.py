@@ -10,7 +10,7 @@ from service.http.problems import ApiError
 from service.ingestion import find_datasets
 from service.routes.base import BINARY, blueprint, negotiated
 from service.schemas.results import PlotQuery
-from store.encoding import Document, to_json
+from store.encoding import Document, is_model_id, to_json
 from store.jobs import certificate_of
 
 routes = blueprint("plots", "Pictures, as SVG or PNG.")
@@ -37,7 +37,7 @@ def plot_model(options: Document, ref: str, plot: str, format: str) -> Response:
     record = store.model(ref)
     # Its rows go with its dataset, a name may move, and a job's history may still be growing.
     others = [store.names.target(each) or each for each in options["compare"]]
-    is_fixed = all(each.startswith("mdl_") and store.names.resolve(each) for each in others)
+    is_fixed = all(is_model_id(each) and store.names.resolve(each) for each in others)
     key = record.id, "sample" in record.parts, plot, to_json(options | {"compare": others})
     return _image(key if is_fixed else None, format, "of_model", record, plot, options)
 
