@@ -40,8 +40,10 @@ def require(connection: Connection) -> None:
         for sign, need in (("compiling script", "7.0 or later"), ("cluster", "without a cluster")):
             if sign in str(error):
                 raise StoreError("redis_refused", f"Halfspace needs Redis {need}.") from None
-        if not explain(error):
+        if not (explained := explain(error)):
             raise StoreError("redis_refused", f"Redis refuses Halfspace: {error}") from None
+        if explained.code != "redis_refused":
+            raise explained from None
         raise _lacking(f"do what Halfspace needs ({str(error).partition('. ')[0]})") from None
     if forbidden:
         raise _lacking(f"run {', '.join(forbidden)}")

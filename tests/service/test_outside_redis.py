@@ -86,6 +86,15 @@ def test_what_an_acl_lacks_is_named(redis_server, rules, words):
     assert words in refusal(with_user(redis_server, *rules.split()))
 
 
+def test_a_redis_that_cannot_save_is_not_taken_for_an_acl(tmp_path):
+    (tmp_path / "dump.rdb").mkdir()
+    with Redis(tmp_path, save="3600 1") as server:
+        eventually(server.client.ping)
+        server.client.bgsave()
+        eventually(lambda: server.client.info()["rdb_last_bgsave_status"] == "err")
+        assert "memory or disk" in refusal(server.url)
+
+
 def test_a_cluster_is_refused_by_name(tmp_path):
     options = {"cluster-enabled": "yes", "cluster-port": free_port()}
     with Redis(tmp_path, **options) as server:
