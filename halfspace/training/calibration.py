@@ -54,12 +54,15 @@ def fit_calibration(
 
 
 def _fit_affine(logits: Floats, y: Indices, weights: Floats) -> tuple[float, Floats]:
-    """The T and shift that minimise the log loss. The targets are as in `fit_temperature`."""
+    """The T and shift that minimise the log loss.
+
+    The fit was penalised, so a prior at T = 1 is enough to keep T from zero. Platt's targets would
+    hand each row's doubt to every other class, however remote, and so blur an accurate model.
+    """
     classes, centre = logits.shape[1], weights @ logits / len(y)
     # By class, [classes, rows], since numpy is slow along a short last axis.
-    spread, counts = np.ascontiguousarray((logits - centre).T), np.bincount(y, minlength=classes)
-    smoothing, own = 1 / (counts[y] + 2), spread[y, np.arange(len(y))]
-    pull = weights @ (own + smoothing * ((spread.sum(axis=0) - own) / (classes - 1) - own))
+    spread = np.ascontiguousarray((logits - centre).T)
+    pull = weights @ spread[y, np.arange(len(y))]
     start, wanted = np.append(centre, 1.0), np.append(np.bincount(y, weights, classes), pull)
 
     def evaluate(point: Floats) -> tuple[float, Floats]:

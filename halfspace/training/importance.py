@@ -24,7 +24,7 @@ from solvers.problem import dense
 MOST_SPLITS = 5
 _MOST_ROWS, _FEWEST_ROWS = 4000, 100  # over all splits
 _MOST_SCORES, _MOST_FEATURES = 200_000, 30_000_000  # worked out, over all inputs
-_FEWEST_RESCORED = 4000
+_FEWEST_RESCORED = 16_000
 _MOST_PREDICTORS = 600
 _SHARPNESSES = (1.25, 1.0, 0.8, 0.6, 0.4, 0.2, 0.07, 0.01)
 

@@ -9,7 +9,7 @@ from halfspace.features.learnt.curves import quantiles
 from solvers.trees.workspace import Binned
 
 _ROWS_JUDGED = 20_000
-_FEWEST_BINS, _MOST_BINS, _ROWS_PER_BIN = 24, 96, 50
+_FEWEST_BINS, _MOST_BINS, _ROWS_PER_BIN = 48, 96, 50
 
 
 class Cut(NamedTuple):
