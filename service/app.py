@@ -8,7 +8,7 @@ from flask import Flask, Response, request
 from flask.json.provider import JSONProvider
 
 from service.backend import Backend
-from service.http.metrics import allocate_files
+from service.http.metrics import start_recording
 from service.http.middleware import Middleware
 from service.http.problems import problem_reply
 from service.openapi import DescribedApi
@@ -64,7 +64,7 @@ def _flask() -> tuple[Flask, DescribedApi]:
 
 
 def create_app(backend: Backend) -> Middleware:
-    allocate_files()
+    start_recording()
     app, api = _flask()
     app.extensions.update(halfspace=backend, openapi=cache(api.as_yaml))
     return Middleware(backend, app)

@@ -14,7 +14,7 @@ from store.encoding import Document, is_model_id, timestamp
 from store.errors import UNREACHABLE, not_found
 from store.keys import key
 
-TRUST_SECONDS = 0.01
+TRUST_SECONDS = 0.025
 _KEPT_TARGETS = 100
 _FIELDS = ("model", "stamp")
 

@@ -1,12 +1,15 @@
 """Prometheus metrics. Requests are summed over the API's processes; the rest comes from Redis."""
 
 import os
+import time
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
-from typing import Any
+from threading import Lock, Thread
 
+import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
@@ -23,31 +26,47 @@ _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"}
 _MOST_MODELS, _MOST_COLUMNS, _MOST_NAMES = 100, 100, 1000  # with gauges of drift
 _FILE_BYTES = 512 << 10
 _REQUESTS = Counter("halfspace_requests", "Requests answered.", ("method", "route", "status"))
+_BUCKETS = (0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
 _LATENCY = Histogram(
-    "halfspace_request_seconds",
-    "Time to answer a request.",
-    ("method", "route"),
-    buckets=(0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60),
+    "halfspace_request_seconds", "Time to answer a request.", ("method", "route"), buckets=_BUCKETS
 )
+_PERIOD = 0.25
+
+# Each request's seconds, by method, route and status. They are recorded together, since recording
+# one by itself costs a tenth as much as a small prediction.
+_pending = defaultdict[tuple[str, str, int], deque[float]](deque)
+_recording = Lock()
 
 
-def allocate_files() -> None:
-    """The library would map sparse files, and writing to one on a full disk kills the process."""
+def start_recording() -> None:
+    # The library would map sparse files, and writing to one on a full disk kills the process.
     if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
         for kind in ("counter", "histogram"):
             with Path(folder, f"{kind}_{os.getpid()}.db").open("ab") as file:
                 file.write(bytes(max(0, _FILE_BYTES - file.tell())))
-
-
-@cache
-def _series(method: str, route: str, status: int) -> tuple[Any, Any]:
-    return _REQUESTS.labels(method, route, status), _LATENCY.labels(method, route)
+    Thread(target=_record_for_ever, daemon=True).start()
 
 
 def count_request(method: str, route: str, status: int, seconds: float) -> None:
-    requests, latency = _series(method if method in _METHODS else "other", route, status)
-    requests.inc()
-    latency.observe(seconds)
+    _pending[method if method in _METHODS else "other", route, status].append(seconds)
+
+
+def _record_for_ever() -> None:
+    while True:
+        time.sleep(_PERIOD)
+        _record()
+
+
+def _record() -> None:
+    with _recording:
+        for (method, route, status), waiting in _pending.copy().items():
+            if seconds := [waiting.popleft() for _ in range(len(waiting))]:
+                _REQUESTS.labels(method, route, status).inc(len(seconds))
+                # The library has no public way to observe many values at once.
+                latency = _LATENCY.labels(method, route)
+                latency._sum.inc(sum(seconds))
+                for place, count in enumerate(np.bincount(np.searchsorted(_BUCKETS, seconds))):
+                    latency._buckets[place].inc(int(count))
 
 
 class _StoreCollector(Collector):
@@ -109,6 +128,7 @@ def _drift_gauges(store: Store) -> list[Metric]:
 
 
 def exposition(store: Store, quota: Quota) -> bytes:
+    _record()
     registry = CollectorRegistry()
     MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     registry.register(_StoreCollector(store, quota))

@@ -21,6 +21,7 @@ from store.store import Store
 STALE_NOTE = "Redis is out of reach, so this is the last model known under that name or id."
 
 _TIMEOUT_SECONDS = 1  # A Redis that is silent for this long counts as out of reach.
+_EARLY_SECONDS = TRUST_SECONDS / 5
 _OBJECT_OVERHEAD = 10  # Parsed JSON against its text.
 
 
@@ -41,7 +42,7 @@ class ModelCache:
     def get(self, ref: str) -> tuple[Model, tuple[str, ...]]:
         """The model, and any note for the caller."""
         asked = time.monotonic()
-        if asked >= self._trusted_until:
+        if asked >= self._trusted_until - _EARLY_SECONDS:
             self._check(asked)
         id_, version = self._refs.get(ref, (ref, None))
         model = self._models.get(id_)
@@ -57,14 +58,17 @@ class ModelCache:
         return model, (STALE_NOTE,)
 
     def _check(self, asked: float) -> None:
-        with self._checking:
-            if self._redis_down or asked < self._trusted_until:
-                return
-            try:
+        """One request renews the trust just before it runs out, so that others need not wait."""
+        if not self._checking.acquire(blocking=asked >= self._trusted_until):
+            return
+        try:
+            if not self._redis_down and asked >= self._trusted_until - _EARLY_SECONDS:
                 self._read_version()
-            except UNREACHABLE:
-                self._redis_down = True
-                threading.Thread(target=self._await_redis, daemon=True).start()
+        except UNREACHABLE:
+            self._redis_down = True
+            threading.Thread(target=self._await_redis, daemon=True).start()
+        finally:
+            self._checking.release()
 
     def _read_version(self) -> None:
         started = time.monotonic()

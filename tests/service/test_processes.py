@@ -166,7 +166,7 @@ def test_a_wrong_password_or_a_newer_store_stops_a_part_plainly(redis_server):
     assert "format 99" in fails("api", redis_url=redis_server.url, port=free_port())
 
 
-def test_metrics_add_up_over_the_api_processes(service, api, iris_model):
+def test_metrics_add_up_over_the_api_processes(service, api):
     def read():
         families = text_string_to_metric_families(api.get("/metrics").text)
         return {(s.name, *sorted(s.labels.values())): s.value for f in families for s in f.samples}
@@ -174,15 +174,17 @@ def test_metrics_add_up_over_the_api_processes(service, api, iris_model):
     before = read()
     for _ in range(20):
         with Client(service.url) as fresh:  # Each connection may reach either process.
-            fresh.predict(iris_model, [[1, 2, 3, 4]])
+            fresh.head("/healthz")  # No other test asks this.
     api.train(api.upload(XOR))
-    after = read()
-    for series, gain in {
-        ("halfspace_requests_total", "/predict", "200", "POST"): 20,
-        ("halfspace_request_seconds_count", "/predict", "POST"): 20,
+    gains = {
+        ("halfspace_requests_total", "/healthz", "200", "HEAD"): 20,
+        ("halfspace_request_seconds_count", "/healthz", "HEAD"): 20,
+        ("halfspace_request_seconds_bucket", "/healthz", "60.0", "HEAD"): 20,
         ("halfspace_jobs_total", "succeeded"): 1,
-    }.items():
-        assert after[series] - before.get(series, 0) == gain
+    }
+    eventually(lambda: all(read().get(s) == before.get(s, 0) + n for s, n in gains.items()))
+    after, seconds = read(), ("halfspace_request_seconds_sum", "/healthz", "HEAD")
+    assert after[seconds] > before.get(seconds, 0)
     assert after["halfspace_queue_depth",] == 0
     assert 0 < after["halfspace_storage_bytes",] < after["halfspace_storage_limit_bytes",]
 

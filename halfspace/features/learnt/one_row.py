@@ -16,6 +16,7 @@ from halfspace.arrays import Floats
 from halfspace.features.learnt.block import LearntBlock
 from halfspace.features.learnt.scaled import Scaled
 from solvers.compiling import compiler
+from solvers.criteria.intrinsics import exp
 
 Places = NDArray[np.uint32]
 
@@ -110,9 +111,7 @@ def _score(
         for n in range(len(at_zero)):
             out[n] += coordinate * products[direction, n]
     for n in range(len(at_zero)):
-        out[n] = -math.sqrt(abs(out[n]))
-    for n in range(len(at_zero)):
-        out[n] = math.exp(out[n]) - at_zero[n]
+        out[n] = exp(-math.sqrt(abs(out[n]))) - at_zero[n]
 
     for function in range(len(bias)):
         total = 0.0
