@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-import numpy as np
 import obstore.store
 from obstore import exceptions
 
@@ -45,9 +44,8 @@ class Folder:
 
     def get(self, group: str, name: str) -> memoryview | None:
         # Not mmap: each map would hold a descriptor, and a bad sector would be a SIGBUS.
-        with suppress(FileNotFoundError), (self.root / group / name).open("rb") as file:
-            buffer = np.empty(os.fstat(file.fileno()).st_size, np.uint8).data
-            return buffer[: file.readinto(buffer)]
+        with suppress(FileNotFoundError):
+            return memoryview((self.root / group / name).read_bytes())
         return None
 
     def names(self, group: str) -> list[str]:

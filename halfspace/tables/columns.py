@@ -27,7 +27,7 @@ from halfspace.tables.values.packing import unpack
 from halfspace.tables.values.shapes import shapes_of
 
 _FEW_CELLS = 100  # Fewer are quicker read one by one.
-_CHUNK_CELLS = 1 << 16
+_CHUNK_CELLS = 1 << 17
 _MICROSECONDS = 1e6
 
 

@@ -57,7 +57,7 @@ def _packed(frame: pl.DataFrame) -> memoryview:
 
 def read_part(read: Read, number: int, rows: int, places: Sequence[int], width: int) -> Part:
     """Only the columns at `places`, and any block, which is `width` wide."""
-    data, wanted = bytes(read(f"rows-{number:06}")), {*map(str, places), "pairs"}
+    data, wanted = _as_bytes(read(f"rows-{number:06}")), {*map(str, places), "pairs"}
     names = [
         name for name in pl.read_ipc_schema(io.BytesIO(data)) if name.partition("/")[0] in wanted
     ]
@@ -65,7 +65,7 @@ def read_part(read: Read, number: int, rows: int, places: Sequence[int], width: 
     for cells in pl.read_ipc(data, columns=names).get_columns() if names else ():
         place, is_plain, divisor = cells.name.partition("/")
         if place == "pairs":
-            pairs = pl.read_ipc(bytes(read(f"pairs-{number:06}")))
+            pairs = pl.read_ipc(_as_bytes(read(f"pairs-{number:06}")))
             starts = np.concatenate([[0], cells.to_numpy().cumsum()]).astype(np.int32)
             arrays = pairs["value"].to_numpy(), pairs["index"].to_numpy(), starts
             block = csr_array(arrays, (rows, width))
@@ -74,6 +74,12 @@ def read_part(read: Read, number: int, rows: int, places: Sequence[int], width: 
         else:
             columns[int(place)] = Column("", cells)
     return Part(rows, columns, block)
+
+
+def _as_bytes(data: bytes | memoryview) -> bytes:
+    """polars reads only bytes in place. A view of all of some needs no copy."""
+    whole = data.obj if isinstance(data, memoryview) else data
+    return whole if isinstance(whole, bytes) and len(whole) == len(data) else bytes(data)
 
 
 class _Spool:

@@ -28,7 +28,9 @@ def read_start(path: Path, size: int) -> bytes:
 
 def count_bytes(block: bytes, character: str) -> int:
     """Faster than bytes.count, and other threads run meanwhile."""
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+    codes, code = np.frombuffer(block, np.uint8), ord(character)
+    pieces = (codes[start : start + _CHUNK] for start in range(0, len(codes), _CHUNK))
+    return sum(int(np.count_nonzero(piece == code)) for piece in pieces)
 
 
 def encoding_of(start: bytes, declared: str | None) -> str:

@@ -1,7 +1,7 @@
 """Dates and times as days since 1970-01-01 UTC."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
@@ -57,14 +57,12 @@ def read_date(text: str, order: str | None, start: int = POSIX_FIRST_YEAR) -> fl
 
     A two-digit year is one of the hundred from `start`.
     """
-    if order is not None:
-        return _read(text, order, start)
-    readings = {_read(text, "dmy", start), _read(text, "mdy", start)} - {None}
+    readings = {*_readings(text, order, start)}
     return readings.pop() if len(readings) == 1 else None
 
 
 def is_date(text: str) -> bool:
-    return _read(text, "dmy") is not None or _read(text, "mdy") is not None
+    return next(_readings(text, None, POSIX_FIRST_YEAR), None) is not None
 
 
 def needs_order(text: str) -> bool:
@@ -138,15 +136,18 @@ def _date_shapes(cells: pl.Series) -> list[tuple[Shape, re.Match[str]]]:
     return [(shape, match) for shape in shapes_of(cells) if (match := _match(shape.text))]
 
 
-def _read(text: str, order: str, start: int = POSIX_FIRST_YEAR) -> float | None:
+def _readings(text: str, order: str | None, start: int) -> Iterator[float]:
+    """The moments that a cell can stand for."""
     text = text.strip()
     if _ISO.fullmatch(text):  # The commonest form, ten times as quickly.
         with suppress(ValueError):
-            return datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp() / _SECONDS_A_DAY
-    if (match := _match(text)) is None:
-        return None
-    days, is_valid = _days(match, lambda name: int(match[name] or 0), order, start)
-    return days if is_valid else None
+            yield datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp() / _SECONDS_A_DAY
+            return
+    if match := _match(text):
+        for each in (order,) if order or "one" not in match.re.groupindex else ("dmy", "mdy"):
+            days, is_valid = _days(match, lambda name: int(match[name] or 0), each, start)
+            if is_valid:
+                yield days
 
 
 def _days(
@@ -164,9 +165,10 @@ def _days(
     hour, minute, second = map(number, ("hour", "minute", "second"))
     if match["half"]:
         hour = hour % 12 + 12 * (match["half"].lower() == "pm")
-    first = _first_day(year, month)
+    months = 12 * year + month
+    first = _first_day(months)
     is_valid = (month >= 1) & (month <= 12) & (day >= 1) & (year >= 1)
-    is_valid &= first + day <= _first_day(year + month // 12, month % 12 + 1)
+    is_valid &= first + day <= _first_day(months + 1)
     is_valid &= (hour < 24) & (minute < 60) & (second <= 60)
     if not {"day", "one", "name"} & {*fields}:  # 1234-05 is likelier a code.
         is_valid &= (year >= 1900) & (year < 2100)
@@ -179,8 +181,8 @@ def _days(
     return seconds / _SECONDS_A_DAY, is_valid
 
 
-def _first_day(year: Any, month: Any) -> Any:
-    """Of a month, in days since 1970. Years are counted from March, which puts leap days last."""
-    year = year - (month <= 2)
+def _first_day(months: Any) -> Any:
+    """Of the month 12 · year + month, in days since 1970."""
+    year = (months - 3) // 12  # From March, which puts leap days last.
     leap_days = year // 4 - year // 100 + year // 400
-    return 365 * year + leap_days + (153 * ((month + 9) % 12) + 2) // 5 - 719_468
+    return 365 * year + leap_days + (153 * (months - 3 - 12 * year) + 2) // 5 - 719_468

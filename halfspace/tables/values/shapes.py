@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from halfspace.arrays import Indices
 
 ZERO = np.uint8(ord("0"))
+_WORD = 8  # bytes
+_FEW_GROUPS = 16
 
 
 class Shape(NamedTuple):
@@ -38,35 +39,48 @@ class Shape(NamedTuple):
 def shapes_of(cells: pl.Series) -> Iterator[Shape]:
     """`cells` has no nulls. A first digit of 0 makes a shape of its own: 0,123 is no thousand."""
     lengths = cells.str.len_bytes().to_numpy().astype(np.int64)
-    data = np.frombuffer(cells.str.join("").cast(pl.Binary).item(), np.uint8)
+    data = cells.str.join("").cast(pl.Binary).item() + bytes(_WORD)
     starts = lengths.cumsum() - lengths
     for alike in _groups(lengths):
-        if not (length := lengths[alike[0]]):
-            yield Shape(alike, "", np.empty((len(alike), 0), np.uint8))
-            continue
-        matrix = sliding_window_view(data, length)[starts[alike]]
-        is_digit = matrix - ZERO < 10
-        shapes = matrix * ~is_digit
-        if (shapes == shapes[0]).all():
-            keys = matrix[:, is_digit[0].argmax()] == ZERO
-        else:
-            keys = shapes @ np.random.default_rng(0).integers(2**63, size=length)
-            keys += matrix[np.arange(len(alike)), is_digit.argmax(axis=1)] == ZERO
-        for rows in _groups(keys):
-            own = matrix if len(rows) == len(matrix) else matrix[rows]
-            text = own[0].tobytes().decode()
-            start, stripped = length - len(text.lstrip().encode()), text.strip()
-            yield Shape(alike[rows], stripped, own[:, start : start + len(stripped.encode())])
+        length = lengths[alike[0]]
+        matrix = _windows(data, starts[alike], _WORD * (1 + length // _WORD))
+        for same in _groups(_shape_hashes(matrix, length)):
+            first_digit = (matrix[same[0], : max(length, 1)] - ZERO < 10).argmax()
+            is_zero = matrix[:, first_digit][same] == ZERO
+            for rows in filter(len, (same[~is_zero], same[is_zero])):
+                own = matrix if len(rows) == len(matrix) else matrix.take(rows, axis=0)
+                text = own[0, :length].tobytes().decode()
+                start, stripped = length - len(text.lstrip().encode()), text.strip()
+                yield Shape(alike[rows], stripped, own[:, start : start + len(stripped.encode())])
+
+
+def _windows(data: bytes, starts: Indices, width: int) -> NDArray[np.uint8]:
+    """[starts, width]. numpy gathers whole records several times faster than rows of bytes."""
+    records = np.ndarray(len(data) - width + 1, f"V{width}", data, strides=(1,))
+    return records[starts].view(np.uint8).reshape(-1, width)
+
+
+def _shape_hashes(matrix: NDArray[np.uint8], length: int) -> NDArray[np.uint64]:
+    """Of the first `length` bytes of each row, with every digit a 0, a word at a time."""
+    digits = matrix - ZERO
+    digits *= digits < 10
+    words = np.subtract(matrix, digits, out=digits).view("<u8")
+    words[:, -1] &= np.uint64((1 << 8 * int(length % _WORD)) - 1)
+    if words.shape[1] == 1:
+        return words[:, 0]
+    # Folding the high half in lets the last bytes of a word move more than the last of its product.
+    folded = words ^ (words >> np.uint64(32))
+    return folded @ np.random.default_rng(0).integers(2**63, size=words.shape[1], dtype=np.uint64)
 
 
 def _groups(keys: NDArray[Any]) -> list[Indices]:
     """The positions of equal keys."""
-    if (keys == keys[0]).all():
-        return [np.arange(len(keys))]
-    ordered = np.sort(keys)
-    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
-    # The narrowest type gets numpy's radix sort.
-    keys = np.searchsorted(distinct, keys).astype(np.min_scalar_type(len(distinct)))
-    order = np.argsort(keys, kind="stable")
-    ordered = keys[order]
-    return np.split(order, np.flatnonzero(ordered[1:] != ordered[:-1]) + 1)
+    # Most cells have one of a few shapes, and picking those out is quicker than sorting them.
+    groups, is_left = [], np.ones(len(keys), np.bool_)
+    while len(groups) < _FEW_GROUPS and is_left[first := is_left.argmax()]:
+        groups.append(np.flatnonzero(is_same := keys == keys[first]))
+        is_left ^= is_same
+    if not len(rest := np.flatnonzero(is_left)):
+        return groups
+    order = rest[np.argsort(keys[rest], kind="stable")]
+    return groups + np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
