@@ -77,3 +77,11 @@ def some_rows(count: int, size: int, weights: Floats | None = None) -> Indices |
 def weight_scale(weights: Floats | None) -> float:
     """Σw² / Σw: the total weight over Kish's effective sample size."""
     return 1.0 if weights is None else float(weights @ weights / weights.sum())
+
+
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """As `np.unique`, which hashes integers, and takes fifty times as long if many differ."""
+    if values.dtype.kind == "f":
+        return np.unique(values)
+    ordered = np.sort(values)
+    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]

@@ -1,16 +1,19 @@
 """The means, spreads and ranges of columns of numbers, which add up over parts of a table."""
 
+from collections.abc import Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from halfspace.arrays import Floats, Indices
 from halfspace.features.table_cells import read_numbers
+from halfspace.tables.columns import Column
 from halfspace.tables.table import Table
 from solvers.threads import ordered_map
 
-# Short columns are stacked, so that a wide table costs few calls to numpy.
-_GROUP_CELLS = 1 << 17
+# Short columns are stacked, to spare calls to numpy. Long ones are cut, to stay in the cache.
+_BLOCK_CELLS = 1 << 17
 _TINY = 1e-300
 
 
@@ -29,14 +32,17 @@ class Moments(NamedTuple):
         cls, table: Table, rows: Indices | None, weights: Floats | None, names: list[str]
     ) -> "Moments":
         columns, count = table.find(names), table.rows if rows is None else len(rows)
-        step, some = max(1, _GROUP_CELLS // max(1, count)), slice(None) if rows is None else rows
+        step = max(1, _BLOCK_CELLS // max(1, count))
+        spans = [slice(n, min(n + _BLOCK_CELLS, count)) for n in range(0, count or 1, _BLOCK_CELLS)]
 
-        def of_group(start: int) -> list[Floats]:
-            group = columns[start : start + step]
-            block = np.empty((len(group), count))
-            for place, column in enumerate(group):
-                block[place] = read_numbers(table, column, column.notation, some)
-            return _of_block(block, weights)
+        def of_span(group: Sequence[Column], span: slice) -> "Moments":
+            some = span if rows is None else rows[span]
+            block = np.array([read_numbers(table, c, c.notation, some) for c in group], np.float64)
+            return cls(0, *_of_block(block, None if weights is None else weights[span]))
+
+        def of_group(start: int) -> Sequence[Any]:
+            parts = (of_span(columns[start : start + step], span) for span in spans)
+            return reduce(cls.merged, parts)[1:]
 
         found: list[Any] = [np.empty((5, 0)), *ordered_map(of_group, range(0, len(columns), step))]
         return cls(count if weights is None else weights.sum(), *np.hstack(found))

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from halfspace.arrays import Floats, Indices
+from halfspace.arrays import Floats, Indices, distinct
 from halfspace.errors import HalfspaceError, quote
 from halfspace.tables.values.cells import (
     ERRORS_AMONG_WORDS,
@@ -173,8 +173,8 @@ class Column:
         """An index for each row into a list of distinct, clean texts. "" stands for missing."""
         if isinstance(self.values, pl.Series):
             return self._categories(self.values, as_written=False)
-        distinct, codes = _factorised(self.values)
-        return codes, [*map(cell_text, unpack(distinct, self.divisor).tolist())]
+        levels, codes = _factorised(self.values)
+        return codes, [*map(cell_text, unpack(levels, self.divisor).tolist())]
 
     @cached_property
     def written_categories(self) -> tuple[Indices, list[str]]:
@@ -216,5 +216,5 @@ def _encoded(cells: pl.Series) -> tuple[pl.Series, Indices]:
 
 
 def _factorised(values: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
-    distinct = np.unique(values)
-    return distinct, np.searchsorted(distinct, values).astype(np.int32)
+    levels = distinct(values)
+    return levels, np.searchsorted(levels, values).astype(np.int32)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from halfspace.arrays import Indices
+from halfspace.arrays import Indices, distinct
 from halfspace.errors import HalfspaceError, counted, quote
 from halfspace.features.roles import is_repeating_identifier, names_person
 from halfspace.training import splits
@@ -44,7 +44,7 @@ def validation_groups(
     if (copies := _copies(task, examples, doubtful=False)) is not None:
         joined = _joined(groups, copies)
         if _can_split(examples.y, joined) and (groups is None or joined.max() < groups.max()):
-            surplus = counted(len(copies) - len(np.unique(copies)), "row")
+            surplus = counted(len(copies) - len(distinct(copies)), "row")
             notes.append(
                 f"The table has {surplus} that copy others, so validation kept the copies of each "
                 "row on one side of every split."
@@ -77,7 +77,7 @@ def _copies(task: Task, examples: Examples, doubtful: bool) -> Indices | None:
     if (copies := find_copies(table, fewer, rows, doubtful)) is None:
         return None
     # Many rows to a group, or unrelated labels, are more like the sales of one shop.
-    are_few = len(rows) < _MOST_NEAR_COPIES * len(np.unique(copies))
+    are_few = len(rows) < _MOST_NEAR_COPIES * len(distinct(copies))
     return copies if are_few and _share_labels(examples.y, copies) else None
 
 

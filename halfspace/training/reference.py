@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec import structs
 
-from halfspace.arrays import Floats, Indices, some_rows
+from halfspace.arrays import Floats, Indices, distinct, some_rows
 from halfspace.features.learnt.binning import thresholds
 from halfspace.features.roles import moves_on
 from halfspace.features.table_cells import TableCells
@@ -109,6 +109,6 @@ def _by_level(levels: Indices) -> Binning:
 
 def _counts(bins: Indices, rows: Indices) -> list[float]:
     """The count in each bin, scaled to the distinct rows, since weights draw some repeatedly."""
-    share = len(np.unique(rows)) / len(rows)
+    share = len(distinct(rows)) / len(rows)
     counts: list[float] = (np.bincount(bins, minlength=BINS) * share).round(3).tolist()
     return counts

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from halfspace.arrays import Floats, Indices
+from halfspace.arrays import Floats, Indices, distinct
 
 
 class Split(NamedTuple):
@@ -71,7 +71,7 @@ def forward(times: Floats, starts: Floats, seed: int, groups: Indices | None) ->
         train, test = times < start, (times >= start) & (times < stop)
         if groups is not None:
             shared = np.random.default_rng(seed).permutation(
-                np.intersect1d(groups[train], groups[test])
+                np.intersect1d(distinct(groups[train]), distinct(groups[test]), assume_unique=True)
             )
             train &= ~np.isin(groups, shared[1::2])
             test &= ~np.isin(groups, shared[::2])
@@ -121,7 +121,7 @@ def _split(scored: NDArray[np.bool_]) -> Split:
 def _group_classes(y: Indices, groups: Indices) -> tuple[Indices, NDArray[np.bool_]]:
     """Each group's rarest class, and whether another group has that class too."""
     classes = y.max() + 1
-    owners, members = np.divmod(np.unique(groups * classes + y), classes)
+    owners, members = np.divmod(distinct(groups * classes + y), classes)
     holders = np.bincount(members, minlength=classes)
     rarest = np.full(groups.max() + 1, np.iinfo(np.int64).max)
     np.minimum.at(rarest, owners, holders[members] * classes + members)
