@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -16,9 +17,9 @@ from solvers.driver import Driver, Run, Watch
 from solvers.errors import SolverError
 from solvers.history import MAX_PATH_WEIGHTS, HistoryRecorder
 from solvers.optimisers.descent import safe_rate
-from solvers.problem import Problem, Tick, finite
+from solvers.problem import Matrix, Problem, Tick, finite, product
 from solvers.procedures.procedure import Context, Pairing
-from solvers.results import Fit, Floats
+from solvers.results import Fit, Floats, Integers
 from solvers.spec import SolverSpec
 from solvers.streaming import StreamedCriterion, StreamedProblem
 from solvers.threads import one_blas_thread
@@ -177,13 +178,17 @@ def _margin(criterion: Criterion, point: Iterate) -> float | None:
         least = np.float64(point.least) / np.linalg.norm(normals)
     else:
         apart: Floats = np.array([np.linalg.norm(normals - own, axis=1) for own in normals])
-        nearest = []
-        for part in problem.parts():
-            for rows, block in part.blocks(criterion.tick):
-                scores = block @ normals.T
+
+        def nearest(y: Integers, blocks: Iterator[tuple[slice, Matrix]]) -> float:
+            found = []
+            for rows, block in blocks:
+                scores = product(block, normals.T)
                 scores += point.weights[:, 0]
-                distances = margins(scores, part.y[rows])
-                distances /= apart.take(part.y[rows], axis=0)
-                nearest.append(distances.min())
-        least = np.min(nearest)
+                distances = margins(scores, y[rows])
+                distances /= apart.take(y[rows], axis=0)
+                found.append(distances.min())
+            return float(np.min(found))
+
+        runs = (p.in_runs(partial(nearest, p.y), criterion.tick) for p in problem.parts())
+        least = np.min([*chain.from_iterable(runs)])
     return float(least) if np.isfinite(least) else None

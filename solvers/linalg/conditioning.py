@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.sparse import csr_array
 
+from solvers.linalg.gram import lower_factor
 from solvers.problem import EPSILON, Matrix, Problem, Tick, dense
 from solvers.results import Floats, Integers
 from solvers.shape import in_sample_space
@@ -163,9 +164,7 @@ def _independent_rows(problem: Problem, products: Floats) -> Coordinates | None:
     The other rows less the first are L Q, with Q orthonormal, so L holds their coordinates.
     """
     differences = products[1:, 1:] - products[1:, :1] - products[:1, 1:] + products[0, 0]
-    try:
-        factor = np.linalg.cholesky(differences)
-    except np.linalg.LinAlgError:
+    if (factor := lower_factor(differences)) is None:
         return None
     if factor.diagonal().min(initial=np.inf) ** 2 < _INDEPENDENT * products.diagonal().max():
         return None
@@ -178,7 +177,8 @@ def _independent_rows(problem: Problem, products: Floats) -> Coordinates | None:
         normal = problem.combine(np.vstack([-amounts.sum(axis=0), amounts]), lambda: None)[:, 1:]
         return translated(np.column_stack([weights[:, 0], normal]), -first)
 
-    reduced = np.vstack([np.zeros(len(factor)), factor])
+    reduced = np.zeros((len(products), len(factor)))
+    reduced[1:] = factor
     return Coordinates(
         Problem(reduced, problem.y, problem.classes, problem.row_weights), to_original
     )

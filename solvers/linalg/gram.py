@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.blas import dtrsv, ssyrk, strsv
-from scipy.linalg.lapack import spotrf, spotrs
+from scipy.linalg.lapack import dpotrf, spotrf, spotrs
 
 from solvers.problem import EPSILON, Matrix, Problem, Tick, dense, finite, product, squared
 from solvers.results import Floats
@@ -63,12 +63,20 @@ def cholesky(matrix: Floats) -> Solve:
     ridge = 16 * len(matrix) * EPSILON
     while True:
         matrix.flat[:: len(matrix) + 1] = 1 + ridge
-        try:
-            return _substitution(np.linalg.cholesky(matrix), scale)
-        except np.linalg.LinAlgError:
-            if ridge > 1:
-                raise FloatingPointError("the Hessian is not finite") from None
-            ridge *= 100
+        if (factor := lower_factor(matrix)) is not None:
+            return _substitution(factor, scale)
+        if ridge > 1:
+            raise FloatingPointError("the Hessian is not finite")
+        ridge *= 100
+
+
+def lower_factor(matrix: Floats) -> Floats | None:
+    """Cholesky's L, in Fortran's order, or None if the matrix is not positive definite.
+
+    numpy's own would transpose the matrix twice, which takes as long as factoring it.
+    """
+    factor, failed = dpotrf(matrix.T, lower=True)
+    return None if failed or not np.isfinite(factor.diagonal()).all() else np.asarray(factor)
 
 
 def rough_inverse(rows: Matrix, amounts: Floats, ridge: float) -> Solve:
@@ -121,12 +129,9 @@ def pseudoinverse(problem: Problem, ridge: float, tick: Tick) -> Solve:
     scale = _equilibrate(scatter)
     # The data is known only to the rounding of its distance from zero.
     noise = 4 * EPSILON * np.abs(mean + problem.origin) * np.sqrt(mass) * scale
-    try:
-        factor = np.linalg.cholesky(scatter)
-        if (factor.diagonal() ** 2 > _SUSPECT + 100 * noise**2).all():
-            return _eliminate_bias(mean, mass, _substitution(factor, scale))
-    except np.linalg.LinAlgError:
-        pass
+    factor = lower_factor(scatter)
+    if factor is not None and (factor.diagonal() ** 2 > _SUSPECT + 100 * noise**2).all():
+        return _eliminate_bias(mean, mass, _substitution(factor, scale))
 
     def remeasure(directions: Floats) -> Floats:
         def of_images(blocks: Iterable[tuple[Matrix, Floats | None]]) -> Floats:
@@ -194,12 +199,10 @@ def _equilibrate(matrix: Floats) -> Floats:
 
 
 def _substitution(factor: NDArray[np.floating], scale: Floats) -> Solve:
-    upper = factor.T
-
     def solve(rows: Floats) -> Floats:
         answer = rows * scale
         for row in answer if len(scale) else ():
-            row[:] = dtrsv(upper, dtrsv(upper, row, trans=1))
+            row[:] = dtrsv(factor, dtrsv(factor, row, lower=True), lower=True, trans=1)
         answer *= scale
         return answer
 

@@ -120,7 +120,7 @@ def _full(criterion: Criterion, here: Evaluation, effort: _Effort) -> InverseHes
             products += _add_sampled_gram(hessian, part, curvatures[:, 0], effort) * width**2
             continue
         size = effort.share * len(curvatures)
-        rows, importance = _sample(_row_sums(own_curvatures(part, curvatures)), size)
+        rows, importance = _sample(_total_curvatures(part, curvatures), size)
         amounts = curvatures[rows] * importance[:, None]
         if softmax:
             blocks = _softmax_hessian(part, rows, amounts, effort.slack)
@@ -157,7 +157,7 @@ def _by_class(criterion: Criterion, here: Evaluation, effort: _Effort) -> Invers
 def _shared(criterion: Criterion, curvatures: Floats) -> InverseHessian:
     """One block for all classes, in single precision and from a sample of the rows."""
     problem, shape = criterion.problem, criterion.problem.shape
-    amounts = _row_sums(own_curvatures(criterion, curvatures)) / max(1, shape.functions - 1)
+    amounts = _total_curvatures(criterion, curvatures) / max(1, shape.functions - 1)
     rows, importance = _sample(amounts, 2 * shape.features + 200)
     solve = gram.rough_inverse(problem.take(rows), amounts[rows] * importance, criterion.penalty.l2)
     return InverseHessian(_balanced(solve, criterion), False, 20)
@@ -196,6 +196,17 @@ def own_curvatures(criterion: Criterion, curvatures: Floats) -> Floats:
     own = curvatures.copy()
     own[np.arange(len(own)), criterion.terms.y] = total
     return own
+
+
+def _total_curvatures(criterion: Criterion, curvatures: Floats) -> Floats:
+    """The sum of each row's `own_curvatures`, without making them."""
+    total = _row_sums(curvatures)
+    if curvatures.shape[1] == 1:
+        return total
+    if criterion.loss.multiclass == "softmax":
+        squares = np.einsum("nk,nk->n", curvatures, curvatures)
+        return np.asarray(np.maximum(total - squares / np.maximum(total, 1e-300), 0))
+    return 2 * total
 
 
 def _row_sums(values: Floats) -> Floats:
