@@ -11,6 +11,8 @@ from service.http.replies import Reply
 from store.quota import Quota
 
 _CHUNK = 1 << 20
+# The server sends many chunks before it turns to another connection, so they must be small.
+_SENT_CHUNK = 1 << 16
 
 
 class Spool:
@@ -62,5 +64,5 @@ def opened(reply: Reply) -> Reply:
     if not isinstance(reply.body, Path):
         return reply
     length = "Content-Length", str(reply.body.stat().st_size)
-    body = FileWrapper(reply.body.open("rb"), _CHUNK)
+    body = FileWrapper(reply.body.open("rb"), _SENT_CHUNK)
     return reply._replace(headers=[*reply.headers, length], body=body)

@@ -1,6 +1,8 @@
 """POST /predict, for rows in JSON and for files."""
 
+import time
 from functools import partial
+from threading import Lock
 from typing import Any
 
 import msgspec
@@ -34,6 +36,8 @@ class _Naming(msgspec.Struct):
 
 
 _NAMING = msgspec.json.Decoder(_Naming)
+# Scanning a large body holds the GIL, so small requests get a turn between one and the next.
+_scanning, _PAUSE_SECONDS = Lock(), 0.005
 _REQUEST = PredictRequest()
 _QUERY = PredictQuery()
 
@@ -71,7 +75,9 @@ def _parse(body: bytes, settings: Settings) -> tuple[Document, Floats | None]:
 def _model_named(body: bytes, settings: Settings) -> str:
     """Without making objects of the rows, unless the JSON is not strict."""
     try:
-        return _NAMING.decode(body).model
+        with _scanning:
+            time.sleep(_PAUSE_SECONDS)
+            return _NAMING.decode(body).model
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return str(_parse(body, settings)[0]["model"])
 

@@ -15,13 +15,14 @@ from halfspace.tables.columns import as_text, compacted
 _MOST_VALUES, _MOST_BYTES = 100_000, 32 << 20  # for one column
 _COLUMNS_IN_FULL = 16  # More columns share what so many may hold.
 _SAMPLE_FACTOR = 4  # A sample need not be as large as what is counted exactly.
+_FEW_CELLS = 20_000  # So many are quicker counted than sampled.
 _HASHES = 2**64
 # A value is common if it is so many of so many cells.
 _COMMON, _CELLS_JUDGED, _MOST_COMMON = 6, 1000, 200
 
 
 class Tally:
-    """Values with their counts, in order of appearance.
+    """Values with their counts. Texts are in order of appearance.
 
     Where there are too many, it keeps those whose hash is below a ceiling, which are a random
     `share` of the distinct values, and beside them the common ones from when they were seen to be.
@@ -40,10 +41,11 @@ class Tally:
         self.rows += len(cells)
         self.text_bytes += int(cells.estimated_size())
         piece = cells.to_frame("value")
-        if self.share < 1 or self._excess([piece]) > 1:
+        is_long = len(piece) > _FEW_CELLS
+        if self.share < 1 or (is_long and self._excess([piece]) > 1):
             self._note_common(_counted(piece[some_rows(len(piece), _CELLS_JUDGED)]))
             piece = self._sampled(piece)
-        if (excess := self._excess([piece])) > 1:  # Most of them may never need counting.
+        if is_long and (excess := self._excess([piece])) > 1:  # Most may never need counting.
             self._shrink(0.95 * excess * cast(int, piece["value"].approx_n_unique()) / len(piece))
             piece = self._sampled(piece)
         self._pieces.append(_compacted(_counted(piece)))
@@ -125,6 +127,9 @@ class Tally:
 
 
 def _counted(frame: pl.DataFrame) -> pl.DataFrame:
+    if frame["value"].dtype == pl.Float64:  # A wide table has many, and polars is slow to start.
+        values, counts = np.unique(frame["value"].to_numpy(), return_counts=True)
+        return pl.DataFrame([pl.Series("value", values), pl.Series("count", counts)])
     return _by_value(frame, pl.len().cast(pl.Int64))
 
 
