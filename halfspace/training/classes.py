@@ -14,16 +14,19 @@ _MANY_CLASSES = 20
 _LIKELY_NAME = re.compile(r"^y$|label|class|target|outcome|species|result|churn", re.IGNORECASE)
 
 
-def likely_labels(profile: Profile) -> str:
-    """A sentence that lists the columns which could be the label, likeliest first."""
+def likely_labels(profile: Profile) -> list[ColumnProfile]:
+    """The columns that could be the label, likeliest first."""
     last = len(profile.columns) - 1
     ranked = sorted(
         (not _LIKELY_NAME.search(column.name), place not in (0, last), len(column.counts), -place)
         for place, column in enumerate(profile.columns)
         if column.counts and len(column.counts) > 1
     )
-    names = [profile.columns[-rank[-1]].name for rank in ranked]
-    if names:
+    return [profile.columns[-rank[-1]] for rank in ranked]
+
+
+def label_advice(profile: Profile) -> str:
+    if names := [column.name for column in likely_labels(profile)]:
         return f"Likely columns: {listing(names, 5)}."
     return f"No column looks like one; there are {listing([c.name for c in profile.columns])}."
 
@@ -64,7 +67,7 @@ def check_label(column: ColumnProfile, profile: Profile) -> None:
             "label_is_measurement",
             f"The label {quote(column.name)} looks like a measurement: it has {len(values):,} "
             f"values from {values[0]:g} to {values[-1]:g}. If each is a class, list the column in "
-            f"features.categorical. {likely_labels(profile)}",
+            f"features.categorical. {label_advice(profile)}",
         )
 
 
@@ -86,7 +89,7 @@ def find_classes(
     limits.check_classes(len(classes), f"The label {quote(column.name)}")
     if len(classes) < 2:
         found = f"only the class {quote(cell_text(classes[0]))}" if classes else "no values"
-        remedy = likely_labels(profile) if wanted is None else "List two or more in classes."
+        remedy = label_advice(profile) if wanted is None else "List two or more in classes."
         raise HalfspaceError(
             "one_class",
             f"The label {quote(column.name)} has {found} to train on, and a classifier needs two "
@@ -107,11 +110,11 @@ def _not_a_label(column: ColumnProfile, profile: Profile, limits: Limits) -> Hal
         limits.check_classes(distinct, subject)
     if column.type == "category":
         detail = f"{subject} has {distinct:,} values in {profile.rows:,} rows, like an identifier."
-        return HalfspaceError("label_is_identifier", f"{detail} {likely_labels(profile)}")
+        return HalfspaceError("label_is_identifier", f"{detail} {label_advice(profile)}")
     detail = f"{subject} is a measurement, not a set of classes: it has too many distinct values"
     if distinct > limits.classes:
         detail += f" ({distinct:,}, where HALFSPACE_MAX_CLASSES allows {limits.classes:,})"
     return HalfspaceError(
         "label_is_measurement",
-        f"{detail}. Cut it into ranges first, or name another column. {likely_labels(profile)}",
+        f"{detail}. Cut it into ranges first, or name another column. {label_advice(profile)}",
     )

@@ -21,7 +21,7 @@ from halfspace.training.classes import (
     check_label,
     class_index,
     find_classes,
-    likely_labels,
+    label_advice,
     unknown_labels,
 )
 from halfspace.training.labels import label_notes, match_labels, spelt_apart
@@ -173,7 +173,7 @@ def make_plan(profile: Profile, spec: TrainingSpec, limits: Limits) -> Plan:
 def _label_column(profile: Profile, spec: TrainingSpec, find: _Find) -> ColumnProfile:
     label = profile.label if spec.label is None else spec.label
     if label is None:
-        detail = f"Name the column to predict in label. {likely_labels(profile)}"
+        detail = f"Name the column to predict in label. {label_advice(profile)}"
         raise HalfspaceError("label_required", detail)
     target = find(label, "label")
     if profile.nonzeros is not None and target.name != profile.label:

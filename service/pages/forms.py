@@ -8,6 +8,7 @@ from halfspace.model.model import Model
 from halfspace.tables.profile import ColumnProfile, Profile
 from halfspace.tables.values.cells import CLOCK, cell_text
 from halfspace.tables.values.dates import as_date
+from halfspace.training.classes import likely_labels
 from store.encoding import Document
 
 _MOST_FIELDS = 100
@@ -23,10 +24,9 @@ class Field(NamedTuple):
     hint: str
 
 
-def likely_labels(profile: Profile) -> list[ColumnProfile]:
-    """Last first, since that is where a table usually has it."""
-    few = (each for each in profile.columns if 2 <= len(each.counts or ()) <= _LIKELY_CLASSES)
-    return [each for each in few if not each.ignore][::-1]
+def offered_labels(profile: Profile) -> list[ColumnProfile]:
+    likely = likely_labels(profile)
+    return [c for c in likely if len(c.counts or ()) <= _LIKELY_CLASSES and not c.ignore]
 
 
 def row_fields(model: Model, example: Document) -> list[Field]:

@@ -92,7 +92,7 @@ def dataset(id: str) -> str:
         "dataset.html",
         dataset=record.document,
         profile=profile,
-        labels=forms.likely_labels(profile),
+        labels=forms.offered_labels(profile),
         solvers=SOLVERS,
         rows=first_rows(store, id)[:10],
     )
