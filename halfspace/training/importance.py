@@ -24,7 +24,7 @@ from solvers.problem import dense
 MOST_SPLITS = 5
 _MOST_ROWS, _FEWEST_ROWS = 4000, 100  # over all splits
 _MOST_SCORES, _MOST_FEATURES = 200_000, 30_000_000  # worked out, over all inputs
-_FEWEST_RESCORED = 16_000
+_STEADY_ROWS, _CHEAP_RESCORED = 800, 16_000  # Fewer rows rank inputs by luck.
 _MOST_PREDICTORS = 600
 _SHARPNESSES = (1.25, 1.0, 0.8, 0.6, 0.4, 0.2, 0.07, 0.01)
 
@@ -46,8 +46,8 @@ def hold_out(trainer: Trainer, scored: Matrix, examples: Examples, count: int) -
     size = min(_MOST_ROWS, _MOST_SCORES // (inputs * len(plan.classes)))
     if encoder.derived:
         size = min(size, _MOST_FEATURES // (inputs * encoder.row_values))
-    elif plan.basis:  # It takes about as long as scoring the training rows once.
-        size = min(size, max(plan.rows, _FEWEST_RESCORED) // inputs)
+    elif plan.basis:  # On a large table, it takes as long as scoring the training rows once.
+        size = min(size, max(plan.rows // inputs, min(_STEADY_ROWS, _CHEAP_RESCORED // inputs)))
     y = examples.y
     rows, weights = splits.balanced_sample(y, max(size, _FEWEST_ROWS) // count)
     weights = weights if examples.weights is None else weights * examples.weights[rows]

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from halfspace import train
 from halfspace.errors import HalfspaceError, LimitError
 from halfspace.features import encoder as encoding
+from halfspace.features import moments
 from halfspace.features.block import TrainingRows
 from halfspace.features.encoder import Encoder
 from halfspace.model.json_export import read_encoder
@@ -302,3 +303,18 @@ def test_an_imported_degree_cannot_ask_for_billions_of_features():
     data = as_json(fit(f"{','.join(names)},y / {'1,' * 40}a / {'2,' * 40}b").encoder)
     with pytest.raises(LimitError, match="HALFSPACE_MAX_UNPACKED_BYTES"):
         read_encoder(data | {"degree": 10}, LIMITS)
+
+
+@pytest.mark.parametrize("rows", [None, np.arange(0, 1000, 3)])
+def test_a_long_column_has_the_moments_of_its_pieces(monkeypatch, rows):
+    monkeypatch.setattr(moments, "_BLOCK_CELLS", 64)
+    rng = np.random.default_rng(0)
+    values = np.where(np.arange(1000) < 300, np.nan, rng.normal(1e6, 1, 1000).round(3))
+    table = read("x,y\n" + "".join(f"{value},a\n" for value in values))
+    values = values if rows is None else values[rows]
+    weights, known = rng.random(len(values)), ~np.isnan(values)
+    found = moments.Moments.of(table, rows, weights, ["x"])
+    mean = np.average(values[known], weights=weights[known])
+    squares = weights[known] @ (values[known] - mean) ** 2
+    expected = weights[known].sum(), mean, squares, np.nanmin(values), np.nanmax(values)
+    assert_allclose(np.ravel(found[1:]), expected, rtol=1e-8)

@@ -187,6 +187,21 @@ def test_calibration_undoes_boldness_and_keeps_a_rare_classs_rate(boldness, clas
     assert is_useless or found.temperature == pytest.approx(boldness, rel=0.1)
 
 
+def test_calibration_leaves_an_accurate_model_of_many_classes_as_sure_as_it_should_be():
+    rng = np.random.default_rng(0)
+    true = 30 * rng.normal(size=(1000, 10))
+    y = (true + rng.gumbel(size=true.shape)).argmax(axis=1)
+    found = fit_calibration(true, y, None, None, np.bincount(y))
+    assert found.temperature == pytest.approx(1, rel=0.2)
+
+
+def test_calibration_stays_finite_where_no_scored_row_is_wrong():
+    y = np.arange(30) % 3
+    logits = 3.0 * np.eye(3)[y]
+    chances = softmax(fit_calibration(logits, y, None, None, np.bincount(y)).apply(logits))
+    assert 0.95 < chances.max() < 0.995
+
+
 def test_calibration_does_not_learn_a_validation_datasets_balance():
     rng = np.random.default_rng(0)
     true = rng.normal(size=(40_000, 2)) + np.array([3, 0])

@@ -88,6 +88,16 @@ def test_dates(order):
     assert 0.25 < np.isfinite(expected).mean() < 0.9
 
 
+def test_cells_that_differ_in_one_byte_do_not_share_a_shape():
+    whole = "$1,234,567,890,123.45"
+    cells = [whole[:n] + odd + whole[n + 1 :] for n in range(len(whole)) for odd in "\0x 07.,"]
+    cells += [cell[:length] for cell in cells for length in (8, 16)]
+    notation = Notation("number", ".", "$")
+    expected = [notation.read(cell) for cell in cells]
+    np.testing.assert_array_equal(notation.read_all(pl.Series(cells)), expected)
+    assert 0.1 < np.isfinite(expected).mean() < 0.9
+
+
 def test_every_day_of_four_centuries():
     days = np.arange(-80_000, 70_000)
     cells = pl.Series(days.astype("datetime64[D]"))
