@@ -1,4 +1,4 @@
-FROM python:3.12-slim
+FROM python:3.14-slim
 
 RUN useradd --create-home --uid 10001 halfspace
 # A new volume takes its owner from the folder that it is mounted on.

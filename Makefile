@@ -1,4 +1,6 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
+# MLServer runs on no later Python.
+PEERS_PYTHON ?= python3.12
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH):$(CURDIR)/.tools-s3/bin
 
@@ -35,7 +37,8 @@ redis:
 	@scripts/install-redis
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "Halfspace needs Python 3.11 to 3.14: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14))' || \
+		{ echo "Halfspace needs Python 3.14. Install it, or name it: make PYTHON=/path/to/python" >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
 .venv/.serve: pyproject.toml constraints.txt | $(BIN)/pip
@@ -53,6 +56,6 @@ $(BIN)/pip:
 
 # The peers get an environment of their own, since MLServer pins older libraries.
 .venv/.bench: .venv/.dev benchmarks/peers/requirements.txt
-	$(PYTHON) -m venv .venv-bench
+	$(PEERS_PYTHON) -m venv .venv-bench
 	.venv-bench/bin/pip install --quiet --requirement benchmarks/peers/requirements.txt
 	@touch $@

@@ -1,17 +1,17 @@
 """The array types that the package passes around, and a few operations on them."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack, issparse
 
-Floats: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.signedinteger[Any]]
+type Floats = NDArray[np.float64]
+type Indices = NDArray[np.signedinteger[Any]]
 # scipy ships no types, so these two only document intent.
-Sparse: TypeAlias = Any  # a scipy.sparse.csr_array
-Matrix: TypeAlias = Any  # Floats in C order, or Sparse
+type Sparse = Any  # a scipy.sparse.csr_array
+type Matrix = Any  # Floats in C order, or Sparse
 
 
 def shared_out(X: Matrix, weights: Floats, shares: Sparse) -> Floats:
@@ -83,5 +83,5 @@ def distinct(values: NDArray[Any]) -> NDArray[Any]:
     """As `np.unique`, which hashes integers, and takes fifty times as long if many differ."""
     if values.dtype.kind == "f":
         return np.unique(values)
-    ordered = np.sort(values)
-    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
+    ordered: NDArray[Any] = np.sort(values)
+    return ordered.compress(np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)])

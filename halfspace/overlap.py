@@ -4,16 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import islice
-from typing import TypeVar
 
 from halfspace.machine import cores
-
-T = TypeVar("T")
 
 _cores = cache(cores)
 
 
-def read_ahead(items: Iterable[T]) -> Iterator[T]:
+def read_ahead[T](items: Iterable[T]) -> Iterator[T]:
     """The items, each made on another thread. One or two are not worth the thread."""
     rest = iter(items)
     yield from islice(rest, 1)

@@ -3,15 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import msgspec
 from marshmallow import RAISE, Schema, ValidationError, fields, post_load, pre_load, validate
 from msgspec import inspect
 
 from halfspace.errors import HalfspaceError
-
-T = TypeVar("T")
 
 _SHOWN_ERRORS = 5
 _JSON_TYPES: dict[type, tuple[type, str]] = {
@@ -108,7 +106,7 @@ def schema_of(record: type) -> type[Schema]:
     return type(record.__name__, (Strict,), members)
 
 
-def parse(record: type[T], data: Any) -> T:
+def parse[T](record: type[T], data: Any) -> T:
     try:
         return cast(T, schema_of(cast(Any, record))().load(data))
     except ValidationError as error:

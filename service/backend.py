@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from flask import current_app
 
@@ -30,8 +30,6 @@ from service.waiting import Waiting
 from store.queue import Queue
 from store.quota import Quota
 from store.store import Store
-
-T = TypeVar("T")
 
 _READERS = max(2, machine.cores() // 2)
 _MOST_DRAWINGS = 256  # Each waits on a thread. A browser asks for six at a time.
@@ -69,7 +67,7 @@ class Backend:
         with self.drawings.take():
             return make() if key is None else self._memo.get(key, make)
 
-    def process(
+    def process[T](
         self, task: Callable[..., T], upload: Upload, *arguments: Any, heavy: bool = False
     ) -> T:
         """`task(backend, upload, *arguments)`: here for a small file, else in a child process."""

@@ -61,7 +61,7 @@ def _copy(data: Path, work: Path, object_store: str) -> list[str]:
         return list(filter(None, copied))
 
 
-def _await_loading(store: Store, server: "subprocess.Popen[bytes]", work: Path) -> None:
+def _await_loading(store: Store, server: subprocess.Popen[bytes], work: Path) -> None:
     while server.poll() is None:
         with suppress(*UNREACHABLE):
             store.connection.check_format()

@@ -12,7 +12,7 @@ import click
 
 from service.settings import Settings, SettingsError, variable
 
-_TYPES: dict[type, "click.ParamType[Any]"] = {
+_TYPES: dict[type, click.ParamType[Any]] = {
     str: click.STRING,
     int: click.IntRange(min=1),
     float: click.FloatRange(min=0, min_open=True),

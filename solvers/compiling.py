@@ -1,14 +1,12 @@
 """numba's settings. Import this only from modules that are themselves imported when needed."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def compiler(**options: Any) -> Callable[[Function], Function]:
+def compiler[Function: Callable[..., Any]](**options: Any) -> Callable[[Function], Function]:
     # No loop allocates, and counting references would cost more than a short row does.
     options.update(_nrt=False, fastmath={"reassoc", "contract"}, error_model="numpy")
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -19,7 +19,6 @@ from solvers.threads import ordered_map
 Matrix = Any
 # Called often during long work. It reports progress, and raises to interrupt.
 Tick = Callable[[], None]
-Value = TypeVar("Value")
 
 EPSILON = float(np.finfo(np.float64).eps)
 # A dense block stays in the processor's cache between its scores and its gradient.
@@ -58,7 +57,7 @@ class Problem:
         """What has been subtracted from each column."""
         return np.zeros(self.shape.features)
 
-    def remember(self, key: str, compute: Callable[[], Value]) -> Value:
+    def remember[Value](self, key: str, compute: Callable[[], Value]) -> Value:
         """Compute something about this data once, for all the fits on it."""
         if key not in self._memo:
             self._memo[key] = compute()
@@ -88,7 +87,7 @@ class Problem:
             rows = slice(first, min(first + size, stop))
             yield rows, self.take(rows)
 
-    def in_runs(
+    def in_runs[Value](
         self,
         work: Callable[[Iterator[tuple[slice, Matrix]]], Value],
         tick: Tick,
@@ -112,7 +111,7 @@ class Problem:
             size = shape.rows * max(_SPARSE_BLOCK, 6 * shape.unknowns) // load + 1
         return max(at_least, size)
 
-    def parts(self) -> Iterator["Problem"]:
+    def parts(self) -> Iterator[Problem]:
         """Problems in memory that have all the rows between them."""
         yield self
 

@@ -10,14 +10,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import scipy.linalg  # noqa: F401 (A library must be loaded to be found.)
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class _State:
@@ -59,7 +56,7 @@ def one_blas_thread() -> Iterator[None]:
             limit.restore_original_limits()
 
 
-def ordered_map(
+def ordered_map[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], tick: Callable[[], None] = lambda: None
 ) -> Iterator[Result]:
     """As `map`. `tick` is called for each item, and on the caller's thread."""

@@ -36,7 +36,7 @@ class MemoryBudget:
         self._folder = scratch / f"halfspace-memory-{os.getuid()}"
 
     @contextmanager
-    def share(self, kind: Kind, most: int = 0) -> Iterator["Share"]:
+    def share(self, kind: Kind, most: int = 0) -> Iterator[Share]:
         """An empty share. One that will grow after its work has started says how far, in `most`."""
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if self._folder.lstat().st_uid != os.getuid():

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 
@@ -16,8 +16,6 @@ from store.keys import key
 from store.names import ANNOUNCE
 from store.quota import Quota
 from store.staging import INTERRUPTED, Stage, Writer
-
-T = TypeVar("T")
 
 _FIELDS = ("stamp", "document", "parts", "files")
 SPARED_TARGETS = 5
@@ -185,7 +183,7 @@ class Repository:
             "Restore it from a backup, or delete it and upload it again.",
         )
 
-    def load(self, id_: str, build: Callable[[Document, Callable[[str], memoryview]], T]) -> T:
+    def load[T](self, id_: str, build: Callable[[Document, Callable[[str], memoryview]], T]) -> T:
         """`build(document, read)`, where `read` fetches a part by name."""
         entry = self.get(id_)
         return build(entry.document, partial(self.read, entry))

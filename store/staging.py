@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from typing import Generic, Protocol, Self, TypeVar
+from typing import Protocol, Self
 
 from redis import RedisError
 
@@ -13,8 +13,6 @@ from store.chunks import Bytes
 from store.encoding import Document
 from store.errors import StoreError
 from store.idempotency import IdempotencyKey
-
-T = TypeVar("T")
 
 INTERRUPTED = "The write was interrupted and nothing was kept. Try again."
 
@@ -35,7 +33,7 @@ class Writer(Protocol):
         """Make all that was put durable, and return the record's `files`."""
 
 
-class Stage(Generic[T]):
+class Stage[T]:
     """For use by one thread. A write that fails raises from a later call."""
 
     def __init__(

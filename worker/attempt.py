@@ -7,7 +7,6 @@ import traceback
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 from redis import RedisError
@@ -26,8 +25,6 @@ from store.errors import UNREACHABLE, StoreError, explain
 from store.memory import Share
 from store.store import Store
 from worker.lease import Lease, Released
-
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +90,7 @@ def _redis_folder() -> Path | None:
     return Path(folder) if folder and Path(folder).is_dir() else None
 
 
-def _persistently(step: Callable[[], T]) -> T:
+def _persistently[T](step: Callable[[], T]) -> T:
     """Outlast a restart of Redis or the object store rather than throw the work away."""
     give_up = time.monotonic() + _OBJECT_STORE_PATIENCE_SECONDS
     while True:

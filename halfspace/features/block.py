@@ -77,10 +77,10 @@ class Cells(ABC):
         """With "" for a missing value."""
 
     @abstractmethod
-    def take(self, positions: Indices) -> "Cells":
+    def take(self, positions: Indices) -> Cells:
         """Some of its rows."""
 
-    def joined(self, parts: Sequence[Self]) -> "Cells":
+    def joined(self, parts: Sequence[Self]) -> Cells:
         """Concatenate cells that one encoder read. Only JSON cells can join more than one part."""
         (only,) = parts
         return only
@@ -102,12 +102,12 @@ class Block:
     def key(cls) -> str:
         return cls.__name__.lower()
 
-    def save(self, encoder: "Encoder") -> "Encoder":
+    def save(self, encoder: Encoder) -> Encoder:
         stored = {self.key(): msgspec.to_builtins(self)}
         return encoder.replace(blocks={**(encoder.blocks or {}), **stored})
 
     @classmethod
-    def load(cls, encoder: "Encoder") -> Self | None:
+    def load(cls, encoder: Encoder) -> Self | None:
         """The block that `save` stored, if any. The stored form need not be trusted."""
         stored = (encoder.blocks or {}).get(cls.key())
         return None if stored is None else msgspec.convert(stored, cls)
@@ -118,7 +118,7 @@ class EncodedBlock(Block, ABC):
 
     @classmethod
     @abstractmethod
-    def fit(cls, encoder: "Encoder", data: TrainingRows) -> Self | None:
+    def fit(cls, encoder: Encoder, data: TrainingRows) -> Self | None:
         """Learn the block, or None where it does not apply. `encoder` has the earlier blocks."""
 
     @abstractmethod

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, reduce
-from typing import Annotated, Any, NamedTuple, Self, TypeVar
+from typing import Annotated, Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -49,7 +49,6 @@ _CHUNK_CELLS, _FEWEST_CHUNK_ROWS = 1 << 18, 256
 _CELLS_IN_A_TEXT = 50
 _THREADED_CHUNKS = 16
 
-_Kind = TypeVar("_Kind", bound=ColumnBlock)
 _WIDEST_DENSE_ROW = 200_000
 
 
@@ -73,7 +72,7 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
     blocks: dict[str, Any] | UnsetType = UNSET  # the stored forms of any other blocks
 
     @classmethod
-    def fit(cls, data: TrainingRows) -> "Encoder":
+    def fit(cls, data: TrainingRows) -> Encoder:
         """Learn every block from the given rows alone."""
         chosen = data.selection
         names = tuple(column.name for column in chosen.profile.columns)
@@ -139,7 +138,7 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
         """The features of wide blocks, such as text. They follow the plain or the learnt ones."""
         return self._of_columns(wide=True)
 
-    def block(self, kind: type[_Kind]) -> _Kind | None:
+    def block[Kind: ColumnBlock](self, kind: type[Kind]) -> Kind | None:
         """Its column block of that kind, which is loaded only once."""
         blocks = (self.wide if kind.wide else self.plain).blocks
         return next((each for each in blocks if isinstance(each, kind)), None)
@@ -160,7 +159,7 @@ class Encoder(Record, frozen=True, dict=True, forbid_unknown_fields=True):
         blocks = [*filter(None, (kind.load(self) for kind in learnt_types().values()))]
         return Basis(blocks, self.plain, self.columns) if blocks else None
 
-    def with_basis(self, basis: Basis | None) -> "Encoder":
+    def with_basis(self, basis: Basis | None) -> Encoder:
         return reduce(
             lambda encoder, block: block.save(encoder), basis.blocks if basis else (), self
         )

@@ -30,12 +30,12 @@ class Moments(NamedTuple):
     @classmethod
     def of(
         cls, table: Table, rows: Indices | None, weights: Floats | None, names: list[str]
-    ) -> "Moments":
+    ) -> Moments:
         columns, count = table.find(names), table.rows if rows is None else len(rows)
         step = max(1, _BLOCK_CELLS // max(1, count))
         spans = [slice(n, min(n + _BLOCK_CELLS, count)) for n in range(0, count or 1, _BLOCK_CELLS)]
 
-        def of_span(group: Sequence[Column], span: slice) -> "Moments":
+        def of_span(group: Sequence[Column], span: slice) -> Moments:
             some = span if rows is None else rows[span]
             block = np.array([read_numbers(table, c, c.notation, some) for c in group], np.float64)
             return cls(0, *_of_block(block, None if weights is None else weights[span]))
@@ -47,7 +47,7 @@ class Moments(NamedTuple):
         found: list[Any] = [np.empty((5, 0)), *ordered_map(of_group, range(0, len(columns), step))]
         return cls(count if weights is None else weights.sum(), *np.hstack(found))
 
-    def merged(self, other: "Moments") -> "Moments":
+    def merged(self, other: Moments) -> Moments:
         """The pairwise update of Chan, Golub and LeVeque, which is stable for large means."""
         counts, gaps = self.counts + other.counts, other.means - self.means
         shares = other.counts / np.maximum(counts, _TINY)

@@ -51,7 +51,7 @@ class RowReader:
             try:
                 # Unlike numpy, struct takes no text, and checks each row's length as well.
                 packed = b"".join(starmap(self.pack, rows))
-            except (struct.error, TypeError):
+            except struct.error, TypeError:
                 pass
             else:
                 numbers = np.frombuffer(packed).reshape(len(rows), len(self.names))

@@ -120,7 +120,7 @@ class Counts:
     def rows(self) -> float:
         return float(self.bins[-1].sum())
 
-    def add(self, other: "Counts") -> None:
+    def add(self, other: Counts) -> None:
         self.bins += other.bins
         self.squares += other.squares
 

@@ -201,7 +201,7 @@ def _effect(
     pairs = [*zip(grid[2:], others, strict=True)]
     if column.is_numeric:
         points = [Point(*pair) for pair in pairs[: len(pairs) - len(names)]]
-        levels = [*map(Level, names, others[len(points) :])] or UNSET
+        levels = [*map(Level, names, others[len(points) :], strict=True)] or UNSET
         return structs.replace(effect, points=points, levels=levels, missing=missing)
     if column.kind != "text":
         return structs.replace(effect, levels=[Level(*pair) for pair in pairs], missing=missing)

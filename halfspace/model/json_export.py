@@ -39,7 +39,7 @@ class ExportedModel(Report, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     reference: Annotated[dict[str, Any], about("What drift is measured from.")] | UnsetType = UNSET
 
     @classmethod
-    def of(cls, model: "Model") -> Self:
+    def of(cls, model: Model) -> Self:
         discriminant = model.discriminant
         return cls(
             **msgspec.structs.asdict(model.report),

@@ -67,7 +67,7 @@ class Model:
         """[rows, classes], in the order of `classes`."""
         return self.discriminant.probabilities(self._score_table(table, read))
 
-    def evaluate(self, table: Any, **read: Any) -> "Evaluation":
+    def evaluate(self, table: Any, **read: Any) -> Evaluation:
         """The figures of validation on a labelled data frame or file, and its drift."""
         from halfspace.model.evaluation import evaluate_file
 
@@ -114,16 +114,16 @@ class Model:
         is_linear = not (self.discriminant.basis or self.encoder.derived)
         return is_linear and len(self.classes) == 2 and self.report.training.solver == "logistic"
 
-    def effects(self) -> "Effects":
+    def effects(self) -> Effects:
         """What each input does to the score."""
         from halfspace.model.effects import find_effects
 
         return find_effects(self)
 
-    def with_notes(self, notes: Sequence[str]) -> "Model":
+    def with_notes(self, notes: Sequence[str]) -> Model:
         return self.with_report(notes=[*dict.fromkeys(notes)])
 
-    def with_report(self, **fields: Any) -> "Model":
+    def with_report(self, **fields: Any) -> Model:
         return replace(self, report=msgspec.structs.replace(self.report, **fields))
 
     def scores(self, X: Matrix, first_row: int = 0) -> Floats:

@@ -145,7 +145,7 @@ class Decision(Record, frozen=True):
     recall: float | None = None
     cost: Annotated[float | None, about("Of the mean row, by `costs`.")] = None
 
-    def measured(self, validation: Validation, positive: int) -> "Decision":
+    def measured(self, validation: Validation, positive: int) -> Decision:
         """With the figures of some rows that it labelled."""
         other, own = validation.confusion[1 - positive], validation.confusion[positive]
         rows, costs = sum(own) + sum(other), self.asked.costs
@@ -195,7 +195,7 @@ class Failure(Record, frozen=True, omit_defaults=True):
     certificate: Certificate | None = None
 
     @classmethod
-    def of(cls, error: HalfspaceError) -> "Failure":
+    def of(cls, error: HalfspaceError) -> Failure:
         return cls(error.code, error.detail, error.certificate)
 
 

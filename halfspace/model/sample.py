@@ -19,7 +19,7 @@ class Sample(NamedTuple):
     origins: Indices | None = None  # their places in the dataset, from 0. Format 1 has none.
 
     @classmethod
-    def of(cls, encoder: Encoder, X: Matrix, y: Indices, origins: Indices) -> "Sample":
+    def of(cls, encoder: Encoder, X: Matrix, y: Indices, origins: Indices) -> Sample:
         return cls(csr_array(X[:, : encoder.base_width]), y, origins)
 
 

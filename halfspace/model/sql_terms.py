@@ -24,7 +24,7 @@ class Term:
     """A template with its operands in braces, as `str.format` takes it."""
 
     template: str
-    operands: Sequence["Term"] = ()
+    operands: Sequence[Term] = ()
     is_input: bool = False  # whether it reads the table itself
 
 

@@ -21,7 +21,7 @@ MOST_WORDS = 5  # for a row
 
 
 def deciding_words(
-    model: "Model", X: Matrix, texts: Mapping[str, Sequence[str]], chosen: Indices
+    model: Model, X: Matrix, texts: Mapping[str, Sequence[str]], chosen: Indices
 ) -> list[list[Word]]:
     """For each row, the words and tags that count most towards its chosen class."""
     found = [Counter[tuple[str, str]]() for _ in chosen]
@@ -45,7 +45,7 @@ def deciding_words(
     return [[Word(*key, n) for key, n in own.most_common(MOST_WORDS) if n > 0] for own in found]
 
 
-def tag_contributions(model: "Model", X: Matrix) -> Iterator[tuple[UsedColumn, Floats, Floats]]:
+def tag_contributions(model: Model, X: Matrix) -> Iterator[tuple[UsedColumn, Floats, Floats]]:
     """Each column of tags, its flags [rows, tags], and their scores [rows, functions, tags]."""
     encoder, weights, basis = model.encoder, model.discriminant.weights, model.discriminant.basis
     columns = [each for each in encoder.worded if each.kind == "tags"]

@@ -145,7 +145,7 @@ class Column:
     def text_bytes(self) -> int:
         return int(self.values.estimated_size()) if isinstance(self.values, pl.Series) else 0
 
-    def take(self, rows: Indices) -> "Column":
+    def take(self, rows: Indices) -> Column:
         if isinstance(self.values, np.ndarray):
             return Column(self.name, self.values[rows], self.notation, self.divisor)
         return Column(self.name, compacted(self.values.gather(rows)), self.notation)

@@ -54,7 +54,7 @@ class Table:
             return rows + self.origin.start if self.origin.start else rows
         return self.origin[rows]
 
-    def take(self, rows: Indices) -> "Table":
+    def take(self, rows: Indices) -> Table:
         columns = tuple(column.take(rows) for column in self.columns)
         block = None if self.block is None else self.block[rows]
         return Table(self.profile, columns, block, self.origin_of(rows))

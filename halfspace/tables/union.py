@@ -76,7 +76,9 @@ def union(datasets: Mapping[str, Dataset], limits: Limits, exact: bool) -> Datas
     whole = Dataset(profile, Layout((*columns,), part_rows, width), part)
     if exact:
         found = profile_columns(whole, tally_columns(whole, limits.classes), limits.classes, None)
-        profile = structs.replace(profile, columns=(*map(_corrected, profiles, found),))
+        profile = structs.replace(
+            profile, columns=(*map(_corrected, profiles, found, strict=True),)
+        )
     if first.profile.nonzeros is not None:
         lengths = sum(
             (Counter(dict(d.profile.nonzeros_by_row)) for d in datasets.values()), Counter[int]()

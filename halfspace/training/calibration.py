@@ -21,7 +21,7 @@ class Calibration(NamedTuple):
     def apply(self, logits: Floats) -> Floats:
         return logits / self.temperature + (0.0 if self.shift is None else self.shift)
 
-    def faded(self, share: float, gain: float) -> "Calibration":
+    def faded(self, share: float, gain: float) -> Calibration:
         """With only a share of its effect, on logits that were already multiplied by `gain`."""
         if share >= 1 or self.shift is None:
             return self

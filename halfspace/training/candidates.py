@@ -39,7 +39,7 @@ class Candidate:
     additive_l2: float | None = None  # the penalty on the scaled signals and curves, if not l2
     text_l2: float | None = None  # beside a learnt basis, the penalty on text, if not l2
     # Of a blend: the candidates whose scores it sums, each times a factor, the largest last.
-    parts: tuple[tuple[float, "Candidate"], ...] = ()
+    parts: tuple[tuple[float, Candidate], ...] = ()
 
     @property
     def stretches(self) -> tuple[float, float]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TypeVar
 
 import msgspec
 
@@ -16,15 +15,13 @@ from solvers.capacity import check
 from solvers.catalog import resolve
 from solvers.errors import SolverError
 
-Spec = TypeVar("Spec", bound=TrainingSpec)
-
 _FEWEST_ROWS_TO_VALIDATE = 20
 _MOST_ROWS_FOR_FOLDS = 10_000
 _MOST_ROWS_FOR_LEARNT_FOLDS = 3000
 _MOST_CELLS_FOR_FOLDS = 2_000_000
 
 
-def complete(spec: Spec, plan: Plan, limits: Limits) -> tuple[Spec, list[str]]:
+def complete[Spec: TrainingSpec](spec: Spec, plan: Plan, limits: Limits) -> tuple[Spec, list[str]]:
     """The spec with no default left open but what `auto` chooses, and any notes on that."""
     notes, validation = [], spec.method
     if spec.validation == "auto" and _scorable_rows(plan) < _FEWEST_ROWS_TO_VALIDATE:

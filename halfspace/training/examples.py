@@ -27,17 +27,17 @@ class Examples:
     weights: Floats | None = None  # all above 0
 
     @classmethod
-    def of(cls, table: Table, plan: Plan) -> "Examples":
+    def of(cls, table: Table, plan: Plan) -> Examples:
         labelled = labelled_rows(table, plan.label, plan.classes, plan.exact_labels)
         weights = read_weights(table, plan.weight, labelled.rows)
         examples = cls(table, labelled.rows, labelled.y, weights)
         return examples if weights is None else examples.take(np.flatnonzero(weights))
 
-    def take(self, positions: Indices | slice) -> "Examples":
+    def take(self, positions: Indices | slice) -> Examples:
         weights = None if self.weights is None else self.weights[positions]
         return Examples(self.table, self.rows[positions], self.y[positions], weights)
 
-    def fit_encoder(self, plan: Plan, stream: "Stream | None" = None) -> Encoder:
+    def fit_encoder(self, plan: Plan, stream: Stream | None = None) -> Encoder:
         """With a `stream`, these rows are a sample of it."""
         rows = self.table, self.row_subset, self.y, self.weights
         return Encoder.fit(TrainingRows(plan, *rows, stream.columns if stream else None))

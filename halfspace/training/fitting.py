@@ -49,7 +49,7 @@ class Trained:
     """Unless the scores are log odds, its temperature is their size on the training rows."""
     scores: Any = None  # of the training rows, for a rough final fit
 
-    def recounted(self, y: Indices, calibration: Calibration) -> "Trained":
+    def recounted(self, y: Indices, calibration: Calibration) -> Trained:
         """With its training errors counted again, after blending and calibration."""
         if self.scores is None:
             return self

@@ -31,7 +31,7 @@ class Predictions(NamedTuple):
         own = self.probabilities[np.arange(len(self.y)), self.y]
         return -np.log(np.maximum(own, _LEAST_PROBABILITY))
 
-    def take(self, rows: NDArray[np.bool_] | slice) -> "Predictions":
+    def take(self, rows: NDArray[np.bool_] | slice) -> Predictions:
         weights = None if self.weights is None else self.weights[rows]
         return Predictions(self.y[rows], self.predicted[rows], self.probabilities[rows], weights)
 
@@ -71,7 +71,7 @@ class Ranking:
         self.rate = self.wanted.total / self.all.total
 
     @classmethod
-    def of(cls, answers: Predictions, own: int) -> "Ranking":
+    def of(cls, answers: Predictions, own: int) -> Ranking:
         return cls(answers.probabilities[:, own], answers.y == own, answers.weights)
 
     def flagged(self, thresholds: Floats) -> tuple[Floats, Floats]:

@@ -57,7 +57,8 @@ def _columns(task: Task, model: Model) -> list[Binning]:
             binning = Binning(moves_on=True)
         else:
             binning = _by_quantile(sets[0])
-        counts = [*map(_counts, (_bins(binning, column, values) for values in sets), samples)]
+        bins = (_bins(binning, column, values) for values in sets)
+        counts = [*map(_counts, bins, samples, strict=True)]
         found.append(structs.replace(binning, name=column.name, counts=counts))
     return found
 

@@ -31,7 +31,7 @@ class Scheme:
         rows = np.concatenate([scored.rows for _, scored in self.splits])
         return splits.renumbered(self.groups[np.searchsorted(task.training.rows, rows)])
 
-    def thinned(self, task: Task, size: int) -> tuple["Scheme", Indices]:
+    def thinned(self, task: Task, size: int) -> tuple[Scheme, Indices]:
         """With about so many of the scored rows, and their positions among them all."""
         y = np.concatenate([scored.y for _, scored in self.splits])
         if len(y) <= size:

@@ -52,7 +52,7 @@ class Trial:
         if held:
             self.fits.append((held, trained.discriminant))
 
-    def take(self, rows: Indices) -> "Trial":
+    def take(self, rows: Indices) -> Trial:
         y, predicted, logits = self.y[rows], self.predicted[rows], self.logits[rows]
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, y=y, weights=weights, predicted=predicted, logits=logits)

@@ -131,7 +131,7 @@ def _obey(
             if limit := guard.recv():
                 limits[guard] = limit
             children[guard].resume()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             guard.close()
             children.pop(guard).kill()
 

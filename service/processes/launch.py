@@ -66,7 +66,7 @@ def require_usable_redis(url: str) -> list[str]:
     try:
         requirements.require(connection := Connection(url))
         return requirements.limitations(connection)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         # The library's message could quote the password.
         raise SettingsError(
             "The Redis URL must look like redis://:PASSWORD@HOST:6379/0, with any special "

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
 from multiprocessing.connection import Connection, wait
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 
@@ -25,8 +25,6 @@ from service.processes.allowance import Allowance, for_reply
 from service.processes.forker import Child, Forker
 from service.settings import MIB, Settings
 from store.memory import MemoryBudget, Share, for_jobs
-
-T = TypeVar("T")
 
 _POLL_SECONDS = 0.1
 # A child's first share, and the least that it grows by. One that is left with more is replaced,
@@ -59,7 +57,7 @@ class ProcessPool:
             with suppress(EOFError, OSError, psutil.Error):  # Then that task will try again.
                 self._idle.append(self._forker.fork())
 
-    def run(
+    def run[T](
         self,
         task: Callable[..., T],
         *arguments: Any,
@@ -97,7 +95,7 @@ class ProcessPool:
             most = max(_STEP_BYTES, _LINGERING_SHARE * self._budget.size)
             reusable = len(self._idle) < _MOST_IDLE and (grown := child.growth()) <= most
             return outcome
-        except (EOFError, OSError, psutil.NoSuchProcess):
+        except EOFError, OSError, psutil.NoSuchProcess:
             detail = "The process doing this work died, most likely for lack of memory."
             raise ApiError(503, "work_interrupted", detail) from None
         finally:

@@ -29,7 +29,7 @@ def signal_group(group: int, number: int) -> bool:
     """Whether the group still has a process."""
     try:
         os.killpg(group, number)
-    except (ProcessLookupError, PermissionError):
+    except ProcessLookupError, PermissionError:
         return False
     return True
 

@@ -28,10 +28,10 @@ _RESTART_SECONDS = 1
 @dataclass
 class _Child:
     name: str
-    start: Callable[[], "subprocess.Popen[bytes]"]
+    start: Callable[[], subprocess.Popen[bytes]]
     prepare: Callable[[], bool]
     """Called before each start. False when the disk is too full for one."""
-    process: "subprocess.Popen[bytes]"
+    process: subprocess.Popen[bytes]
     started: float = field(default_factory=time.monotonic)
     ended: bool = False
 
@@ -59,7 +59,7 @@ class _Supervisor:
         prepare: Callable[[], bool],
         environment: dict[str, str] | None = None,
     ) -> _Child:
-        def start() -> "subprocess.Popen[bytes]":
+        def start() -> subprocess.Popen[bytes]:
             # A group of its own: Ctrl-C comes here only, and the children are stopped in order.
             return subprocess.Popen(
                 command,

@@ -85,7 +85,7 @@ class WorkerWatch:
         try:
             if self._alive_here() - self._others:
                 self._heard, self._silent = True, 0
-        except (RedisError, StoreError):
+        except RedisError, StoreError:
             self._silent = 0
         stopped = psutil.Process(pid).status() == psutil.STATUS_STOPPED
         self._stopped = self._stopped + 1 if stopped else 0

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, cast
 
 import flask_smorest
 import numpy as np
@@ -18,8 +18,6 @@ from service.http.problems import ApiError
 from service.http.replies import csv_reply, json_reply, wants_csv
 from store.encoding import Document
 from store.idempotency import IdempotencyKey
-
-View = TypeVar("View", bound=Callable[..., Any])
 
 BINARY = {"schema": {"type": "string", "format": "binary"}}
 FILE_BODY = {
@@ -52,7 +50,7 @@ class _Parser(FlaskParser):
 
 
 class _Decorator(Protocol):
-    def __call__(self, view: View) -> View: ...
+    def __call__[View: Callable[..., Any]](self, view: View) -> View: ...
 
 
 class Routes(Protocol):

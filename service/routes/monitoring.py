@@ -68,6 +68,6 @@ def _names_datasets(service: Backend, upload: Upload) -> EvaluateRequest | None:
         return None
     try:
         given = parse_object(upload.path.read_bytes(), service.settings)
-    except (ApiError, HalfspaceError):
+    except ApiError, HalfspaceError:
         return None
     return parse(EvaluateRequest, given) if [*given] == ["dataset"] else None

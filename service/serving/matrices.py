@@ -3,13 +3,9 @@
 from typing import Any
 
 import numpy as np
+import simdjson
 
 from halfspace.arrays import Floats
-
-try:
-    import simdjson
-except ImportError:  # From Python 3.14. The general reader takes up to twice as long.
-    simdjson = None  # type: ignore[assignment]
 
 _WORTH_IT_BYTES = 2048
 
@@ -19,7 +15,7 @@ def split_rows(body: bytes) -> tuple[dict[str, Any], Floats] | None:
 
     Anything else gives None, and is left to the general reader and its messages.
     """
-    if len(body) < _WORTH_IT_BYTES or not simdjson:
+    if len(body) < _WORTH_IT_BYTES:
         return None
     try:
         document = simdjson.Parser().parse(body)
@@ -31,7 +27,7 @@ def split_rows(body: bytes) -> tuple[dict[str, Any], Floats] | None:
         numbers = np.frombuffer(rows.as_buffer(of_type="d"))
         widths = set(map(len, rows))  # type: ignore[arg-type]
         others = {name: _flat(document[name]) for name in document if name != "rows"}
-    except (ValueError, TypeError, KeyError, RuntimeError):
+    except ValueError, TypeError, KeyError, RuntimeError:
         return None
     # `as_buffer` flattens any nesting, which shows as extra brackets.
     lists = 1 + len(rows) + sum(isinstance(value, list) for value in others.values())

@@ -78,7 +78,7 @@ def _model_named(body: bytes, settings: Settings) -> str:
         with _scanning:
             time.sleep(_PAUSE_SECONDS)
             return _NAMING.decode(body).model
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeError, RecursionError:
         return str(_parse(body, settings)[0]["model"])
 
 

@@ -87,7 +87,7 @@ def _from_bytes(name: str, datatype: str, data: memoryview) -> NDArray[Any]:
             cells.append(str(data[start + _LENGTH.size : stop], "utf-8"))
             start = stop
         return np.array(cells, dtype=object)
-    except (ValueError, struct.error):
+    except ValueError, struct.error:
         what = "length-prefixed UTF-8 texts" if datatype == "BYTES" else f"{datatype} values"
         raise invalid(f"Input {name!r}: its bytes are not whole {what}.") from None
 

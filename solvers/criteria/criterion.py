@@ -94,11 +94,11 @@ class Criterion:
             least = min(least, tally[3])
         return Evaluation(Iterate(weights, value, errors, cost, least), gradient, curvatures)
 
-    def parts(self, shuffle: np.random.Generator | None = None) -> Iterator["Criterion"]:
+    def parts(self, shuffle: np.random.Generator | None = None) -> Iterator[Criterion]:
         """Criteria in memory whose losses sum to this one's. Their penalties do not count."""
         yield self
 
-    def curved(self, here: Evaluation) -> Iterator[tuple["Criterion", Floats]]:
+    def curved(self, here: Evaluation) -> Iterator[tuple[Criterion, Floats]]:
         """Each part, with its rows' curvatures at a point."""
         yield self, here.curvatures
 
@@ -115,11 +115,11 @@ class Criterion:
             total += float(np.vdot(curvatures * change, change))
         return total
 
-    def on(self, problem: Problem) -> "Criterion":
+    def on(self, problem: Problem) -> Criterion:
         """The same criterion in other coordinates."""
         return self if problem is self.problem else replace(self, problem=problem)
 
-    def subset(self, rows: Integers) -> "Criterion":
+    def subset(self, rows: Integers) -> Criterion:
         """The criterion of some rows, with their share of the penalty."""
         whole = self.terms
         y, factors, costs, targets = (

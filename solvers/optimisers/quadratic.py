@@ -32,7 +32,7 @@ class WorkingSet(NamedTuple):
     signs: Floats
 
 
-def _unknowns(criterion: Criterion, here: Evaluation, working: WorkingSet) -> "Unknowns":
+def _unknowns(criterion: Criterion, here: Evaluation, working: WorkingSet) -> Unknowns:
     from solvers.criteria.proximal_kernels import Unknowns
 
     values, slopes = (each.flat[working.places] for each in (here.at.weights, here.gradient))
@@ -89,7 +89,7 @@ def _inverse_corner(corner: Floats) -> Floats:
     return np.asarray(np.linalg.pinv(corner, 1e-10, hermitian=True), float)
 
 
-def _solve(hessian: Floats, own: "Unknowns", features: Integers, plenty: float) -> float:
+def _solve(hessian: Floats, own: Unknowns, features: Integers, plenty: float) -> float:
     """Minimise in place, with the biases eliminated. Returns the factor that `minimum` gives."""
     from solvers.criteria.proximal_kernels import Unknowns
 
@@ -114,7 +114,7 @@ def _block(matrix: Floats, places: Integers) -> Floats:
     return matrix.take(places, 0).take(places, 1)
 
 
-def _solve_lasso(hessian: Floats, own: "Unknowns", plenty: float) -> float:
+def _solve_lasso(hessian: Floats, own: Unknowns, plenty: float) -> float:
     """Coordinate descent finds the zeros. Unless it gains `plenty`, Cholesky finds the rest."""
     from solvers.criteria.proximal_kernels import descend_on_matrix
 

@@ -102,7 +102,7 @@ def test_weights_keep_their_signs_at_the_least_cost(name, l1):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_it_agrees_with_scikit_learn(classes):
     problem = random_problem(classes, rows=200, features=10)
-    peer = LogisticRegression(C=1 / 4, l1_ratio=1, solver="saga", tol=1e-10, max_iter=20_000)
+    peer = LogisticRegression(alpha=4, l1_ratio=1, solver="saga", tol=1e-10, max_iter=20_000)
     found = fit(SolverSpec("logistic", l1=4.0, l2=0.0, tol=1e-13), problem)
     np.testing.assert_allclose(found.weights, peer.fit(problem.X, problem.y).coef_, atol=1e-4)
     targets = np.eye(3)[problem.y] if classes > 2 else 2.0 * problem.y - 1

@@ -43,7 +43,7 @@ def test_it_is_within_its_tolerance_when_it_says_so(classes, dtype, tol, dense_c
     factors = 0.3 + y if weighted else np.ones(len(y))
     problem = Problem(X.astype(dtype), y, classes, factors if weighted else None)
     found = fit(SolverSpec("logistic", l2=0.5, tol=tol), problem)
-    theirs = LogisticRegression(C=2, tol=1e-10, solver="newton-cg").fit(X, y, factors)
+    theirs = LogisticRegression(alpha=0.5, tol=1e-10, solver="newton-cg").fit(X, y, factors)
     value, errors = criterion(X, y, found.weights, found.bias, factors)
     assert (found.stop, found.errors) == ("converged", errors)
     assert found.criterion == pytest.approx(value, rel=1e-5 if dtype == np.float32 else 1e-12)

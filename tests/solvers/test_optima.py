@@ -96,7 +96,7 @@ def test_penalised_least_squares_is_ridge_regression():
 )
 def test_logistic_agrees_with_scikit_learn_on_every_route(size):
     problem = random_problem(size[0], rows=size[1], features=size[2], noise=4)
-    oracle = LogisticRegression(C=0.1, tol=1e-8, solver="newton-cg").fit(problem.X, problem.y)
+    oracle = LogisticRegression(alpha=10, tol=1e-8, solver="newton-cg").fit(problem.X, problem.y)
     result = fit(SolverSpec("logistic", l2=10), problem)
     assert result.stop == "converged"
     assert result.weights == pytest.approx(oracle.coef_, abs=2e-3)

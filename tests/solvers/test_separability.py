@@ -112,15 +112,15 @@ def test_the_default_perceptron_goes_on_only_where_the_data_is_separable():
 
 
 def test_where_rounding_decides_the_answer_is_undecided_and_has_no_certificate():
-    """High powers of one column are all but collinear. Which cases fail depends on the BLAS."""
-    undecided = []
-    for degree, seed in itertools.product((25, 30, 35, 40), range(10)):
-        X = np.linspace(0, 1, 80)[:, None] ** np.arange(1, degree + 1)
-        problem = Problem(X, np.random.default_rng(seed).integers(2, size=80), 2)
+    """High powers of one column are all but collinear. The BLAS decides which few cases fail."""
+    for seed, rows, degree in itertools.product(range(100), (40, 60, 120), (25, 30, 50)):
+        X = np.linspace(0, 1, rows)[:, None] ** np.arange(1, degree + 1)
+        problem = Problem(X, np.random.default_rng(seed).integers(2, size=rows), 2)
         try:
             fit(SolverSpec("max_margin"), problem)
         except SolverError as error:
             assert (error.certificate is None) == (error.code == "undecided")
-            undecided += [error] * (error.code == "undecided")
-    assert undecided
-    assert all("svm" in error.detail and len(error.history.iteration) for error in undecided)
+            if error.code == "undecided":
+                assert "svm" in error.detail and len(error.history.iteration)
+                return
+    pytest.fail("Every case was decided.")

@@ -24,7 +24,7 @@ def holds(found, expected):
     if isinstance(expected, dict):
         return all(holds(found[name], value) for name, value in expected.items())
     if isinstance(expected, list):
-        return len(found) == len(expected) and all(map(holds, found, expected))
+        return len(found) == len(expected) and all(map(holds, found, expected, strict=True))
     return (
         np.isclose(found, expected, rtol=1e-6) if isinstance(expected, float) else found == expected
     )

@@ -54,7 +54,7 @@ class Basis:
         self.kinds = tuple(block.key() for block in blocks[1:])
         self.owners = plain.owners[first.places]
 
-    def of(self, blocks: Sequence[LearntBlock]) -> "Basis":
+    def of(self, blocks: Sequence[LearntBlock]) -> Basis:
         """Other blocks, on the same signals."""
         return Basis([self.scaled, *blocks], self._plain, self._columns)
 

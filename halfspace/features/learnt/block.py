@@ -45,7 +45,7 @@ class Learnt(NamedTuple):
     The mixing sets what the penalty punishes. It ends up in the weights, so no model holds it.
     """
 
-    block: "LearntBlock"
+    block: LearntBlock
     mixing: NDArray[Any] | float  # one factor, a factor for each feature, or upper triangular
 
 

@@ -70,7 +70,7 @@ class Radial(LearntBlock):
 
     def reads(self, signals: int) -> Sparse:
         is_read = self._fields[0].any(axis=1)
-        return csr_array(np.tile(is_read / max(1, is_read.sum()), (self.width, 1)))
+        return csr_array(np.tile(is_read / max(1, int(is_read.sum())), (self.width, 1)))
 
     def transform(self, signals: Signals) -> NDArray[Any]:
         metric, products, at_zero = (np.asarray(a, signals.scaled.dtype) for a in self.arrays)

@@ -56,7 +56,7 @@ class Scaled(LearntBlock):
         low, high = np.maximum(low, centres - reach), np.minimum(high, centres + reach)
         scales = np.where(high > low, ordered.clip(low, high).std(axis=0), ordered.std(axis=0))
         varied = ((ordered != 0) & (ordered != 1)).any(axis=0)
-        is_number = varied | np.array([plain.names[place] in numbers for place in places], bool)
+        is_number = varied | np.array([plain.names[at] in numbers for at in places.tolist()], bool)
         scales = np.where(varied & (scales > 1 / LARGEST), scales, 1.0) * is_number
         return cls(places.tolist(), (centres * varied).tolist(), scales.tolist())
 

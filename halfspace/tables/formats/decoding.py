@@ -39,7 +39,7 @@ def encoding_of(start: bytes, declared: str | None) -> str:
     try:
         if codecs.lookup(name).name not in _NOT_CHARSETS and "a".encode(name):
             return codecs.lookup(name).name
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         pass
     detail = f"?encoding= cannot be {quote(name)}. Use a name such as utf-8, cp1252 or utf-16."
     raise HalfspaceError("bad_option", detail)

@@ -33,7 +33,7 @@ def refusing_damage(context: ReadContext) -> Iterator[None]:
     """Turn whatever a parser raises on a damaged file into a refusal."""
     try:
         yield
-    except (HalfspaceError, MemoryError):
+    except HalfspaceError, MemoryError:
         raise
     except context.own_errors:
         raise

@@ -91,7 +91,7 @@ def _from_rows(
             raise HalfspaceError("ragged_row", detail)
         if isinstance(rows[0], list):
             names = [*([""] * len(rows[0]) if names is None else names), LABEL]
-        rows = [*map(_labelled, rows, labels)]
+        rows = [*map(_labelled, rows, labels, strict=True)]
     blocks = [rows[start : start + _BLOCK_ROWS] for start in range(0, len(rows), _BLOCK_ROWS)]
     if isinstance(rows[0], list):
         source = Arrays(lambda: blocks, "json", context, names).source

@@ -71,7 +71,7 @@ def read(path: Path, context: ReadContext) -> Source:
     return sheet_source(sheet, "ods", [*notes, *tables[sheet.name].notes], context)
 
 
-def _parse(archive: zipfile.ZipFile, name: str, content: "_Content", context: ReadContext) -> None:
+def _parse(archive: zipfile.ZipFile, name: str, content: _Content, context: ReadContext) -> None:
     parser = expat.ParserCreate()
     parser.buffer_text = True
     parser.StartElementHandler, parser.EndElementHandler = content.start, content.end

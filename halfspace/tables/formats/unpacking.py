@@ -4,9 +4,9 @@ import bz2
 import gzip
 import lzma
 import re
-import sys
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
@@ -19,11 +19,6 @@ from halfspace.tables.formats.archives import is_document, tar_member, zip_membe
 from halfspace.tables.formats.decoding import read_start
 from halfspace.tables.formats.xz import XzReader
 from halfspace.tables.source import ReadContext
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 _CHUNK = 1 << 20
 _START_BYTES = 512

@@ -121,7 +121,7 @@ class Tally:
         others, common = self.counts[~self.is_common], self.counts[self.is_common]
         # The second is the closer, and is exact where all differ. Uneven counts can spoil it.
         by_share = len(others) / self.share
-        by_rows = (self.rows - common.sum()) * len(others) / max(1, others.sum())
+        by_rows = (self.rows - common.sum()) * len(others) / max(1, int(others.sum()))
         agree = abs(by_rows - by_share) < 4 * math.sqrt(len(others)) / self.share
         return min(len(common) + round(by_rows if agree else by_share), present)
 

@@ -37,7 +37,7 @@ def _parse_leniently(text: str, max_depth: int) -> object:
         raise HalfspaceError(
             "bad_json", f"This is not valid JSON: {error.msg} ({where})."
         ) from None
-    except (UnicodeEncodeError, RecursionError):
+    except UnicodeEncodeError, RecursionError:
         detail = "This JSON holds half of a surrogate pair, or nests too deeply to read."
         raise HalfspaceError("bad_json", detail) from None
     return value

@@ -64,7 +64,7 @@ def _shape_hashes(matrix: NDArray[np.uint8], length: int) -> NDArray[np.uint64]:
     """Of the first `length` bytes of each row, with every digit a 0, a word at a time."""
     digits = matrix - ZERO
     digits *= digits < 10
-    words = np.subtract(matrix, digits, out=digits).view("<u8")
+    words: NDArray[np.uint64] = np.subtract(matrix, digits, out=digits).view("<u8")
     words[:, -1] &= np.uint64((1 << 8 * int(length % _WORD)) - 1)
     if words.shape[1] == 1:
         return words[:, 0]
@@ -76,7 +76,8 @@ def _shape_hashes(matrix: NDArray[np.uint8], length: int) -> NDArray[np.uint64]:
 def _groups(keys: NDArray[Any]) -> list[Indices]:
     """The positions of equal keys."""
     # Most cells have one of a few shapes, and picking those out is quicker than sorting them.
-    groups, is_left = [], np.ones(len(keys), np.bool_)
+    groups: list[Indices] = []
+    is_left = np.ones(len(keys), np.bool_)
     while len(groups) < _FEW_GROUPS and is_left[first := is_left.argmax()]:
         groups.append(np.flatnonzero(is_same := keys == keys[first]))
         is_left ^= is_same

@@ -4,13 +4,13 @@ import io
 import lzma
 import tarfile
 import zipfile
+from compression import zstd
 
 import pytest
 
 from halfspace.errors import LimitError
 from halfspace.limits import Limits
 from halfspace.tables.formats.detection import file_opener, is_packed
-from halfspace.tables.formats.unpacking import zstd
 from halfspace.tables.options import ReadOptions
 from halfspace.tables.source import ReadContext
 from tests.halfspace.support import cells, fit, notes, read, refused, uploaded, workbook

@@ -44,7 +44,8 @@ def test_the_figures_on_a_second_dataset_are_scikit_learns(classes):
         [getattr(row, n) for row in figures.per_class.values()]
         for n in ("precision", "recall", "f1", "rows")
     ]
-    np.testing.assert_allclose(by_class, metrics.precision_recall_fscore_support(truth, labels))
+    expected = metrics.precision_recall_fscore_support(truth, labels, average=None)
+    np.testing.assert_allclose(by_class, expected)
     for row in figures.thresholds if classes == 2 else ():
         flagged = p[:, 1] >= row.threshold
         assert (row.flagged, row.recall) == pytest.approx(
