@@ -20,7 +20,7 @@ HOPELESS = 3  # times the best time so far
 
 
 def peers(l1: float, rows: int) -> dict[str, Callable[[float], Any]]:
-    sklearn = {"C": 1 / l1, "l1_ratio": 1}
+    sklearn = {"alpha": l1, "l1_ratio": 1}
     return {
         "skglm": lambda tol: SparseLogisticRegression(l1 / rows, tol=tol, max_iter=200),
         # It penalises the bias, unless that is scaled up.

@@ -11,6 +11,7 @@ from halfspace.training.weights import loss_weights
 
 _REACH = math.log(1e3)  # The temperature stays within this factor of 1, as a logarithm.
 _PRIOR, _MOST_STEPS = 0.5, 12
+_FEW_MISTAKES = 10
 _MOST_CELLS = 40_000  # Enough to fit one temperature.
 
 
@@ -56,13 +57,17 @@ def fit_calibration(
 def _fit_affine(logits: Floats, y: Indices, weights: Floats) -> tuple[float, Floats]:
     """The T and shift that minimise the log loss.
 
-    The fit was penalised, so a prior at T = 1 is enough to keep T from zero. Platt's targets would
-    hand each row's doubt to every other class, however remote, and so blur an accurate model.
+    With few mistakes to learn T from, the targets are as in `fit_temperature`, and with more they
+    move to 1. A row's doubt goes to its nearest rival, since remote classes would inflate T.
     """
     classes, centre = logits.shape[1], weights @ logits / len(y)
     # By class, [classes, rows], since numpy is slow along a short last axis.
     spread = np.ascontiguousarray((logits - centre).T)
-    pull = weights @ spread[y, np.arange(len(y))]
+    own, counts = spread[y, np.arange(len(y))], np.bincount(y, minlength=classes)
+    mistakes = np.count_nonzero(logits.argmax(axis=1) != y)
+    smoothing = 1 / (counts[y] + 2) / (1 + (mistakes / _FEW_MISTAKES) ** 2)
+    rivals = np.where(np.arange(classes) == y[:, None], -np.inf, logits).argmax(axis=1)
+    pull = weights @ (own + smoothing * (spread[rivals, np.arange(len(y))] - own))
     start, wanted = np.append(centre, 1.0), np.append(np.bincount(y, weights, classes), pull)
 
     def evaluate(point: Floats) -> tuple[float, Floats]:

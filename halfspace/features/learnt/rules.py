@@ -34,7 +34,7 @@ from solvers.trees.boosting import LEAVES, Side, boost
 Condition = tuple[Place, Value, bool]
 Rule = Annotated[tuple[Condition, ...], Meta(min_length=1, max_length=16)]
 
-_FEWEST_RULES, _MOST_RULES = 60, 600  # for two classes; more get more
+_FEWEST_RULES, _MOST_RULES = 60, 600
 _SCALE = 0.2  # so that the usual penalties are near 1
 _FEWEST_ROWS = 5  # A rule for fewer would describe those very rows.
 
@@ -68,8 +68,7 @@ class Rules(LearntBlock):
 
     @classmethod
     def size(cls, rows: int, signals: int, classes: int) -> int:
-        most = _MOST_RULES * min(classes / 2, 4) ** 0.5
-        return int(np.clip(rows * classes // 4, _FEWEST_RULES, most))
+        return int(np.clip(rows // 2, _FEWEST_RULES, _MOST_RULES))
 
     def is_valid(self, signals: int) -> bool:
         return all(signal < signals for rule in self.rules for signal, _, _ in rule)

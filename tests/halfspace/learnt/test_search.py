@@ -10,6 +10,7 @@ from halfspace.training import budget, exploring
 from halfspace.training.calibration import fit_calibration
 from tests.halfspace.learnt.tables import ALL, accuracy, noisy, shop
 from tests.halfspace.support import noted
+from tests.harness import IRIS
 
 
 def sentinel(rng, rows):
@@ -199,7 +200,16 @@ def test_calibration_stays_finite_where_no_scored_row_is_wrong():
     y = np.arange(30) % 3
     logits = 3.0 * np.eye(3)[y]
     chances = softmax(fit_calibration(logits, y, None, None, np.bincount(y)).apply(logits))
-    assert 0.95 < chances.max() < 0.995
+    assert chances.max() == pytest.approx(11 / 12, abs=0.01)  # Platt's target for ten rows
+
+
+def test_a_small_table_that_happens_to_be_separable_does_not_make_a_model_certain():
+    iris = pl.read_csv(IRIS).with_row_index()
+    is_borderline = pl.col("index").is_in([70, 72, 77, 83, 106, 119, 133])
+    seen, unseen = (iris.filter(rows).drop("index") for rows in (~is_borderline, is_borderline))
+    model = halfspace.train(seen, label="species")
+    own = [model.classes.index(label) for label in unseen["species"]]
+    assert model.predict_proba(unseen)[range(len(own)), own].min() > 0.01
 
 
 def test_calibration_does_not_learn_a_validation_datasets_balance():

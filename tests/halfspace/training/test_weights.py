@@ -127,7 +127,8 @@ def test_a_table_of_counts_is_validated_as_its_cases_would_be(size):
     rows = [(f"r{n}", y, size * (r if y else 100 - r)) for n, r in enumerate(rates) for y in (0, 1)]
     frame = pl.DataFrame(rows, ["region", "y", "n"], orient="row")
     model = halfspace.train(frame, label="y", weight="n")
-    assert_allclose(model.predict_proba(frame)[::2, 1], rates / 100, atol=0.03)
+    # A rate in 100 cases has a standard error of 0.03, so a model may pool or shrink the regions.
+    assert_allclose(model.predict_proba(frame)[::2, 1], rates / 100, atol=0.05 / size**0.25)
     assert model.report.validation.accuracy == pytest.approx(0.9, abs=0.005)
     assert model.report.validation.rows == pytest.approx(1600 * size)
     assert model.report.notes == []
