@@ -9,7 +9,7 @@ from halfspace.features.learnt.curves import quantiles
 from solvers.trees.workspace import Binned
 
 _ROWS_JUDGED = 20_000
-_FEWEST_BINS, _MOST_BINS, _ROWS_PER_BIN = 48, 96, 50
+_BINS = 128
 
 
 class Cut(NamedTuple):
@@ -22,14 +22,13 @@ def bin_signals(
     raw: Floats, groups: Indices, counts: Floats | None
 ) -> tuple[Binned, list[Cut | None]]:
     """A number is a column of bins, and so are all the levels of a category."""
-    count = int(np.clip(len(raw) // _ROWS_PER_BIN, _FEWEST_BINS, _MOST_BINS))
     numbers, categories = np.flatnonzero(groups < 0), np.unique(groups[groups >= 0])
     bins = np.empty((len(numbers) + len(categories), len(raw)), np.uint16)
     cuts: list[Cut | None] = []
     starts, judged = [0], some_rows(len(raw), _ROWS_JUDGED, counts)
     for out, signal in zip(bins, numbers.tolist(), strict=False):
         values = np.ascontiguousarray(raw[:, signal])
-        edges = thresholds(np.sort(values[judged]), count)
+        edges = thresholds(np.sort(values[judged]), _BINS)
         out[:] = len(cuts) + np.searchsorted(edges, values)
         cuts += [*(Cut(signal, each, False) for each in edges.tolist()), None]
         starts.append(len(cuts))
