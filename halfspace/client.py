@@ -95,14 +95,14 @@ class Client:
             _warn([f"The name {promotion['name']!r} was not moved. {promotion['reason']}"])
         return job
 
-    def predict(self, model: str, table: Any, **options: Any) -> NDArray[Any]:
+    def predict(self, model: str, table: Any, **options: Any) -> "NDArray[Any]":
         """The label of each row. `options` are `threshold` and a file's options."""
         import numpy as np
 
         reply = self._predict(model, table, options | {"probabilities": False})
         return np.array(reply["labels"], object if isinstance(reply["classes"][0], str) else None)
 
-    def predict_proba(self, model: str, table: Any, **options: Any) -> NDArray[Any]:
+    def predict_proba(self, model: str, table: Any, **options: Any) -> "NDArray[Any]":
         """[rows, classes], in the order of the model's `classes`."""
         import numpy as np
 

@@ -14,7 +14,7 @@ _MOST_COMPARED = 20_000
 class HalfspaceError(Exception):
     """Input that cannot be used: `code` is stable, `detail` names the cause and the remedy."""
 
-    def __init__(self, code: str, detail: str, *, certificate: Certificate | None = None) -> None:
+    def __init__(self, code: str, detail: str, *, certificate: "Certificate | None" = None) -> None:
         super().__init__(code, detail)
         self.certificate = certificate
         self.code = code

@@ -67,7 +67,7 @@ class Model:
         """[rows, classes], in the order of `classes`."""
         return self.discriminant.probabilities(self._score_table(table, read))
 
-    def evaluate(self, table: Any, **read: Any) -> Evaluation:
+    def evaluate(self, table: Any, **read: Any) -> "Evaluation":
         """The figures of validation on a labelled data frame or file, and its drift."""
         from halfspace.model.evaluation import evaluate_file
 
@@ -114,7 +114,7 @@ class Model:
         is_linear = not (self.discriminant.basis or self.encoder.derived)
         return is_linear and len(self.classes) == 2 and self.report.training.solver == "logistic"
 
-    def effects(self) -> Effects:
+    def effects(self) -> "Effects":
         """What each input does to the score."""
         from halfspace.model.effects import find_effects
 

@@ -73,7 +73,8 @@ def cholesky(matrix: Floats) -> Solve:
 def lower_factor(matrix: Floats) -> Floats | None:
     """Cholesky's L, in Fortran's order, or None if the matrix is not positive definite.
 
-    numpy's own would transpose the matrix twice, which takes as long as factoring it.
+    numpy's own would transpose the matrix twice, which takes as long as factoring it. This one
+    holds the GIL, for up to a second at the largest order.
     """
     factor, failed = dpotrf(matrix.T, lower=True)
     return None if failed or not np.isfinite(factor.diagonal()).all() else np.asarray(factor)

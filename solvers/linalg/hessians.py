@@ -203,10 +203,13 @@ def _total_curvatures(criterion: Criterion, curvatures: Floats) -> Floats:
     total = _row_sums(curvatures)
     if curvatures.shape[1] == 1:
         return total
-    if criterion.loss.multiclass == "softmax":
-        squares = np.einsum("nk,nk->n", curvatures, curvatures)
-        return np.asarray(np.maximum(total - squares / np.maximum(total, 1e-300), 0))
-    return 2 * total
+    if criterion.loss.multiclass != "softmax":
+        return 2 * total
+    squares = np.einsum("nk,nk->n", curvatures, curvatures)
+    found: Floats = total - squares / np.maximum(total, 1e-300)
+    sure = np.flatnonzero(found < 1e-12 * total)  # There the difference is lost in rounding.
+    found[sure] = _row_sums(own_curvatures(criterion, curvatures[sure]))
+    return found
 
 
 def _row_sums(values: Floats) -> Floats:

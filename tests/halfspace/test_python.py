@@ -2,6 +2,7 @@
 
 import datetime
 import gzip
+import inspect
 import subprocess
 import sys
 
@@ -166,3 +167,9 @@ def test_progress_rises_through_a_fit_and_ends_at_one(fields):
     assert fractions == sorted(fractions) and fractions[-2] < fractions[-1] == 1
     assert len({now.fraction for now in seen if now.phase == "training"}) > 2
     assert fractions[-2] > 0.5
+
+
+@pytest.mark.parametrize("name", ["Client", "HalfspaceError", "Model"])
+def test_every_public_method_has_a_signature_to_show(name):
+    methods = inspect.getmembers(getattr(halfspace, name), inspect.isfunction)
+    assert methods and all(inspect.signature(method).parameters for _, method in methods)

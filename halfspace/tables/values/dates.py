@@ -169,7 +169,8 @@ def _days(
     first = _first_day(months)
     is_valid = (month >= 1) & (month <= 12) & (day >= 1) & (year >= 1)
     is_valid &= first + day <= _first_day(months + 1)
-    is_valid &= (hour < 24) & (minute < 60) & (second <= 60)
+    ends_day = (hour == 24) & (minute + second == 0)  # ISO 8601's other midnight
+    is_valid &= ((hour < 24) | ends_day) & (minute < 60) & (second <= 60)
     if not {"day", "one", "name"} & {*fields}:  # 1234-05 is likelier a code.
         is_valid &= (year >= 1900) & (year < 2100)
     offset = 60 * _ZONES.get((match["named"] or "").upper(), 0)

@@ -61,16 +61,16 @@ def _windows(data: bytes, starts: Indices, width: int) -> NDArray[np.uint8]:
 
 
 def _shape_hashes(matrix: NDArray[np.uint8], length: int) -> NDArray[np.uint64]:
-    """Of the first `length` bytes of each row, with every digit a 0, a word at a time."""
+    """Of the first `length` bytes of each row, with every digit a 0."""
     digits = matrix - ZERO
     digits *= digits < 10
     words: NDArray[np.uint64] = np.subtract(matrix, digits, out=digits).view("<u8")
     words[:, -1] &= np.uint64((1 << 8 * int(length % _WORD)) - 1)
     if words.shape[1] == 1:
         return words[:, 0]
-    # Folding the high half in lets the last bytes of a word move more than the last of its product.
-    folded = words ^ (words >> np.uint64(32))
-    return folded @ np.random.default_rng(0).integers(2**63, size=words.shape[1], dtype=np.uint64)
+    # In halves, since a product would lose most of a whole word's last bytes.
+    halves: NDArray[np.uint32] = words.view("<u4")
+    return halves @ np.random.default_rng(0).integers(2**63, size=halves.shape[1], dtype=np.uint64)
 
 
 def _groups(keys: NDArray[Any]) -> list[Indices]:

@@ -113,6 +113,8 @@ def test_other_columns_settle_the_decimal_mark():
         "2024-01-31T00:00:00Z",
         "2024-01-31 05:30:00+05:30",
         "1/31/2024 12:00 AM",
+        "2024-01-30 24:00:00",
+        "1/30/2024 24:00",
     ],
 )
 def test_dates_are_days_since_1970(text):

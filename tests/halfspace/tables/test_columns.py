@@ -1,5 +1,7 @@
 """A column is read all at once exactly as its cells are one by one."""
 
+import itertools
+
 import numpy as np
 import polars as pl
 import pytest
@@ -10,6 +12,8 @@ from halfspace.tables.columns import Notation
 from halfspace.tables.inference import tally
 from halfspace.tables.inference.tally import Tally
 from halfspace.tables.values.cells import CLOCK, clean, clean_all
+from halfspace.tables.values.dates import read_dates
+from halfspace.tables.values.shapes import shapes_of
 
 NUMBERS = [
     *("9", "99.99", "-9.9e-9", "9e999", ".9", "9,999", "9.999", "99,999.9", "9.999,99", "9 999,9"),
@@ -127,3 +131,15 @@ def test_a_tally_stays_small_and_its_estimate_near(monkeypatch, distinct, common
     assert [truth[int(text)] for text in counted.texts] == counted.counts.tolist()
     estimate = counted.distinct(len(values))
     assert estimate == pytest.approx(len(truth), rel=0.06 if commonest else 0)
+
+
+def test_cells_that_differ_only_in_where_their_spaces_are_have_different_shapes():
+    patterns = itertools.product("1 ,", repeat=6)
+    cells = ["".join(f"999{mark}" for mark in marks) for marks in patterns]
+    assert [len(shape.rows) for shape in shapes_of(pl.Series(cells))] == [1] * len(cells)
+
+
+def test_the_midnight_that_ends_a_day_is_read_in_a_long_column_too():
+    cells = pl.Series(["2024-01-30 24:00:00", "2024-01-30 24:00:01"] * 300)
+    (shape,) = shapes_of(cells)
+    np.testing.assert_array_equal(read_dates(shape, None), [19753, np.nan] * 300)
