@@ -7,12 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any
 
 from marshmallow import Schema, fields
 from werkzeug.datastructures import MultiDict
-from werkzeug.exceptions import RequestEntityTooLarge
-from werkzeug.formparser import MultiPartParser
 from werkzeug.wrappers import Request
 
 from halfspace.tables.options import ReadOptions
@@ -20,15 +18,13 @@ from service.http import scratch
 from service.http.bodies import READ_BYTES, Body
 from service.http.clients import Client
 from service.http.concurrency import ConcurrencyLimit
+from service.http.form_data import read_form
 from service.http.problems import ApiError
 from service.http.replies import Environ
 from service.settings import MIB, Settings
 from store.quota import Quota
 
 _DISK_CHECK_BYTES = 16 * MIB
-# Werkzeug copies its buffer several times, and each copy of a larger one would be fresh memory.
-_FORM_BUFFER_BYTES = 1 << 16
-_MOST_PARTS = 100
 
 
 @dataclass(frozen=True)
@@ -105,33 +101,9 @@ def _spool_raw(request: Request, body: Body, file: _Spool) -> Upload:
 
 
 def _spool_form(request: Request, body: Body, file: _Spool) -> Upload:
-    remedy = "Send one file, as curl -F file=@FILE does."
-    boundary = request.mimetype_params.get("boundary", "")
-    parser = MultiPartParser(
-        lambda *_, **__: file,
-        max_form_memory_size=MIB,
-        buffer_size=_FORM_BUFFER_BYTES,
-        max_form_parts=_MOST_PARTS,
-    )
-    try:
-        form, files = parser.parse(cast(IO[bytes], body), boundary.encode(), body.length)
-    except RequestEntityTooLarge:
-        detail = f"A form may have {_MOST_PARTS} fields, each of up to {MIB:,} bytes. {remedy}"
-        raise ApiError(413, "form_too_large", detail) from None
-    except UnicodeDecodeError:
-        detail = "A name in the form is not UTF-8. Rename the file, or use --data-binary @FILE."
-        raise ApiError(422, "invalid_request", detail) from None
-    except ValueError:
-        detail = f"The multipart body is malformed or was cut short. {remedy}"
-        raise ApiError(400, "incomplete_body", detail) from None
-    parts = [part for _, part in files.items(multi=True)]
-    if len(parts) != 1:
-        raise ApiError(422, "one_file_expected", f"The form has {len(parts)} files. {remedy}")
-    if not all(form):
-        raise ApiError(422, "invalid_request", f"A field of the form has no name. {remedy}")
-    options = MultiDict([*request.args.items(multi=True), *form.items(multi=True)])
-    filename = (parts[0].filename or "")[:255] or None
-    return Upload(file.path, filename, parts[0].mimetype_params.get("charset"), options)
+    form = read_form(body, request.mimetype_params.get("boundary", ""), file.write)
+    options = MultiDict([*request.args.items(multi=True), *form.fields])
+    return Upload(file.path, form.filename[:255] or None, form.charset, options)
 
 
 def load_options(schema: Schema, options: MultiDict[str, str]) -> dict[str, Any]:

@@ -68,11 +68,19 @@ def form(*dispositions):
         (form(b"; name=file; filename=a", b""), 422, ["no name"]),
         (form(b"; name=file; filename=caf\xe9"), 422, ["UTF-8"]),
         (form(*[b"; name=a"] * 101), 413, ["100 fields"]),
+        ({"files": {"file": XOR}, "data": {"name": "n" * (2**20 + 1)}}, 413, ["1,048,576 bytes"]),
+        (form(b"; name=file; filename=a") | {"content": b"--b\r\n"}, 400, ["cut short"]),
         ({"content": [XOR.encode()]}, 411, ["Content-Length"]),
     ],
 )
 def test_a_bad_upload_is_refused_with_its_cause(api, request_, status, words):
     refused(status, api.post("/datasets", **request_), *words)
+
+
+@pytest.mark.parametrize("filename", ['filename="né.csv"', "filename*=UTF-8''n%C3%A9.csv"])
+def test_a_dataset_takes_its_files_name_however_that_is_encoded(api, filename):
+    request = form(f"; name=file; {filename}".encode())
+    assert expect(201, api.post("/datasets", **request))["name"] == "né.csv"
 
 
 def test_a_repeat_with_an_idempotency_key_returns_the_first_dataset(api):
