@@ -68,5 +68,7 @@ def test_a_mapped_file_is_not_a_processs_own_memory(tmp_path):
     with file.open("rb") as stream, mmap.mmap(stream.fileno(), 0, prot=mmap.PROT_READ) as rows:
         assert rows.find(b"x") == -1
         assert machine.own_memory(process) - before < size / 2
-        copy = rows.read()
-        assert machine.own_memory(process) - before > len(copy) / 2
+        # Mapped afresh, since malloc may hand out memory that is resident already.
+        with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as copy:
+            copy.write(rows)
+            assert machine.own_memory(process) - before > size / 2

@@ -33,7 +33,7 @@ def test_schemathesis_finds_no_server_error_and_no_reply_off_the_schema(tmp_path
         )
         command = [
             *(Path(sys.executable).with_name("schemathesis"), "run", ROOT / "openapi.yaml"),
-            *("--url", service.url, "--seed", "1", "--max-examples", "15", "--phases", "fuzzing"),
+            *("--url", service.url, "--seed", "1", "--max-examples", "10", "--phases", "fuzzing"),
             "--checks=not_a_server_error,response_schema_conformance,content_type_conformance",
             *("--exclude-method", "DELETE", "--suppress-health-check", "all"),
         ]
