@@ -44,10 +44,11 @@ from solvers.threads import ordered_map
 
 _MAX_DEGREE = 20
 
-# A table is encoded in chunks of rows that stay in the processor's cache.
-_CHUNK_CELLS, _FEWEST_CHUNK_ROWS = 1 << 18, 256
+# A table is encoded in chunks of rows that stay in the processor's cache. In smaller ones, the
+# threads would spend their time passing the GIL.
+_CHUNK_CELLS, _FEWEST_CHUNK_ROWS = 1 << 19, 256
 _CELLS_IN_A_TEXT = 50
-_THREADED_CHUNKS = 16
+_THREADED_CHUNKS = 8
 
 _WIDEST_DENSE_ROW = 200_000
 

@@ -80,8 +80,7 @@ class Joiner:
 def unpack(values: NDArray[Any], divisor: int) -> Floats:
     if not divisor:
         return values
-    numbers: Floats = values.astype(np.float64)
-    numbers /= divisor
+    numbers: Floats = values / float(divisor)
     missing = -_MOST[values.dtype] - 1
     if values.min(initial=0) == missing:
         numbers[values == missing] = np.nan
