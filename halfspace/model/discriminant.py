@@ -141,9 +141,7 @@ def inputs_in_use(encoder: Encoder, discriminant: Discriminant) -> set[str]:
     """The names of the inputs that have a weight other than 0."""
     is_live, basis = np.count_nonzero(discriminant.weights, axis=0) > 0, discriminant.basis
     if basis:
-        pairs = zip(basis.blocks, basis.split(is_live[None].astype(float)).values(), strict=True)
-        signals = sum(own[0] @ block.reads(len(basis.owners)) for block, own in pairs)
-        owners = basis.owners[np.flatnonzero(signals)], encoder.wide.owners[is_live[basis.width :]]
+        owners = basis.inputs_of(is_live), encoder.wide.owners[is_live[basis.width :]]
         counts = np.bincount(np.concatenate(owners))
     elif encoder.derived:
         counts = is_live @ encoder.attribution

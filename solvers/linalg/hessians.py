@@ -174,10 +174,12 @@ def _balanced(solve: Solve, criterion: Criterion) -> Solve:
     if criterion.problem.classes == 2:
         return solve
 
+    shares = np.full(criterion.problem.classes, 1 / criterion.problem.classes)
+
     def balanced(gradient: Floats) -> Floats:
-        common = gradient.mean(axis=0)
+        common = shares @ gradient  # On small problems `mean` would be a twentieth of the fit.
         answer = solve(gradient - common)
-        answer -= answer.mean(axis=0)
+        answer -= shares @ answer
         if criterion.penalty.l2 > 1e-9:
             answer[:, 1:] += common[1:] / criterion.penalty.l2
         return answer

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from halfspace.arrays import Floats, Matrix
+from halfspace.arrays import Floats, Indices, Matrix, Sparse
 from halfspace.features import BASES
 from halfspace.features.block import Graph, require
 from halfspace.features.learnt.block import LearntBlock, Signals
@@ -67,6 +67,18 @@ class Basis:
         names = [self._plain.names[place] for place in self.scaled.places]
         wording = Wording(names, [self._columns[owner] for owner in self.owners])
         return [name for block in self.blocks for name in block.names(wording)]
+
+    def inputs_of(self, is_chosen: NDArray[np.bool_]) -> Indices:
+        """The inputs that some features depend on, perhaps with repeats."""
+        signals = [
+            reads.indices[np.repeat(is_chosen[span], np.diff(reads.indptr))]
+            for reads, span in zip(self._reads, self._spans, strict=True)
+        ]
+        return np.asarray(self.owners[np.concatenate(signals)])
+
+    @cached_property
+    def _reads(self) -> list[Sparse]:
+        return [block.reads(len(self.owners)) for block in self.blocks]
 
     def transform(self, plain: Matrix) -> Floats:
         signals = self.scaled.read(plain)

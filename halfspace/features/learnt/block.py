@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -99,5 +100,5 @@ class LearntBlock(Block, ABC):
 def equal_shares(owners: Sequence[Sequence[int]], signals: int) -> Sparse:
     """[features, signals], from the signals that each feature reads."""
     counts = np.array([*map(len, owners)])
-    cells = np.repeat(np.arange(len(owners)), counts), np.concatenate(owners)
-    return csr_array((np.repeat(1 / counts, counts), cells), shape=(len(owners), signals))
+    read, starts = np.fromiter(chain(*owners), np.intp), np.append(0, counts.cumsum())
+    return csr_array((np.repeat(1 / counts, counts), read, starts), (len(owners), signals))
