@@ -31,6 +31,7 @@ _MOST_FEATURES, _MOST_WORK = 600, 3e10  # rows times the square of a row's featu
 _SINGULAR = 1e-10  # an eigenvalue of the Hessian, scaled to a unit diagonal
 _UNBOUNDED = 4.0  # a standard error of log odds, for a level or for a standard deviation
 _NEAR = 0.1  # standard errors from the minimum, within which one Newton step finds it
+_MISS = 0.005  # standard errors, by which a longer step may miss it
 _FEWEST_GROUPS, _FEWEST_EFFECTIVE = 5, 3
 
 
@@ -62,8 +63,8 @@ def find_intervals(
     inner = centred(problem := replace(problem, signs=None)).problem
     contrasts, references = _contrasts(encoder, problem)
     weights = translated(found.augmented, inner.origin)[0]
-    wald = _at(inner, weights, tick)
-    if (np.abs(contrasts @ wald.step) > _NEAR * _errors(contrasts, wald.inverse)).any():
+    wald, spreads = _at(inner, weights, tick), _spreads(encoder, problem)
+    if not _is_one_step_away(contrasts, wald, spreads):
         try:
             free = fit(SolverSpec("logistic", l2=0.0), problem, watch=lambda *_: tick())
         except SolverError as error:
@@ -71,7 +72,8 @@ def find_intervals(
         weights = translated(free.augmented, inner.origin)[0]
         wald = _at(inner, weights, tick)
     errors, reach, method = _errors(contrasts, wald.inverse), np.array([ndtri(0.975)]), ""
-    is_bounded = _are_bounded(contrasts, wald, errors * _spreads(encoder, problem))
+    mean_weight = 1.0 if problem.row_weights is None else problem.row_weights.mean()
+    is_bounded = _are_bounded(contrasts, wald, errors * spreads * np.sqrt(mean_weight))
     is_weighted = task.class_weights is not None or (shape.weighted and not task.frequency_weights)
     if groups is not None or is_weighted:
         sandwich = wald.inverse @ _meat(inner, weights, groups, tick) @ wald.inverse
@@ -172,11 +174,21 @@ def _errors(contrasts: Sparse, covariance: Floats) -> Floats:
 
 
 def _spreads(encoder: Encoder, problem: Problem) -> Floats:
-    """A typical change in each feature, times the root of the mean row's weight."""
+    """A typical change in each feature."""
     some = dense(problem.X[some_rows(len(problem.y), 2000)])
     kinds = np.array([each.is_numeric for each in encoder.columns])[encoder.plain.owners]
-    mean = 1.0 if problem.row_weights is None else problem.row_weights.mean()
-    return np.asarray(np.where(kinds, some.std(axis=0), 1.0) * np.sqrt(mean))
+    return np.asarray(np.where(kinds, some.std(axis=0), 1.0))
+
+
+def _is_one_step_away(contrasts: Sparse, wald: _Wald, spreads: Floats) -> bool:
+    """Whether Newton's step finds the minimum with no penalty, so that no second fit is needed.
+
+    It misses by about its length times the change that it makes in the log odds. Among millions
+    of rows, a step of a whole standard error changes them by next to nothing.
+    """
+    steps, errors = np.abs(contrasts @ wald.step), _errors(contrasts, wald.inverse)
+    change = np.linalg.norm(steps * spreads)
+    return bool(((steps <= _NEAR * errors) | (steps * change <= _MISS * errors)).all())
 
 
 def _are_bounded(contrasts: Sparse, wald: _Wald, errors: Floats) -> NDArray[np.bool_]:

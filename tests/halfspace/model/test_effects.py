@@ -55,6 +55,17 @@ def test_under_a_penalty_they_are_those_of_the_free_fit_and_say_so():
     assert not found["late"].used and found["late"].interval[0] == found["late"].odds_ratio == 1
 
 
+def test_among_many_rows_they_need_no_second_fit(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=200_000)
+    frame = pd.DataFrame({"x": x, "y": 1 * (x + rng.logistic(size=len(x)) > 0)})
+    free = smf.logit("y ~ x", frame).fit(disp=0)
+    monkeypatch.delattr("halfspace.training.intervals.fit")
+    found, error = effects(frame, {"name": "logistic", "l2": 90})[0]["x"], free.bse["x"]
+    assert np.log(found.odds_ratio) < free.params["x"] - 0.3 * error
+    assert_allclose(np.log(found.interval), free.conf_int().loc["x"], atol=0.01 * error)
+
+
 def test_the_other_positive_class_inverts_them():
     assert_allclose(
         ratios(effects(loans(), positive=0)[0]), 1 / theirs(loans())[:, [0, 2, 1]], 1e-4
