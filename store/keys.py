@@ -20,7 +20,8 @@ leases                 sorted set of running job ids by the time their lease end
 outcomes               hash: status -> the number of jobs that ended so
 name:NAME              hash: `model`, `stamp` (of the move), `turn` (of whoever asked for it)
 earlier:NAME           list of `STAMP MODEL`, newest first
-version, settling      see `store.names`
+version, settling,     see `store.names`
+  readers
 once:KIND:DIGEST       hash: `fingerprint`, `id` of an idempotent request
 workers, retired:ID    see `store.workers`
 wakeups                Celery's list of messages

@@ -1,8 +1,15 @@
 """Names for models, and the promise that a move, once reported, is seen everywhere.
 
 Each move and each deleted model changes `version`. A process may trust what it has cached for
-TRUST_SECONDS from the moment it asked for the version. The same step sets `settling`, which
-expires when all such trust has run out, and no reply that could reveal the change goes out before.
+TRUST_SECONDS from the moment it asked for the version. A busy one, which must not wait whenever
+Redis pauses for its disk, enrols as a reader. It may then trust its cache for READER_TRUST_SECONDS,
+and in return it says which version it has seen.
+
+A change also sets `settling`, which expires when all such trust has run out. No reply that could
+reveal the change goes out before that, or before the short trust is over and every reader has seen
+the change.
+
+readers    hash: process -> `PROCESS END VERSION`, where END is when its enrolment lapses
 """
 
 import time
@@ -14,14 +21,15 @@ from store.encoding import Document, is_model_id, timestamp
 from store.errors import UNREACHABLE, not_found
 from store.keys import key
 
-TRUST_SECONDS = 0.025
+TRUST_SECONDS, READER_TRUST_SECONDS, ENROLMENT_SECONDS = 0.025, 1, 5
+_SETTLE_POLL_SECONDS = 0.005
 _KEPT_TARGETS = 100
 _FIELDS = ("model", "stamp")
 
 ANNOUNCE = f"""
 local function announce()
   redis.call('SET', key('version'), stamp())
-  redis.call('SET', key('settling'), 1, 'PX', {round(TRUST_SECONDS * 1000) + 1})
+  redis.call('SET', key('settling'), 1, 'PX', {READER_TRUST_SECONDS * 1000 + 1})
 end
 """
 
@@ -62,6 +70,17 @@ redis.call('ZREM', key('index', 'name'), ARGV[1])
 announce()
 """
 )
+
+_ENROL = f"""
+local at = now()
+for _, entry in ipairs(redis.call('HVALS', key('readers'))) do
+  local reader, lapse = string.match(entry, '(%S+) (%d+)')
+  if tonumber(lapse) <= at then redis.call('HDEL', key('readers'), reader) end
+end
+local entry = string.format('%s %.0f %s', ARGV[1], at + {ENROLMENT_SECONDS * 10**6}, ARGV[2])
+redis.call('HSET', key('readers'), ARGV[1], entry)
+redis.call('EXPIRE', key('readers'), {ENROLMENT_SECONDS})
+"""
 
 
 class Names:
@@ -107,14 +126,29 @@ class Names:
     def version(self) -> bytes:
         return self._redis.get(key("version")) or b""
 
+    def enrol(self, reader: str, version: bytes) -> None:
+        """For ENROLMENT_SECONDS, as one that no longer uses anything from before this version."""
+        self._connection.run(_ENROL, reader, version)
+
     def settle(self) -> None:
         """Wait until no process can still be using what a recent change replaced."""
         try:
-            remaining = self._redis.pttl(key("settling")) / 1000
+            if (remaining := self._redis.pttl(key("settling")) / 1000) <= 0:
+                return
+            end = time.monotonic() + remaining
+            time.sleep(max(0, min(remaining - READER_TRUST_SECONDS, 0) + TRUST_SECONDS))
+            while time.monotonic() < end and self._has_lagging_reader():
+                time.sleep(_SETTLE_POLL_SECONDS)
         except UNREACHABLE:
-            remaining = TRUST_SECONDS
-        if remaining > 0:
-            time.sleep(min(remaining, TRUST_SECONDS))
+            time.sleep(TRUST_SECONDS)
+
+    def _has_lagging_reader(self) -> bool:
+        """Not a script, which Redis would refuse while its disk is full."""
+        pipe = self._redis.pipeline(transaction=False)
+        pipe.get(key("version")).time().hvals(key("readers"))
+        version, (seconds, microseconds), entries = pipe.execute()
+        readers, now = (entry.split(b" ") for entry in entries), seconds * 10**6 + microseconds
+        return any(int(end) > now and seen != version for _, end, seen in readers)
 
 
 def _target(values: list[Any]) -> Document:

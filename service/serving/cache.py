@@ -1,10 +1,6 @@
-"""The models that this process keeps ready, and how it learns that a name has moved.
-
-`store.names` explains why trusting the cache for a few milliseconds is never wrong.
-"""
+"""The models that this process keeps ready, by id and by name."""
 
 import threading
-import time
 from collections import OrderedDict
 from contextlib import suppress
 
@@ -13,15 +9,15 @@ from redis import ConnectionError as RedisConnectionError
 from halfspace.model.model import Model
 from halfspace.model.storage import load_model
 from halfspace.records import to_json
+from service.serving.version import VersionWatch
 from store.connection import Connection
 from store.errors import UNREACHABLE, StoreError
-from store.names import TRUST_SECONDS, Names
+from store.names import Names
 from store.store import Store
 
 STALE_NOTE = "Redis is out of reach, so this is the last model known under that name or id."
 
 _TIMEOUT_SECONDS = 1  # A Redis that is silent for this long counts as out of reach.
-_EARLY_SECONDS = TRUST_SECONDS / 5
 _OBJECT_OVERHEAD = 10  # Parsed JSON against its text.
 
 
@@ -33,21 +29,16 @@ class ModelCache:
         self._models: OrderedDict[str, Model] = OrderedDict()
         # A name or id -> the model's id, and the store's version when that was so.
         self._refs: dict[str, tuple[str, bytes]] = {}
-        self._version = b""
-        self._trusted_until = 0.0
-        self._redis_down = False
-        self._checking = threading.Lock()
+        self._watch = VersionWatch(self._names)
         self._loading = threading.Lock()
 
     def get(self, ref: str) -> tuple[Model, tuple[str, ...]]:
         """The model, and any note for the caller."""
-        asked = time.monotonic()
-        if asked >= self._trusted_until - _EARLY_SECONDS:
-            self._check(asked)
+        (watch := self._watch).catch_up()
         id_, version = self._refs.get(ref, (ref, None))
         model = self._models.get(id_)
-        if not self._redis_down:
-            if model and version == self._version:
+        if not watch.is_redis_down:
+            if model and version == watch.version:
                 with suppress(KeyError):  # Evicted just now.
                     self._models.move_to_end(id_)
                 return model, ()
@@ -57,35 +48,8 @@ class ModelCache:
             raise RedisConnectionError
         return model, (STALE_NOTE,)
 
-    def _check(self, asked: float) -> None:
-        """One request renews the trust just before it runs out, so that others need not wait."""
-        if not self._checking.acquire(blocking=asked >= self._trusted_until):
-            return
-        try:
-            if not self._redis_down and asked >= self._trusted_until - _EARLY_SECONDS:
-                self._read_version()
-        except UNREACHABLE:
-            self._redis_down = True
-            threading.Thread(target=self._await_redis, daemon=True).start()
-        finally:
-            self._checking.release()
-
-    def _read_version(self) -> None:
-        started = time.monotonic()
-        self._version = self._names.version()
-        self._trusted_until = started + TRUST_SECONDS
-
-    def _await_redis(self) -> None:
-        """Poll in the background, so that no prediction waits for a Redis that is down."""
-        while self._redis_down:
-            try:
-                self._read_version()
-                self._redis_down = False
-            except Exception:
-                time.sleep(TRUST_SECONDS / 2)
-
     def _look_up(self, ref: str) -> Model:
-        version = self._version
+        version = self._watch.version
         try:
             model = self._resolve(ref)
         except StoreError:
