@@ -48,6 +48,7 @@ class State(NamedTuple):
     order: Integers
     random: NDArray[np.uint64]
     scratch: Floats  # [4, k]
+    pairs: Floats  # [d + 1, 2]: room for two weight vectors side by side; empty unless that pays
 
 
 def frozen(values: Any, dtype: Any = None) -> NDArray[Any]:

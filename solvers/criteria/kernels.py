@@ -255,13 +255,18 @@ def _look_ahead(rows: Rows, loss: LossTerms, state: State, place: int, reached: 
             prefetch(rows.columns, ahead)
         start, length = _span(rows, order[place + 2], features)
         for j in range(start, start + length if features > 50_000 else start):
-            prefetch(state.weights, rows.columns[j] + _BIAS)
-            prefetch(reached, rows.columns[j] + _BIAS)
+            if len(state.pairs):
+                prefetch(state.pairs, 2 * (rows.columns[j] + 1))
+            else:
+                prefetch(state.weights, rows.columns[j] + _BIAS)
+                prefetch(reached, rows.columns[j] + _BIAS)
 
 
 @formula
-def _move(rows: Rows, row: int, amount: float, state: State, function: int, visit: int) -> None:
-    _add_row(rows, row, amount, state.weights[function])
+def _move(
+    rows: Rows, row: int, amount: float, weights: Floats, state: State, function: int, visit: int
+) -> None:
+    _add_row(rows, row, amount, weights)
     if len(state.moments):
         _add_row(rows, row, amount * visit, state.moments[function])
 
@@ -305,14 +310,21 @@ def open_pass(state: State, visits: int, decay: float, reached: Floats) -> None:
 
 @formula
 def _visit_rows(
-    rows: Rows, loss: LossTerms, kind: int, state: State, span: Span, reached: Floats, tally: Floats
+    rows: Rows,
+    loss: LossTerms,
+    kind: int,
+    state: State,
+    span: Span,
+    vectors: tuple[Floats, Floats],
+    tally: Floats,
 ) -> None:
-    weights, earlier = state.weights[0], reached[0]
+    """`vectors` are the weights that move, and those that are tallied."""
+    weights, earlier = vectors
     total, errors, cost, least, updates = 0.0, 0.0, 0.0, tally[LEAST], 0
     is_large, is_dual = len(rows.values) >= _CACHED_VALUES, len(state.duals) > 0
     for place in range(span.first, span.stop):
         if is_large:
-            _look_ahead(rows, loss, state, place, reached)
+            _look_ahead(rows, loss, state, place, earlier)
         row = state.order[np.uint64(place)]
         score, score_then = _scores(rows, row, weights, earlier)
         y, factor = loss.y[np.uint64(row)], _entry(loss.factors, row, 1.0)
@@ -322,7 +334,7 @@ def _visit_rows(
         else:
             slope = _two_class_terms(kind, y, factor, b, score)[1]
         if slope != 0.0:
-            _move(rows, row, -span.rate * slope, state, 0, span.visits + place)
+            _move(rows, row, -span.rate * slope, weights, state, 0, span.visits + place)
             updates += 1
         value, _, _, margin, wrong = _two_class_terms(kind, y, factor, b, score_then)
         total, errors, least = total + value, errors + wrong, margin if margin < least else least
@@ -335,12 +347,17 @@ def _visit_rows(
 def visit_two_classes(
     rows: Rows, loss: LossTerms, state: State, span: Span, reached: Floats, tally: Floats
 ) -> None:
-    if (
-        loss.kind == HINGE
-    ):  # The perceptron gets a loop of its own, as it may make a million passes.
-        _visit_rows(rows, loss, HINGE, state, span, reached, tally)
+    weights, earlier, pairs = state.weights[0], reached[0], state.pairs
+    if len(pairs):  # A sparse entry then finds both of its weights in one line of the cache.
+        for i in range(len(pairs)):
+            pairs[i, 0], pairs[i, 1] = weights[i], earlier[i]
+        _visit_rows(rows, loss, loss.kind, state, span, (pairs[:, 0], pairs[:, 1]), tally)
+        for i in range(len(pairs)):
+            weights[i] = pairs[i, 0]
+    elif loss.kind == HINGE:  # The perceptron has its own loop, as it may make a million passes.
+        _visit_rows(rows, loss, HINGE, state, span, (weights, earlier), tally)
     else:
-        _visit_rows(rows, loss, loss.kind, state, span, reached, tally)
+        _visit_rows(rows, loss, loss.kind, state, span, (weights, earlier), tally)
 
 
 @kernel
@@ -368,7 +385,8 @@ def visit_machine(
         for j in range(len(scores)):
             if slopes[j] != 0.0:
                 moved = True
-                _move(rows, row, -span.rate * slopes[j], state, j, span.visits + place)
+                amount = -span.rate * slopes[j]
+                _move(rows, row, amount, state.weights[j], state, j, span.visits + place)
         tally[UPDATES] += moved
 
 

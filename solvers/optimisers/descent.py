@@ -18,6 +18,7 @@ from solvers.spec import SolverSpec
 # The multiply-adds in one call of the compiled loop, which cannot be interrupted.
 _CALL_WORK = 50_000_000
 _FEW_PASSES = 20
+_PAIRED_FEATURES = 50_000  # Two vectors of more weights overflow the second-level cache.
 
 # From some points' iterations and least margins, whether the run may stop at each.
 MayEnd = Callable[[Integers, Floats], NDArray[np.bool_]]
@@ -122,8 +123,11 @@ def _schedule(criterion: Criterion, spec: SolverSpec, rate: float) -> Schedule:
 def initial_state(criterion: Criterion, start: Floats, seed: int) -> State:
     shape, unused = criterion.problem.shape, np.empty((0, 0))
     random = np.array([(int(seed) + 1) * 0x9E3779B97F4A7C15 % 2**64], dtype=np.uint64)
-    scratch = np.empty((4, shape.functions))
-    return State(start.copy(), unused, unused, np.arange(len(criterion.terms.y)), random, scratch)
+    order, scratch = np.arange(len(criterion.terms.y)), np.empty((4, shape.functions))
+    is_wide = _PAIRED_FEATURES < shape.features < (shape.nonzeros or 0) / 2
+    pays = is_wide and shape.functions == 1 and not shape.streamed
+    pairs = np.empty((shape.features + 1, 2)) if pays else unused
+    return State(start.copy(), unused, unused, order, random, scratch, pairs)
 
 
 def passes(

@@ -127,3 +127,17 @@ def test_a_pass_split_over_many_calls_gives_the_same_weights(monkeypatch):
     split = fit(spec, problem)
     assert (vector(whole) == vector(split)).all()
     assert whole.history.criterion == pytest.approx(split.history.criterion)
+
+
+@pytest.mark.parametrize("keep", ["last", "average"])
+def test_weights_that_lie_side_by_side_take_the_same_steps(keep, monkeypatch):
+    problem = random_problem(classes=2)
+    problem = with_matrix(problem, csr_array(problem.X))
+    spec = SolverSpec("perceptron", max_iter=PASSES, keep=keep)
+    apart = fit(spec, problem)
+    monkeypatch.setattr(descent, "_PAIRED_FEATURES", 0)
+    monkeypatch.setattr(descent, "_CALL_WORK", problem.shape.work // 3)  # Calls end in mid-pass.
+    paired = fit(spec, problem)
+    assert paired.updates == apart.updates > 0
+    np.testing.assert_allclose(paired.history.weights, apart.history.weights)
+    np.testing.assert_allclose(paired.history.criterion, apart.history.criterion)
