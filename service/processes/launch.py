@@ -21,6 +21,7 @@ from service.settings import Settings, SettingsError
 
 # -P: a `service` or `worker` in the user's own folder must not stand in for ours.
 PYTHON = (sys.executable, "-P", "-m")
+WORKER = [*PYTHON, "worker"]
 DRAIN_SECONDS = 30
 
 _SPARE_THREADS = 512  # For quick requests, however many slow ones there are.
@@ -95,10 +96,14 @@ def run_worker(settings: Settings) -> None:
     """Become the worker, which the API's package may not import."""
     require_usable_redis(str(settings.redis_url))
     raise_file_limit()
+    os.execve(sys.executable, WORKER, worker_environment(settings))
+
+
+def worker_environment(settings: Settings) -> dict[str, str]:
     threads = str(settings.job_threads or machine.cores())
     limits = dict.fromkeys(_THREAD_VARIABLES, "1") | {"POLARS_MAX_THREADS": threads}
     settings = replace(settings, max_job_memory_bytes=settings.limits.job_memory_bytes)
-    os.execve(sys.executable, [*PYTHON, "worker"], settings.environment() | limits)
+    return settings.environment() | limits
 
 
 def run_api(settings: Settings) -> None:

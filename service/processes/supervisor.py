@@ -12,7 +12,15 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from service.processes.launch import DRAIN_SECONDS, PYTHON, require_free_port, require_usable_redis
+from service.processes.launch import (
+    DRAIN_SECONDS,
+    PYTHON,
+    WORKER,
+    raise_file_limit,
+    require_free_port,
+    require_usable_redis,
+    worker_environment,
+)
 from service.processes.private_redis import DATASETS, private_redis
 from service.processes.reaper import signal_group
 from service.processes.watches import DiskWatch, WorkerWatch, has_room, say
@@ -157,11 +165,12 @@ def supervise(settings: Settings) -> None:
             workers.forget_all(private)
         require_usable_redis(str(settings.redis_url))
         connection = Connection(str(settings.redis_url))
-        command, environment = [*PYTHON, "service"], settings.environment()
+        raise_file_limit()
         heartbeats = WorkerWatch(str(settings.redis_url))
-        worker = supervisor.add("worker", [*command, "worker"], heartbeats.prepare, environment)
+        worker = supervisor.add("worker", WORKER, heartbeats.prepare, worker_environment(settings))
         checks.append(partial(_end_if_frozen, worker, heartbeats))
-        supervisor.add("API", [*command, "api"], partial(has_room, settings.scratch), environment)
+        api = [*PYTHON, "service", "api"]
+        supervisor.add("API", api, partial(has_room, settings.scratch), settings.environment())
         supervisor.wait_for(
             lambda: _listening(settings) and workers.alive(connection), "Its message is above."
         )
