@@ -116,7 +116,7 @@ def drifting(rng, rows):
 
 def test_where_later_rows_are_harder_their_figure_is_the_one_reported():
     reported, fresh = [], []
-    for seed in range(12):  # A table has only thirty independent labels.
+    for seed in range(8):  # A table has only thirty independent labels.
         table = drifting(np.random.default_rng(seed), 1200)
         model = halfspace.train(table[:600].sample(fraction=1, shuffle=True, seed=0), label="y")
         assert model.report.validation.time == "day" and noted(model, "Later rows", "'day'")

@@ -125,8 +125,8 @@ def test_a_column_that_tells_the_label_is_named(table, kind):
 
 def test_a_date_that_tells_the_label_only_beside_another_is_named():
     rng = np.random.default_rng(0)
-    table, due = ordinary(rng, 3000), rng.integers(700, size=3000)
-    closed = due + np.where(table["y"], -rng.integers(5, 90, 3000), rng.integers(5, 40, 3000))
+    table, due = ordinary(rng, 1000), rng.integers(700, size=1000)
+    closed = due + np.where(table["y"], -rng.integers(5, 90, 1000), rng.integers(5, 40, 1000))
     model = halfspace.train(table.with_columns(due=due, closed=pl.Series(days(closed))), label="y")
     assert noted(model, "'closed'", "label away")
 

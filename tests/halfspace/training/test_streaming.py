@@ -20,7 +20,7 @@ AMPLE, SCANT = Limits(job_memory_bytes=10**10), Limits(job_memory_bytes=1000)
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
     """So that SCANT holds a quarter of the rows, without a file of gigabytes."""
-    monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", 25_000)
+    monkeypatch.setattr(csv_blocks, "BLOCK_BYTES", 60_000)
     monkeypatch.setattr(libsvm, "BLOCK_BYTES", 50_000)
     monkeypatch.setattr(dataset, "_FEWEST_ROWS", 1)
     monkeypatch.setattr(memory, "_FEWEST_SAMPLE_ROWS", 100)
