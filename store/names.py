@@ -92,6 +92,11 @@ class Names:
         model = self._redis.hget(key("name", name), "model")
         return model.decode() if model else None
 
+    def last_move(self, name: str) -> bytes | None:
+        """Its stamp."""
+        stamp: bytes | None = self._redis.hget(key("name", name), "stamp")
+        return stamp
+
     def resolve(self, ref: str) -> str:
         """The id of the model that an id or a name stands for now."""
         if is_model_id(ref):
@@ -130,25 +135,28 @@ class Names:
         """For ENROLMENT_SECONDS, as one that no longer uses anything from before this version."""
         self._connection.run(_ENROL, reader, version)
 
+    def withdraw(self, reader: str) -> None:
+        self._redis.hdel(key("readers"), reader)
+
     def settle(self) -> None:
         """Wait until no process can still be using what a recent change replaced."""
+        end = time.monotonic() + READER_TRUST_SECONDS
         try:
             if (remaining := self._redis.pttl(key("settling")) / 1000) <= 0:
                 return
-            end = time.monotonic() + remaining
+            end, version = time.monotonic() + remaining, int(self.version() or 0)
             time.sleep(max(0, min(remaining - READER_TRUST_SECONDS, 0) + TRUST_SECONDS))
-            while time.monotonic() < end and self._has_lagging_reader():
+            while time.monotonic() < end and self._has_reader_before(version):
                 time.sleep(_SETTLE_POLL_SECONDS)
         except UNREACHABLE:
-            time.sleep(TRUST_SECONDS)
+            time.sleep(max(0, end - time.monotonic()))
 
-    def _has_lagging_reader(self) -> bool:
+    def _has_reader_before(self, version: int) -> bool:
         """Not a script, which Redis would refuse while its disk is full."""
         pipe = self._redis.pipeline(transaction=False)
-        pipe.get(key("version")).time().hvals(key("readers"))
-        version, (seconds, microseconds), entries = pipe.execute()
+        (seconds, microseconds), entries = pipe.time().hvals(key("readers")).execute()
         readers, now = (entry.split(b" ") for entry in entries), seconds * 10**6 + microseconds
-        return any(int(end) > now and seen != version for _, end, seen in readers)
+        return any(int(end) > now and int(seen or 0) < version for _, end, seen in readers)
 
 
 def _target(values: list[Any]) -> Document:

@@ -161,6 +161,8 @@ def _load(settings: Settings) -> Any:
 
     threading.Thread(target=release_waiters_on_stop, daemon=True).start()
     Finalize(None, backend.traffic.flush, exitpriority=0)  # A child process skips `atexit`.
+    Finalize(None, backend.models.watch.withdraw, exitpriority=0)
+    backend.models.watch.may_enrol = True
     warm_up_prediction()
     app = create_app(backend)
     gc.freeze()  # Or each full collection would walk every imported module while requests wait.

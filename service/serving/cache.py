@@ -27,15 +27,15 @@ class ModelCache:
         self._names = Names(Connection(url, _TIMEOUT_SECONDS))
         self._free_bytes = max_bytes
         self._models: OrderedDict[str, Model] = OrderedDict()
-        # A name or id -> the model's id, and the store's version when that was so.
-        self._refs: dict[str, tuple[str, bytes]] = {}
-        self._watch = VersionWatch(self._names)
+        # A name or id -> the model's id, the store's version when that was so, and the last move.
+        self._refs: dict[str, tuple[str, bytes, bytes | None]] = {}
+        self.watch = VersionWatch(self._names)
         self._loading = threading.Lock()
 
     def get(self, ref: str) -> tuple[Model, tuple[str, ...]]:
         """The model, and any note for the caller."""
-        (watch := self._watch).catch_up()
-        id_, version = self._refs.get(ref, (ref, None))
+        (watch := self.watch).catch_up()
+        id_, version, _ = self._refs.get(ref, (ref, None, None))
         model = self._models.get(id_)
         if not watch.is_redis_down:
             if model and version == watch.version:
@@ -49,17 +49,18 @@ class ModelCache:
         return model, (STALE_NOTE,)
 
     def _look_up(self, ref: str) -> Model:
-        version = self._watch.version
+        version = self.watch.version
         try:
             model = self._resolve(ref)
         except StoreError:
             if ref in self._refs or ref in self._models:
-                self._refs[ref] = ("", version)
+                self._refs[ref] = ("", version, None)
             self._names.settle()
             raise
-        if self._refs.get(ref, ("",))[0] != model.id:
+        move, (id_, _, earlier) = self._names.last_move(ref), self._refs.get(ref, ("", b"", None))
+        if (id_, earlier) != (model.id, move):  # It may have moved away and back.
             self._names.settle()  # The reply names the model, so it too reports the move.
-        self._refs[ref] = (model.id, version)
+        self._refs[ref] = (model.id, version, move)
         return model
 
     def _resolve(self, ref: str) -> Model:

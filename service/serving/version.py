@@ -1,5 +1,6 @@
 """How this process learns that a name has moved. `store.names` explains why it is never late."""
 
+import math
 import secrets
 import threading
 import time
@@ -11,7 +12,7 @@ from store.errors import UNREACHABLE, StoreError
 from store.names import ENROLMENT_SECONDS, READER_TRUST_SECONDS, TRUST_SECONDS, Names
 
 _POLL_SECONDS = 0.8 * TRUST_SECONDS
-_RENEW_SECONDS = 2  # An enrolment is renewed so often, if a request has come in the meantime.
+_RENEW_SECONDS = 2  # An enrolment is renewed so often, and given up after so long with no request.
 
 
 class VersionWatch:
@@ -20,6 +21,7 @@ class VersionWatch:
     def __init__(self, names: Names) -> None:
         self.version = b""
         self.is_redis_down = False
+        self.may_enrol = False  # Not a child process, which may be killed in the course of things.
         self._names, self._reader = names, secrets.token_hex(6)
         self._trusted_until = self._enrolled_until = self._asked = 0.0
         self._is_following = False
@@ -33,35 +35,46 @@ class VersionWatch:
         with self._lock:
             if asked >= self._trusted_until and not self.is_redis_down:
                 self._read()
-            if not self._is_following:
+            if not self._is_following and (self.may_enrol or self.is_redis_down):
                 threading.Thread(target=self._follow, daemon=True).start()
                 self._is_following = True
+
+    def withdraw(self) -> None:
+        """Go back to the short trust, so that no move waits for this process."""
+        with self._lock:
+            was_enrolled = self._enrolled_until
+            self._trusted_until = self._enrolled_until = 0.0
+        if was_enrolled:
+            with suppress(RedisError):  # Then the enrolment lapses.
+                self._names.withdraw(self._reader)
 
     def _read(self) -> None:
         """Under the lock, so that an older version never replaces a newer."""
         started = time.monotonic()
+        # Only an enrolment from before the reading is sure to have held up any later move.
+        as_reader = min(started + READER_TRUST_SECONDS, self._enrolled_until)
         try:
             self.version = self._names.version()
         except UNREACHABLE:
             self.is_redis_down, self._enrolled_until = True, 0.0
             return
-        as_reader = min(started + READER_TRUST_SECONDS, self._enrolled_until)
         self._trusted_until, self.is_redis_down = max(started + TRUST_SECONDS, as_reader), False
 
     def _follow(self) -> None:
-        """Until the enrolment has lapsed, since every move waits for an enrolled reader."""
-        told, tried = self.version, 0.0
+        """For as long as requests come, or Redis is down."""
+        told, tried = self.version, -math.inf
         while True:
+            is_busy = self.may_enrol and time.monotonic() < self._asked + _RENEW_SECONDS
+            if not is_busy:
+                self.withdraw()
             with self._lock:
-                now = time.monotonic()
-                is_busy = now < self._asked + _RENEW_SECONDS
-                if not (is_busy or self.is_redis_down or now < self._enrolled_until):
+                if not (is_busy or self.is_redis_down):
                     self._is_following = False
                     return
                 with suppress(Exception):  # A request will meet it too, and report it.
                     self._read()
-            is_due = self.version != told or (is_busy and now > tried + _RENEW_SECONDS)
-            if is_due and not self.is_redis_down:
+            is_due = self.version != told or time.monotonic() > tried + _RENEW_SECONDS
+            if is_busy and is_due and not self.is_redis_down:
                 told, tried = self.version, time.monotonic()
                 # A Redis that takes no writes leaves the short trust.
                 with suppress(RedisError, StoreError):

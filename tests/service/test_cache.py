@@ -1,4 +1,5 @@
 import threading
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -7,6 +8,7 @@ from redis import ConnectionError as RedisConnectionError
 from halfspace.model.storage import dump_model
 from service.serving.cache import STALE_NOTE, ModelCache
 from store.keys import key
+from store.names import READER_TRUST_SECONDS
 from store.quota import Quota
 from store.store import Store
 from tests.halfspace.support import trained
@@ -35,6 +37,7 @@ def live(redis_server):
     ids = [store.models.add(*dump_model(model), Quota(1 << 30)).id for _ in "12"]
     store.names.put("live", ids[0])
     cache = ModelCache(store, redis_server.url, 1 << 30)
+    cache.watch.may_enrol = True
     eventually(lambda: cache.get("live") and redis_server.client.exists(key("readers")))
     return store, ids, cache
 
@@ -75,9 +78,36 @@ def test_a_move_waits_for_a_slow_reader_but_not_for_ever_for_a_dead_one(redis_se
     assert redis_server.client.pttl(key("settling")) <= 2
 
 
-def test_an_idle_process_lets_its_enrolment_lapse_and_still_sees_the_next_move(redis_server, live):
+def test_an_idle_process_withdraws_and_still_sees_the_next_move(redis_server, live):
     store, ids, cache = live
     eventually(lambda: not redis_server.client.exists(key("readers")))
     store.names.put("live", ids[1])
     store.names.settle()
     assert cache.get("live")[0].id == ids[1]
+
+
+def test_a_name_that_moved_away_and_back_is_not_shown_before_every_reader_knows(redis_server, live):
+    store, ids, cache = live
+    store.names.put("live", ids[1])
+    store.names.enrol("stalled", store.names.version())
+    store.names.put("live", ids[0])
+    eventually(lambda: cache.watch.version == store.names.version(), pause=0.01)
+    assert cache.get("live")[0].id == ids[0]
+    assert redis_server.client.pttl(key("settling")) <= 2
+
+
+def test_without_redis_a_reply_outwaits_the_readers_trust(redis_server, monkeypatch):
+    names, waits = Store(redis_server.url).names, []
+    redis_server.kill()
+    monkeypatch.setattr("store.names.time", SimpleNamespace(monotonic=int, sleep=waits.append))
+    names.settle()
+    assert waits == [READER_TRUST_SECONDS]
+
+
+def test_a_child_process_never_enrols(redis_server, live):
+    _, ids, cache = live
+    child = ModelCache(Store(redis_server.url), redis_server.url, 1 << 30)
+    for _ in range(5):
+        assert child.get(ids[0])[0].id == cache.get("live")[0].id
+        threading.Event().wait(0.02)
+    assert redis_server.client.hlen(key("readers")) == 1
