@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -215,6 +216,18 @@ def test_two_models_are_compared_and_one_is_promoted_and_rolled_back(site, page)
     for path in (f"/pages/datasets/{new}", f"/datasets/{new}"):
         assert page.goto(path).status == 404
         shows(page.locator("h1")).to_have_text("There is no such dataset")
+
+
+def test_a_click_is_not_lost_while_the_scripts_are_still_loading(site, page):
+    dataset = site.api.upload(XOR)
+    page.route("**/actions.js", lambda route: (time.sleep(1), route.continue_()))
+    page.goto(f"/pages/datasets/{dataset}", wait_until="commit")
+    with page.expect_request(
+        lambda sent: sent.is_navigation_request() or sent.method == "DELETE"
+    ) as first:
+        button(page, "Delete this dataset").click()
+    assert first.value.method == "DELETE"
+    page.unroute_all(behavior="ignoreErrors")
 
 
 def test_progress_moves_under_the_users_hands_a_lost_service_is_shown_and_cancel_works(site, page):
